@@ -1,0 +1,273 @@
+#include "gpu/allocator.h"
+
+#include <algorithm>
+
+#include "gpu/context.h"
+#include "gpu/error.h"
+#include "gpu/platform.h"
+#include "gpu/stream.h"
+
+namespace hekla::gpu {
+namespace {
+
+constexpr uint64_t kGranule = 512;
+constexpr uint64_t kMebibyte = uint64_t{1} << 20;
+// Small blocks have segments of their own, so that they cannot pin large ones.
+constexpr uint64_t kLargestSmallBlock = kMebibyte;
+constexpr uint64_t kSegmentGranule = 2 * kMebibyte;
+// Larger segments mean fewer driver calls; smaller ones let reserved memory follow the peak.
+constexpr uint64_t kSharedSegment = 20 * kMebibyte;
+
+uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
+
+// A segment holds a whole number of blocks like the one that it is made for.
+uint64_t preferred_segment(uint64_t bytes, uint64_t limit) {
+  if (bytes <= kLargestSmallBlock) return kSegmentGranule;
+  const uint64_t target = std::min(kSharedSegment, limit / 32);
+  return round_up(std::max(uint64_t{1}, target / bytes) * bytes,
+                  limit < 256 * kMebibyte ? kGranule : kSegmentGranule);
+}
+
+void change(MemoryStatistics::Gauges& gauges, bool is_small, uint64_t amount, int sign) {
+  for (const auto pool :
+       {MemoryStatistics::kAll, is_small ? MemoryStatistics::kSmall : MemoryStatistics::kLarge}) {
+    Gauge& gauge = gauges[pool];
+    gauge.current += sign * static_cast<int64_t>(amount);
+    gauge.peak = std::max(gauge.peak, gauge.current);
+    (sign > 0 ? gauge.increases : gauge.decreases) += static_cast<int64_t>(amount);
+  }
+}
+
+template <class Visit>
+void for_each_gauge(MemoryStatistics& all, Visit visit) {
+  for (auto* gauges : {&all.allocations, &all.segments, &all.allocated_bytes, &all.reserved_bytes,
+                       &all.requested_bytes, &all.split_blocks, &all.split_bytes}) {
+    std::ranges::for_each(*gauges, visit);
+  }
+}
+
+void count_use(MemoryStatistics& statistics, const Allocator::Block& block, int sign) {
+  change(statistics.allocations, block.is_small, 1, sign);
+  change(statistics.allocated_bytes, block.is_small, block.bytes, sign);
+  change(statistics.requested_bytes, block.is_small, block.requested, sign);
+}
+
+void count_segment(MemoryStatistics& statistics, const Allocator::Block& block, int sign) {
+  change(statistics.segments, block.is_small, 1, sign);
+  change(statistics.reserved_bytes, block.is_small, block.bytes, sign);
+}
+
+bool is_split(const Allocator::Block& block) {
+  return block.previous != nullptr || block.next != nullptr;
+}
+
+void count_split(MemoryStatistics& statistics, const Allocator::Block& block, int sign) {
+  if (!is_split(block)) return;
+  change(statistics.split_blocks, block.is_small, 1, sign);
+  change(statistics.split_bytes, block.is_small, block.bytes, sign);
+}
+
+uint64_t current(const MemoryStatistics::Gauges& gauges) {
+  return static_cast<uint64_t>(gauges[MemoryStatistics::kAll].current);
+}
+
+}  // namespace
+
+Allocator::Allocator(const Context& context, Stream& stream) : context_(context), stream_(stream) {}
+Allocator::~Allocator() = default;
+
+Allocator::Block* Allocator::allocate(uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (bytes > limit()) raise_out_of_memory(bytes);
+  const uint64_t rounded = round_up(bytes, kGranule);
+  Block* block = find_room(rounded);
+  if (block == nullptr) raise_out_of_memory(bytes);
+
+  if (block->bytes > rounded) {
+    Block* rest = make_block({.address = block->address + rounded,
+                              .bytes = block->bytes - rounded,
+                              .is_small = block->is_small,
+                              .previous = block,
+                              .next = block->next});
+    if (rest->next != nullptr) rest->next->previous = rest;
+    block->next = rest;
+    block->bytes = rounded;
+    cache(rest);
+  }
+  block->requested = bytes;
+  count_use(statistics_, *block, +1);
+  return block;
+}
+
+Allocator::Block* Allocator::find_room(uint64_t bytes) {
+  const bool is_small = bytes <= kLargestSmallBlock;
+  if (Block* block = take_cached(bytes, is_small)) return block;
+  const uint64_t preferred = preferred_segment(bytes, limit());
+  if (Block* block = add_segment(preferred, is_small)) return block;
+
+  ++statistics_.retries;
+  release_free_segments();
+  if (Block* block = add_segment(preferred, is_small)) return block;
+  if (Block* block = take_cached(bytes, !is_small)) return block;
+  return add_segment(bytes, is_small);
+}
+
+Allocator::Block* Allocator::take_cached(uint64_t bytes, bool is_small) {
+  Pool& pool = pools_[is_small ? 1 : 0];
+  Block key{.bytes = bytes};
+  const auto found = pool.lower_bound(&key);
+  if (found == pool.end()) return nullptr;
+  Block* block = *found;
+  uncache(block);
+  return block;
+}
+
+Allocator::Block* Allocator::add_segment(uint64_t bytes, bool is_small) {
+  if (current(statistics_.reserved_bytes) + bytes > limit()) return nullptr;
+  auto buffer = context_.try_create_buffer(bytes, MemoryKind::Device);
+  if (!buffer) return nullptr;
+  const Address address = tag_address(buffer->vulkan_address, context_.index);
+  segments_.emplace(address, std::move(buffer));
+  Block* block = make_block({.address = address, .bytes = bytes, .is_small = is_small});
+  count_segment(statistics_, *block, +1);
+  return block;
+}
+
+void Allocator::free(Block* block) noexcept {
+  // Another thread may have held the lock at the fork, and the child cannot use the memory anyway.
+  if (is_forked_child()) return;
+  const std::scoped_lock lock(mutex_);
+  count_use(statistics_, *block, -1);
+  block->requested = 0;
+  if (block->next != nullptr && block->next->requested == 0) {
+    uncache(block->next);
+    merge_with_next(block);
+  }
+  if (block->previous != nullptr && block->previous->requested == 0) {
+    block = block->previous;
+    uncache(block);
+    merge_with_next(block);
+  }
+  cache(block);
+}
+
+void Allocator::merge_with_next(Block* block) {
+  Block* next = block->next;
+  block->bytes += next->bytes;
+  block->next = next->next;
+  if (block->next != nullptr) block->next->previous = block;
+  next->next = std::exchange(spare_blocks_, next);
+}
+
+Allocator::Block* Allocator::make_block(const Block& contents) {
+  if (spare_blocks_ == nullptr) {
+    return blocks_.emplace_back(std::make_unique<Block>(contents)).get();
+  }
+  Block* block = std::exchange(spare_blocks_, spare_blocks_->next);
+  *block = contents;
+  return block;
+}
+
+void Allocator::cache(Block* block) {
+  count_split(statistics_, *block, +1);
+  Pool& pool = pools_[block->is_small ? 1 : 0];
+  if (spare_nodes_.empty()) {
+    pool.insert(block);
+    return;
+  }
+  spare_nodes_.back().value() = block;
+  pool.insert(std::move(spare_nodes_.back()));
+  spare_nodes_.pop_back();
+}
+
+void Allocator::uncache(Block* block) {
+  count_split(statistics_, *block, -1);
+  spare_nodes_.push_back(pools_[block->is_small ? 1 : 0].extract(block));
+}
+
+void Allocator::release_cache() {
+  const std::scoped_lock lock(mutex_);
+  release_free_segments();
+}
+
+void Allocator::release_free_segments() {
+  std::vector<Block*> unused;
+  for (const Pool& pool : pools_) {
+    for (Block* block : pool) {
+      if (!is_split(*block)) unused.push_back(block);
+    }
+  }
+  if (unused.empty()) return;
+  stream_.wait(stream_.latest());
+  for (Block* block : unused) {
+    uncache(block);
+    count_segment(statistics_, *block, -1);
+    segments_.erase(block->address);
+    block->next = std::exchange(spare_blocks_, block);
+  }
+}
+
+Location Allocator::locate(Address address, uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  auto found = segments_.upper_bound(address);
+  if (found != segments_.begin()) {
+    --found;
+    const uint64_t offset = address - found->first;
+    if (offset + bytes <= found->second->bytes) return {found->second.get(), offset};
+  }
+  raise(ErrorKind::Runtime, current_operator(), ": the tensor's memory does not belong to ",
+        context_.title(), ". Its storage may have been freed or resized.");
+}
+
+MemoryStatistics Allocator::statistics() {
+  const std::scoped_lock lock(mutex_);
+  return statistics_;
+}
+
+void Allocator::reset_peaks() {
+  const std::scoped_lock lock(mutex_);
+  for_each_gauge(statistics_, [](Gauge& gauge) { gauge.peak = gauge.current; });
+}
+
+void Allocator::reset_totals() {
+  const std::scoped_lock lock(mutex_);
+  for_each_gauge(statistics_, [](Gauge& gauge) { gauge.increases = gauge.decreases = 0; });
+  statistics_.retries = statistics_.failures = 0;
+}
+
+uint64_t Allocator::free_memory() {
+  const std::scoped_lock lock(mutex_);
+  return context_.adapter.free_memory(current(statistics_.reserved_bytes));
+}
+
+void Allocator::set_fraction(double fraction) {
+  if (!(fraction >= 0 && fraction <= 1)) {
+    raise(ErrorKind::Value, "The memory fraction is ", fraction, ". Use a value from 0 to 1.");
+  }
+  const std::scoped_lock lock(mutex_);
+  fraction_ = fraction;
+}
+
+double Allocator::fraction() {
+  const std::scoped_lock lock(mutex_);
+  return fraction_;
+}
+
+uint64_t Allocator::limit() const {
+  return static_cast<uint64_t>(fraction_ *
+                               static_cast<double>(context_.adapter.capabilities.total_memory));
+}
+
+void Allocator::raise_out_of_memory(uint64_t bytes) {
+  ++statistics_.failures;
+  const uint64_t allocated = current(statistics_.allocated_bytes);
+  const uint64_t cap = context_.adapter.capabilities.largest_allocation;
+  raise(ErrorKind::OutOfMemory, context_.title(), " is out of memory: it cannot allocate ",
+        format_bytes(bytes), " for ", current_operator(), ". ", format_bytes(allocated), " of ",
+        format_bytes(limit()), " are allocated and ",
+        format_bytes(current(statistics_.reserved_bytes) - allocated), " are cached. ",
+        bytes > cap ? join("The driver caps one allocation at ", format_bytes(cap), ". ") : "",
+        "Use a smaller batch, or float16.");
+}
+
+}  // namespace hekla::gpu

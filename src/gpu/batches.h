@@ -1,0 +1,60 @@
+// Command buffers on their way through a device's queue. Private to gpu/.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <span>
+
+#include "gpu/context.h"
+#include "gpu/stream.h"
+
+namespace hekla::gpu {
+
+// Batch number n signals n on one timeline. The stream's lock guards the members that change
+// batches; `is_done` and `wait_submitted` need none.
+class Batches {
+ public:
+  explicit Batches(const Context& context);
+
+  // The batch being recorded, which this begins if there is none.
+  VkCommandBuffer commands() { return is_recording_ ? batches_.back().commands : begin(); }
+  [[nodiscard]] bool is_recording() const { return is_recording_; }
+
+  [[nodiscard]] bool has_room_for_parameters(size_t bytes) const;
+  // Copies parameters to memory that lives as long as the batch, and returns their address.
+  uint64_t store_parameters(std::span<const std::byte> parameters);
+
+  void submit();
+
+  [[nodiscard]] Ticket latest() const { return latest_; }
+  [[nodiscard]] Ticket submitted() const { return submitted_; }
+  bool is_done(Ticket ticket);
+  void wait_submitted(Ticket ticket);
+
+ private:
+  struct Batch {
+    Owned<VkCommandPool> pool;
+    VkCommandBuffer commands = VK_NULL_HANDLE;
+    std::unique_ptr<Buffer> parameters;
+    size_t parameter_bytes = 0;
+    Ticket ticket = 0;
+  };
+
+  VkCommandBuffer begin();
+  [[nodiscard]] Batch create_batch() const;
+  void note_done(Ticket ticket);
+
+  const Context& context_;
+  VkQueue queue_ = VK_NULL_HANDLE;
+  Owned<VkSemaphore> timeline_;
+  std::deque<Batch> batches_;  // Oldest first.
+  bool is_recording_ = false;
+  std::atomic<Ticket> latest_{0};
+  std::atomic<Ticket> submitted_{0};
+  std::atomic<Ticket> done_{0};
+  std::atomic<VkResult> failure_{VK_SUCCESS};  // Once work is lost, no later result can be trusted.
+};
+
+}  // namespace hekla::gpu

@@ -1,0 +1,167 @@
+#include "gpu/device.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <iostream>
+#include <mutex>
+
+#include "gpu/context.h"
+#include "gpu/error.h"
+#include "gpu/pipelines.h"
+#include "gpu/platform.h"
+#include "gpu/settings.h"
+
+namespace hekla::gpu {
+namespace {
+
+// Devices are never destroyed, since tensors and threads may outlive every static object.
+std::array<std::atomic<Device*>, kMaxDevices> open_devices;
+
+std::atomic<void (*)(const std::string&)> notice_handler{
+    +[](const std::string& notice) { std::cerr << notice << '\n'; }};
+
+// What Vulkan offers, and which of it this process uses.
+struct Inventory {
+  Inventory();
+  void choose_visible();
+
+  std::unique_ptr<Instance> instance;
+  std::vector<Adapter> usable;  // Discrete GPUs first, software drivers last.
+  std::vector<std::string> rejected;
+  std::vector<const Adapter*> visible;
+  std::string problem;
+};
+
+Inventory::Inventory() {
+  settings();  // A bad variable is an error, not an absent device.
+  try {
+    instance = std::make_unique<Instance>();
+  } catch (const std::exception& error) {
+    const std::string message = error.what();
+    problem = message.substr(0, message.find('\n'));
+    return;
+  }
+  watch_for_forks();
+  for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>([&](auto... list) {
+         instance->vkEnumeratePhysicalDevices(instance->handle, list...);
+       })) {
+    Adapter adapter(*instance, handle);
+    if (adapter.missing.empty()) {
+      usable.push_back(std::move(adapter));
+    } else {
+      rejected.push_back(join(adapter.capabilities.name, " lacks ", adapter.missing,
+                              ". A newer Vulkan driver may add that."));
+    }
+  }
+  std::ranges::stable_sort(usable, {}, [](const Adapter& each) { return each.capabilities.kind; });
+  choose_visible();
+  if (!visible.empty()) return;
+  problem = usable.empty() ? "Hekla found no Vulkan device that it can use."
+                           : "HEKLA_VISIBLE_DEVICES is empty, which hides every device.";
+  for (const std::string& line : rejected) problem += " " + line;
+}
+
+void Inventory::choose_visible() {
+  if (const auto& chosen = settings().visible_devices) {
+    for (const int index : *chosen) {
+      if (index >= std::ssize(usable) || std::ssize(visible) == kMaxDevices) {
+        std::string listing;
+        for (size_t number = 0; number < usable.size(); ++number) {
+          listing +=
+              join(number == 0 ? "" : ", ", number, " (", usable[number].capabilities.name, ")");
+        }
+        raise(ErrorKind::Value, "HEKLA_VISIBLE_DEVICES has the bad value '", index,
+              "'. The devices are: ", listing.empty() ? "none" : listing, ".");
+      }
+      visible.push_back(&usable[index]);
+    }
+    return;
+  }
+  for (const Adapter& adapter : usable) {
+    if (visible.empty() || !adapter.capabilities.is_software()) visible.push_back(&adapter);
+  }
+}
+
+const Inventory& inventory() {
+  static const Inventory& instance = *std::make_unique<Inventory>().release();
+  return instance;
+}
+
+const Adapter& adapter_of(int index) {
+  const Inventory& all = inventory();
+  if (all.visible.empty()) raise(ErrorKind::Runtime, all.problem);
+  if (index < 0 || index >= std::ssize(all.visible)) {
+    const size_t last = all.visible.size() - 1;
+    raise(ErrorKind::Runtime, "Invalid device index: there is no hekla:", index, ". Use ",
+          last == 0 ? "hekla:0" : join("hekla:0 to hekla:", last), ".");
+  }
+  return *all.visible[index];
+}
+
+// A driver that is still running kernels must not meet its own static destructors.
+void drain_devices() {
+  if (is_forked_child()) return;
+  for (const auto& slot : open_devices) {
+    if (Device* open = slot.load()) open->stream().close();
+  }
+}
+
+Device& open_device(int index) {
+  if (is_forked_child()) {
+    raise(ErrorKind::Runtime,
+          "Cannot use Hekla in a forked subprocess, because its parent had started Vulkan. Use "
+          "the 'spawn' start method of multiprocessing.");
+  }
+  const Adapter& adapter = adapter_of(index);
+  static std::mutex mutex;
+  static bool is_first = true;
+  std::unique_lock lock(mutex);
+  if (Device* open = open_devices[index].load()) return *open;
+  Device* opened = std::make_unique<Device>(adapter, index).release();
+  open_devices[index] = opened;
+  // Registered after each opening, so that it runs before the handlers of that device's driver.
+  std::atexit(drain_devices);
+  const bool needs_notice = std::exchange(is_first, false) && adapter.capabilities.is_software() &&
+                            !settings().visible_devices;
+  lock.unlock();
+  if (needs_notice) {
+    notice_handler.load()(join("Hekla found no GPU and runs on ", adapter.capabilities.name,
+                               ", a slow software driver. `hekla doctor` says more."));
+  }
+  return *opened;
+}
+
+}  // namespace
+
+Device::Device(const Adapter& adapter, int index)
+    : index_(index),
+      capabilities_(adapter.capabilities),
+      context_(std::make_unique<Context>(adapter, index)),
+      pipelines_(std::make_unique<Pipelines>(*context_)),
+      stream_(*context_, *pipelines_),
+      allocator_(*context_, stream_),
+      pinned_memory_(*context_, stream_) {}
+
+Device::~Device() = default;
+
+size_t Device::kernel_count() { return pipelines_->count(); }
+
+int device_count() { return static_cast<int>(inventory().visible.size()); }
+const Capabilities& capabilities_of(int index) { return adapter_of(index).capabilities; }
+std::string unavailable_reason() { return inventory().problem; }
+std::vector<std::string> rejected_devices() { return inventory().rejected; }
+
+Device& device(int index) {
+  Device* open = device_if_open(index);
+  return open != nullptr && !is_forked_child() ? *open : open_device(index);
+}
+
+Device* device_if_open(int index) noexcept {
+  return index >= 0 && index < kMaxDevices ? open_devices[index].load() : nullptr;
+}
+
+void set_notice_handler(void (*handler)(const std::string&)) { notice_handler = handler; }
+
+}  // namespace hekla::gpu

@@ -1,0 +1,65 @@
+// The devices of this process.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gpu/allocator.h"
+#include "gpu/capabilities.h"
+#include "gpu/pinned_memory.h"
+#include "gpu/stream.h"
+
+namespace hekla::gpu {
+
+class Adapter;
+class Context;
+class Pipelines;
+
+class Device {
+ public:
+  Device(const Adapter& adapter, int index);
+  ~Device();
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
+  [[nodiscard]] int index() const { return index_; }
+  [[nodiscard]] const Capabilities& capabilities() const { return capabilities_; }
+  Stream& stream() { return stream_; }
+  Allocator& allocator() { return allocator_; }
+  PinnedMemory& pinned_memory() { return pinned_memory_; }
+  Pipelines& pipelines() { return *pipelines_; }
+  [[nodiscard]] const Context& context() const { return *context_; }
+
+  // The number of kernel variants that are ready to run.
+  size_t kernel_count();
+
+ private:
+  int index_;
+  const Capabilities& capabilities_;
+  std::unique_ptr<Context> context_;
+  std::unique_ptr<Pipelines> pipelines_;
+  Stream stream_;
+  Allocator allocator_;
+  PinnedMemory pinned_memory_;
+};
+
+inline constexpr int kMaxDevices = 64;
+
+// These start Vulkan on first use. They raise for a bad environment variable.
+int device_count();
+const Capabilities& capabilities_of(int index);
+// Why there is no device; empty when there is one.
+std::string unavailable_reason();
+// A line for each device that lacks a required feature.
+std::vector<std::string> rejected_devices();
+
+// Opens the device on first use. Raises for an unknown index, and in a forked child.
+Device& device(int index);
+// Null until the device has been opened.
+Device* device_if_open(int index) noexcept;
+
+// Called with notices such as "no GPU was found". The default prints to standard error.
+void set_notice_handler(void (*handler)(const std::string&));
+
+}  // namespace hekla::gpu

@@ -1,0 +1,48 @@
+#include "gpu/launch.h"
+
+#include <limits>
+
+#include "gpu/context.h"
+#include "gpu/device.h"
+#include "gpu/pipelines.h"
+
+namespace hekla::gpu {
+
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the parameters would be slow.
+Launch::Launch(Device& device, const char* source, int workgroup_size) : device_(device) {
+  variant_.source = source;
+  variant_.workgroup_size = workgroup_size;
+}
+
+Launch& Launch::operand(const Range& range, bool writes) {
+  if (range.empty()) return push<uint64_t>(0);
+  const int owner = device_of(range.origin);
+  if (owner != device_.index()) {
+    const bool is_ours = owner >= 0 && owner < kMaxDevices;
+    raise(ErrorKind::Runtime, current_operator(),
+          ": Expected all tensors to be on the same device, but found hekla:", device_.index(),
+          " and ", is_ours ? join("hekla:", owner) : "cpu (or a tensor without storage)",
+          ". Move them with .to(device).");
+  }
+  accesses_.push_back({range, writes});
+  return push(device_.context().vulkan_address(range.origin));
+}
+
+void Launch::dispatch(int64_t groups) {
+  if (groups <= 0) return;
+  if (groups > std::numeric_limits<int32_t>::max()) {
+    raise(ErrorKind::Value, current_operator(), ": ", groups,
+          " workgroups are more than one launch can have. Split the input.");
+  }
+  align(4);
+  if (size_ > kMostPushedBytes) define("PARAMETERS_IN_BUFFER", 1);
+  device_.stream().dispatch(*this, device_.pipelines().get(variant_),
+                            static_cast<uint32_t>(groups));
+}
+
+void Launch::raise_too_many_parameters() {
+  raise(ErrorKind::Value, current_operator(), ": the kernel's parameters exceed ",
+        kMostParameterBytes, " bytes. Use fewer dimensions or tensors.");
+}
+
+}  // namespace hekla::gpu

@@ -1,0 +1,99 @@
+// Describes one run of a kernel: its variant, its parameters and the memory that it touches.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "gpu/address.h"
+#include "gpu/fixed_vector.h"
+#include "gpu/variant.h"
+
+namespace hekla::gpu {
+
+class Device;
+
+inline constexpr int kDefaultWorkgroupSize = 256;
+
+struct Access {
+  Range range;
+  bool writes;
+};
+
+// Parameters are appended in the order of the kernel's `struct Parameters`, each aligned to its own
+// size, as GLSL's scalar layout has them. Up to 240 bytes travel as push constants, and more in a
+// buffer; the kernel's text is the same for both.
+class Launch {
+ public:
+  static constexpr size_t kMostParameterBytes = 8192;
+  static constexpr size_t kMostAccesses = 256;
+  // The push constants that gpu/parameters.glsl puts ahead of the parameters.
+  static constexpr size_t kHeaderBytes = 16;
+  static constexpr size_t kMostPushedBytes = 256 - kHeaderBytes;
+
+  // `workgroup_size` is a multiple of the subgroup size, and the kernel's WORKGROUP_SIZE.
+  Launch(Device& device, const char* source, int workgroup_size = kDefaultWorkgroupSize);
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+
+  // Each distinct set of definitions is compiled once. A suffix gives the macro NAME_suffix.
+  Launch& define(const char* name, const char* text, int64_t suffix = -1) {
+    variant_.definitions.push_back({name, suffix, text, 0});
+    return *this;
+  }
+  Launch& define(const char* name, std::integral auto number, int64_t suffix = -1) {
+    variant_.definitions.push_back({name, suffix, nullptr, static_cast<int64_t>(number)});
+    return *this;
+  }
+
+  // Append a uint64_t address, and declare the access that barriers are derived from. `writes`
+  // covers reading too. An empty range passes a null address.
+  Launch& reads(const Range& range) { return operand(range, false); }
+  Launch& writes(const Range& range) { return operand(range, true); }
+
+  // Appends a 4- or 8-byte number. Spell the type out where it is not evident: push<int32_t>(n).
+  template <class T>
+    requires std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)
+  Launch& push(T value) {
+    align(sizeof(T));
+    if (size_ + sizeof(T) > kMostParameterBytes) raise_too_many_parameters();
+    std::memcpy(parameters_.data() + size_, &value, sizeof(T));
+    size_ += sizeof(T);
+    return *this;
+  }
+  // Pads to a multiple of `bytes`: needed around a GLSL struct that has 8-byte members.
+  Launch& align(size_t bytes) {
+    size_ = (size_ + bytes - 1) & ~(bytes - 1);
+    return *this;
+  }
+
+  // Arithmetic that the bytes touched do not imply. It decides when work is submitted, and where a
+  // dispatch is split to stay clear of the driver's watchdog.
+  Launch& computes(double operations) {
+    operations_ = operations;
+    return *this;
+  }
+
+  // Records `groups` workgroups, which the kernel tells apart by group_index(). Zero does nothing.
+  void dispatch(int64_t groups);
+
+  [[nodiscard]] Device& device() const { return device_; }
+
+ private:
+  friend class Stream;
+
+  Launch& operand(const Range& range, bool writes);
+  [[noreturn]] static void raise_too_many_parameters();
+
+  Device& device_;
+  Variant variant_;
+  FixedVector<Access, kMostAccesses> accesses_;
+  double operations_ = 0;
+  size_t size_ = 0;
+  std::array<std::byte, kMostParameterBytes> parameters_;
+};
+
+}  // namespace hekla::gpu

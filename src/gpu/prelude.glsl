@@ -1,0 +1,26 @@
+// Stands ahead of every kernel: the extensions and the workgroup size.
+//
+// The runtime defines WORKGROUP_SIZE, SUBGROUP_SIZE and, as 0 or 1, HAS_FLOAT64, HAS_FLOAT16,
+// HAS_FLOAT32_ATOMIC_ADD and HAS_INT64_ATOMICS. Workgroups have one dimension.
+
+#extension GL_EXT_buffer_reference2 : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_scalar_block_layout : require
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+#extension GL_EXT_shader_subgroup_extended_types_int64 : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_shader_subgroup_shuffle_relative : require
+#extension GL_KHR_shader_subgroup_vote : require
+#if HAS_FLOAT32_ATOMIC_ADD
+#extension GL_EXT_shader_atomic_float : require
+#endif
+#if HAS_INT64_ATOMICS
+#extension GL_EXT_shader_atomic_int64 : require
+#endif
+
+layout(local_size_x = WORKGROUP_SIZE) in;
+
+// gpu/entry_point.glsl calls the kernel's main.
+#define main kernel_main

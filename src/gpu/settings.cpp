@@ -1,0 +1,168 @@
+#include "gpu/settings.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+#include <locale>
+#include <memory>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "gpu/error.h"
+
+namespace hekla::gpu {
+namespace {
+
+std::string trimmed(std::string_view text) {
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos) return {};
+  return std::string(text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1));
+}
+
+std::string lowered(std::string text) {
+  for (char& letter : text) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return text;
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? std::string() : trimmed(value);
+}
+
+std::vector<std::string> items_of(const std::string& list) {
+  std::vector<std::string> items;
+  std::istringstream stream(list);
+  for (std::string item; std::getline(stream, item, ',');) {
+    if (!trimmed(item).empty()) items.push_back(trimmed(item));
+  }
+  return items;
+}
+
+[[noreturn]] void reject(const char* name, const std::string& value, const std::string& expected) {
+  raise(ErrorKind::Value, name, " has the bad value '", value, "'. Use ", expected, ".");
+}
+
+template <class T>
+using Choices = std::initializer_list<std::pair<std::string_view, T>>;
+
+template <class T>
+T choose(const char* name, const std::string& value, Choices<T> choices) {
+  std::string listing;
+  for (const auto& [word, meaning] : choices) {
+    if (word == lowered(value)) return meaning;
+    listing += join(listing.empty() ? "one of " : ", ", word);
+  }
+  reject(name, value, listing);
+}
+
+template <class T>
+T read_choice(const char* name, T unset, Choices<T> choices) {
+  const std::string value = variable(name);
+  return value.empty() ? unset : choose(name, value, choices);
+}
+
+bool read_switch(const char* name) { return read_choice(name, false, {{"0", false}, {"1", true}}); }
+
+std::optional<std::vector<int>> read_visible_devices() {
+  constexpr const char* kName = "HEKLA_VISIBLE_DEVICES";
+  if (std::getenv(kName) == nullptr) return std::nullopt;
+  std::vector<int> indices;
+  for (const std::string& item : items_of(variable(kName))) {
+    int index = -1;
+    const char* end = item.data() + item.size();
+    if (std::from_chars(item.data(), end, index).ptr != end || index < 0) {
+      reject(kName, item, "device numbers separated by commas, such as 0 or 1,0");
+    }
+    indices.push_back(index);
+  }
+  return indices;
+}
+
+std::optional<uint64_t> read_memory_limit() {
+  constexpr const char* kName = "HEKLA_MEMORY_LIMIT";
+  const std::string value = variable(kName);
+  if (value.empty()) return std::nullopt;
+  const size_t digits = std::min(value.find_first_not_of("0123456789."), value.size());
+  std::istringstream number(value.substr(0, digits));
+  number.imbue(std::locale::classic());
+  double amount = 0;
+  const bool is_number = static_cast<bool>(number >> amount) && number.eof();
+
+  const std::string unit = lowered(trimmed(value.substr(digits)));
+  double scale = unit.empty() || unit == "b" ? 1 : 0;
+  double power = 1;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    power *= 1024;
+    if (unit == prefix || unit == prefix + "b" || unit == prefix + "ib") scale = power;
+  }
+  const double bytes = amount * scale;
+  if (!is_number || bytes < 1 || bytes > 1e18) {
+    reject(kName, value, "a positive size in bytes or with K, M, G or T, such as 512M or 8G");
+  }
+  return static_cast<uint64_t>(bytes);
+}
+
+Disabled read_disabled() {
+  constexpr const char* kName = "HEKLA_DISABLE";
+  Disabled disabled;
+  for (const std::string& item : items_of(variable(kName))) {
+    *choose<bool*>(kName, item,
+                   {{"float64", &disabled.float64},
+                    {"float16", &disabled.float16},
+                    {"float_atomics", &disabled.float_atomics},
+                    {"matrix", &disabled.matrix},
+                    {"fusion", &disabled.fusion},
+                    {"barrier_elision", &disabled.barrier_elision},
+                    {"index32", &disabled.index32},
+                    {"long_dispatches", &disabled.long_dispatches}}) = true;
+  }
+  return disabled;
+}
+
+std::filesystem::path read_cache_folder() {
+  const auto below = [](const char* name, const char* rest) {
+    const std::filesystem::path root = variable(name);
+    return root.empty() ? root : root / rest;
+  };
+  if (std::string chosen = variable("HEKLA_CACHE_DIR"); !chosen.empty()) return chosen;
+#if defined(_WIN32)
+  return below("LOCALAPPDATA", "hekla");
+#elif defined(__APPLE__)
+  return below("HOME", "Library/Caches/hekla");
+#else
+  const std::filesystem::path standard = below("XDG_CACHE_HOME", "hekla");
+  return standard.empty() ? below("HOME", ".cache/hekla") : standard;
+#endif
+}
+
+Settings read_settings() {
+  return {
+      .visible_devices = read_visible_devices(),
+      .fallback = read_choice("HEKLA_FALLBACK", FallbackPolicy::Warn,
+                              {{"warn", FallbackPolicy::Warn},
+                               {"error", FallbackPolicy::Error},
+                               {"allow", FallbackPolicy::Allow}}),
+      .memory_limit = read_memory_limit(),
+      .disabled = read_disabled(),
+      .emulate_apple = read_choice("HEKLA_EMULATE", false, {{"apple", true}}),
+      .synchronous = read_switch("HEKLA_SYNC"),
+      .software_matrix = read_switch("HEKLA_SOFTWARE_MATRIX"),
+      .cache_folder = read_cache_folder(),
+      .kernel_folder = variable("HEKLA_KERNEL_DIR"),
+  };
+}
+
+}  // namespace
+
+const Settings& settings() {
+  // Never destroyed: other threads may launch kernels while the process exits.
+  static const Settings& instance = *std::make_unique<Settings>(read_settings()).release();
+  return instance;
+}
+
+}  // namespace hekla::gpu

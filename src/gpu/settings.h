@@ -1,0 +1,40 @@
+// The environment variables. No other C++ file reads the environment.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+namespace hekla::gpu {
+
+enum class FallbackPolicy : uint8_t { Warn, Error, Allow };
+
+// What HEKLA_DISABLE can name.
+struct Disabled {
+  bool float64 = false;
+  bool float16 = false;  // The arithmetic; storage is always available.
+  bool float_atomics = false;
+  bool matrix = false;
+  bool fusion = false;
+  bool barrier_elision = false;
+  bool index32 = false;
+  bool long_dispatches = false;
+};
+
+struct Settings {
+  std::optional<std::vector<int>> visible_devices;
+  FallbackPolicy fallback = FallbackPolicy::Warn;
+  std::optional<uint64_t> memory_limit;
+  Disabled disabled;
+  bool emulate_apple = false;
+  bool synchronous = false;
+  bool software_matrix = false;
+  std::filesystem::path cache_folder;   // Empty when the platform names none.
+  std::filesystem::path kernel_folder;  // Empty for the embedded kernels.
+};
+
+// Read once, on first use. Raises for a bad value, listing the good ones.
+const Settings& settings();
+
+}  // namespace hekla::gpu

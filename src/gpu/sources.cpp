@@ -1,0 +1,91 @@
+#include "gpu/sources.h"
+
+#include <fstream>
+#include <iterator>
+#include <set>
+
+#include "gpu/error.h"
+#include "gpu/settings.h"
+
+namespace hekla::gpu {
+namespace {
+
+std::string read_source(const std::string& path) {
+  if (const auto& folder = settings().kernel_folder; !folder.empty()) {
+    std::ifstream file(folder / path);
+    if (!file) {
+      raise(ErrorKind::Value, "HEKLA_KERNEL_DIR has the bad value '", folder.string(),
+            "': it holds no ", path, ". Use the src folder of a checkout.");
+    }
+    return {std::istreambuf_iterator<char>(file), {}};
+  }
+  for (const SourceFile& file : embedded_sources()) {
+    if (file.path == path) return std::string(file.text);
+  }
+  raise(ErrorKind::Runtime, "Hekla has no kernel source called ", path, ".");
+}
+
+class Assembler {
+ public:
+  explicit Assembler(const Variant& variant) : variant_(variant) {}
+
+  void define(const std::string& name, const std::string& value) {
+    text += "#define " + name + " " + value + "\n";
+  }
+
+  void include(const std::string& path) {
+    if (!included_.insert(path).second) return;
+    constexpr std::string_view kDirective = "#include ";
+    const auto mark = [&](int line) { text += join("#line ", line, " \"", path, "\"\n"); };
+    mark(1);
+    std::istringstream lines(read_source(path));
+    int number = 0;
+    for (std::string line; std::getline(lines, line);) {
+      ++number;
+      if (line.starts_with(kDirective)) {
+        include(target_of(line.substr(kDirective.size())));
+        mark(number + 1);
+      } else {
+        text.append(line).push_back('\n');
+      }
+    }
+  }
+
+  std::string text = "#version 460\n#extension GL_GOOGLE_cpp_style_line_directive : require\n";
+
+ private:
+  [[nodiscard]] std::string target_of(const std::string& operand) const {
+    if (operand.starts_with('"')) return operand.substr(1, operand.find('"', 1) - 1);
+    const std::string name = operand.substr(0, operand.find(' '));
+    for (const Definition& each : variant_.definitions) {
+      if (each.macro() == name) return each.value();
+    }
+    raise(ErrorKind::Runtime, variant_.source, " includes ", name, ", which is not defined.");
+  }
+
+  const Variant& variant_;
+  std::set<std::string> included_;
+};
+
+}  // namespace
+
+std::string assemble_source(const Variant& variant, const Capabilities& device) {
+  Assembler assembler(variant);
+  for (const auto& [name, value] : std::initializer_list<std::pair<const char*, int>>{
+           {"WORKGROUP_SIZE", variant.workgroup_size},
+           {"SUBGROUP_SIZE", device.subgroup_size},
+           {"HAS_FLOAT64", device.float64},
+           {"HAS_FLOAT16", device.float16},
+           {"HAS_FLOAT32_ATOMIC_ADD", device.float32_atomic_add},
+           {"HAS_INT64_ATOMICS", device.int64_atomics},
+           {"TRUNCATES_LOOPS", device.truncates_loops}}) {
+    assembler.define(name, std::to_string(value));
+  }
+  for (const Definition& each : variant.definitions) assembler.define(each.macro(), each.value());
+  assembler.include("gpu/prelude.glsl");
+  assembler.include(variant.source);
+  assembler.include("gpu/entry_point.glsl");
+  return std::move(assembler.text);
+}
+
+}  // namespace hekla::gpu

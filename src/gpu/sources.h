@@ -1,0 +1,26 @@
+// Assembles a kernel's GLSL from the files that are embedded in the library.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "gpu/capabilities.h"
+#include "gpu/variant.h"
+
+namespace hekla::gpu {
+
+struct SourceFile {
+  std::string_view path;
+  std::string_view text;
+};
+
+// Every .glsl file below src/. The build generates this function.
+std::span<const SourceFile> embedded_sources();
+
+// The whole text of a variant: the device's macros, the variant's, gpu/prelude.glsl and the kernel.
+// `#include "path"` is expanded once for each file, whatever conditionals surround it, and
+// `#include NAME` takes the path from the variant's definition of NAME.
+std::string assemble_source(const Variant& variant, const Capabilities& device);
+
+}  // namespace hekla::gpu

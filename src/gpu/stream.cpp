@@ -1,0 +1,280 @@
+#include "gpu/stream.h"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "gpu/batches.h"
+#include "gpu/faults.h"
+#include "gpu/hazards.h"
+#include "gpu/launch.h"
+#include "gpu/pipelines.h"
+#include "gpu/platform.h"
+#include "gpu/settings.h"
+#include "gpu/timestamps.h"
+
+namespace hekla::gpu {
+namespace {
+
+// Work is counted in bytes touched, since most kernels are bound by memory.
+constexpr double kOperationsPerByte = 64;
+constexpr double kCopyCostPerByte = 64;  // The bus is that much slower than device memory.
+// After a wait the device is idle, so batches start small and double. Small batches start the
+// device sooner; large ones cost fewer submissions.
+constexpr int kFirstBatchCommands = 8;
+constexpr int kMostBatchCommands = 128;
+constexpr double kFirstBatchWork = 16e6;
+constexpr double kMostBatchWork = 2e9;
+// The most work in one dispatch, for each core: well under a watchdog's two seconds on a slow GPU.
+constexpr double kMostDispatchWorkPerCore = 2e8;
+
+constexpr VkPipelineStageFlags kStages =
+    VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+constexpr VkAccessFlags kWrites = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+constexpr VkAccessFlags kReads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
+
+// The push constants of gpu/parameters.glsl.
+struct PushConstants {
+  uint32_t first_group;
+  uint32_t label;
+  uint64_t fault_address;
+  std::array<std::byte, Launch::kMostPushedBytes> parameters;
+};
+
+}  // namespace
+
+// All that the stream's lock guards.
+class Stream::Recorder {
+ public:
+  Recorder(const Context& context, const Pipelines& pipelines)
+      : context(context),
+        layout(pipelines.layout()),
+        batches(context),
+        faults(context),
+        timestamps(context) {}
+
+  // Makes the next command wait for those that it conflicts with.
+  void order(std::span<const Access> accesses) {
+    VkCommandBuffer commands = batches.commands();
+    if (hazards.admit(accesses) || always_waits || is_profiling) {
+      barrier(commands, kStages, kReads | kWrites);
+    }
+  }
+
+  void bind(VkCommandBuffer commands, const Pipeline& pipeline) {
+    if (std::exchange(bound_, &pipeline) == &pipeline) return;
+    context.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
+  }
+
+  // Counts a recorded command, and submits the batch once that is worth it.
+  void account(double work) {
+    work_ += work;
+    if (++commands_ < command_limit_ && work_ < work_limit_) return;
+    submit();
+    command_limit_ = std::min(2 * command_limit_, kMostBatchCommands);
+    work_limit_ = std::min(2 * work_limit_, kMostBatchWork);
+  }
+
+  void submit() {
+    if (!batches.is_recording() || is_closed) return;
+    // Downloads and faults must be visible to the host once the batch has finished.
+    barrier(batches.commands(), VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+    bound_ = nullptr;
+    commands_ = 0;
+    work_ = 0;
+    batches.submit();
+    faults.collect();
+  }
+
+  void expect_idle_device() {
+    command_limit_ = kFirstBatchCommands;
+    work_limit_ = kFirstBatchWork;
+  }
+
+  struct ProfiledKernel {
+    KernelTime time;
+    uint32_t start;
+    uint32_t end;
+  };
+
+  const Context& context;
+  VkPipelineLayout layout;
+  const bool always_waits = settings().disabled.barrier_elision;
+  const bool is_synchronous = settings().synchronous;
+  std::mutex mutex;
+  Batches batches;
+  Faults faults;
+  Timestamps timestamps;
+  Hazards hazards;
+  bool is_profiling = false;
+  bool is_closed = false;
+  std::vector<ProfiledKernel> profile;
+
+ private:
+  void barrier(VkCommandBuffer commands, VkPipelineStageFlags stages, VkAccessFlags access) const {
+    const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, kWrites, access};
+    context.vkCmdPipelineBarrier(commands, kStages, stages, 0, 1, &memory, 0, nullptr, 0, nullptr);
+  }
+
+  const Pipeline* bound_ = nullptr;
+  int commands_ = 0;
+  double work_ = 0;
+  int command_limit_ = kFirstBatchCommands;
+  double work_limit_ = kFirstBatchWork;
+};
+
+Stream::Stream(const Context& context, const Pipelines& pipelines)
+    : recorder_(std::make_unique<Recorder>(context, pipelines)) {}
+
+Stream::~Stream() { close(); }
+
+void Stream::dispatch(const Launch& launch, const Pipeline& pipeline, uint32_t groups) {
+  Recorder& recorder = *recorder_;
+  const Context& vk = recorder.context;
+  const Capabilities& device = vk.adapter.capabilities;
+
+  uint64_t bytes = 0;
+  for (const Access& access : launch.accesses_) bytes += access.range.end - access.range.begin;
+  const double work = static_cast<double>(bytes) + launch.operations_ / kOperationsPerByte;
+  const double pieces = std::ceil(work / (kMostDispatchWorkPerCore * device.core_count));
+  const uint32_t step = std::min(
+      device.max_groups, pieces > 1 ? static_cast<uint32_t>(std::ceil(groups / pieces)) : groups);
+
+  const std::span parameters(launch.parameters_.data(), launch.size_);
+  const bool is_pushed = parameters.size() <= Launch::kMostPushedBytes;
+  PushConstants constants;
+  if (is_pushed) std::ranges::copy(parameters, constants.parameters.begin());
+  // The kernel's block is padded to its 8-byte alignment.
+  const size_t pushed = Launch::kHeaderBytes + (is_pushed ? (parameters.size() + 7) & ~7U : 8);
+
+  std::unique_lock lock(recorder.mutex);
+  constants.label = recorder.faults.next_label();
+  constants.fault_address = recorder.faults.address();
+  recorder.order(launch.accesses_);
+  const uint32_t start =
+      recorder.is_profiling ? recorder.timestamps.record(recorder.batches.commands()) : 0;
+  for (uint32_t first = 0; first < groups; first += step) {
+    if (!is_pushed) {
+      if (!recorder.batches.has_room_for_parameters(parameters.size())) recorder.submit();
+      if (recorder.is_closed) return;
+      const uint64_t address = recorder.batches.store_parameters(parameters);
+      std::memcpy(constants.parameters.data(), &address, sizeof address);
+    }
+    const uint32_t count = std::min(step, groups - first);
+    VkCommandBuffer commands = recorder.batches.commands();
+    recorder.bind(commands, pipeline);
+    constants.first_group = first;
+    vk.vkCmdPushConstants(commands, recorder.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                          static_cast<uint32_t>(pushed), &constants);
+    vk.vkCmdDispatch(commands, count, 1, 1);
+    if (recorder.is_profiling && first + count == groups) {
+      recorder.profile.push_back(
+          {{current_operator(), pipeline.description, 0, bytes, launch.operations_},
+           start,
+           recorder.timestamps.record(commands)});
+    }
+    recorder.account(work * count / groups);
+  }
+  lock.unlock();
+  if (recorder.is_synchronous) synchronize();
+}
+
+Ticket Stream::copy(const Location& to, const Range& written, const Location& from,
+                    const Range& read) {
+  Recorder& recorder = *recorder_;
+  const VkBufferCopy region{from.offset, to.offset, read.end - read.begin};
+  const std::scoped_lock lock(recorder.mutex);
+  recorder.order(std::array{Access{written, true}, Access{read, false}});
+  recorder.context.vkCmdCopyBuffer(recorder.batches.commands(), from.buffer->handle.get(),
+                                   to.buffer->handle.get(), 1, &region);
+  const Ticket ticket = latest();
+  recorder.account(static_cast<double>(region.size) * kCopyCostPerByte);
+  return ticket;
+}
+
+Ticket Stream::latest() const noexcept { return recorder_->batches.latest(); }
+
+void Stream::flush() {
+  const std::scoped_lock lock(recorder_->mutex);
+  recorder_->submit();
+}
+
+bool Stream::is_done(Ticket ticket) { return recorder_->batches.is_done(ticket); }
+
+void Stream::wait(Ticket ticket) {
+  Recorder& recorder = *recorder_;
+  if (is_done(ticket)) return;
+  {
+    const std::scoped_lock lock(recorder.mutex);
+    if (recorder.is_closed)
+      raise(ErrorKind::Runtime, "Hekla has shut down: the process is exiting.");
+    if (ticket > recorder.batches.submitted()) recorder.submit();
+    if (ticket == latest()) recorder.expect_idle_device();
+  }
+  recorder.batches.wait_submitted(ticket);
+}
+
+void Stream::synchronize(Ticket ticket) {
+  wait(ticket);
+  std::unique_lock lock(recorder_->mutex);
+  std::optional<Fault> fault = recorder_->faults.take();
+  if (!fault) return;
+  // Kernels that are still running may report the same fault again.
+  lock.unlock();
+  wait(latest());
+  lock.lock();
+  recorder_->faults.take();
+  lock.unlock();
+  raise(fault->kind, fault->message);
+}
+
+Timestamp Stream::record_timestamp() {
+  const std::scoped_lock lock(recorder_->mutex);
+  const uint32_t slot = recorder_->timestamps.record(recorder_->batches.commands());
+  return {latest(), slot};
+}
+
+double Stream::milliseconds_between(const Timestamp& first, const Timestamp& second) {
+  synchronize(std::max(first.ticket, second.ticket));
+  const std::scoped_lock lock(recorder_->mutex);
+  return recorder_->timestamps.milliseconds_between(first.slot, second.slot);
+}
+
+void Stream::release(const Timestamp& timestamp) noexcept {
+  if (is_forked_child()) return;
+  const std::scoped_lock lock(recorder_->mutex);
+  recorder_->timestamps.release(timestamp.slot);
+}
+
+void Stream::start_profile() {
+  const std::scoped_lock lock(recorder_->mutex);
+  recorder_->is_profiling = true;
+}
+
+std::vector<KernelTime> Stream::stop_profile() {
+  std::unique_lock lock(recorder_->mutex);
+  recorder_->is_profiling = false;
+  auto profile = std::exchange(recorder_->profile, {});
+  lock.unlock();
+  wait(latest());
+  lock.lock();
+  std::vector<KernelTime> times;
+  for (auto& [time, start, end] : profile) {
+    time.milliseconds = recorder_->timestamps.milliseconds_between(start, end);
+    times.push_back(std::move(time));
+    recorder_->timestamps.release(start);
+    recorder_->timestamps.release(end);
+  }
+  return times;
+}
+
+void Stream::close() noexcept {
+  const std::scoped_lock lock(recorder_->mutex);
+  recorder_->is_closed = true;
+  try {
+    recorder_->batches.wait_submitted(recorder_->batches.submitted());
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device is idle.
+  }
+}
+
+}  // namespace hekla::gpu

@@ -1,0 +1,22 @@
+// Copies between host and device memory.
+#pragma once
+
+#include <cstdint>
+
+#include "gpu/address.h"
+
+namespace hekla::gpu {
+
+class Device;
+
+// With `may_return_early`, a copy from or to pinned memory is only recorded, and the caller must
+// leave that memory alone until the stream has passed it. Other memory is always finished with.
+void upload(Device& device, Address destination, const void* source, uint64_t bytes,
+            bool may_return_early = false);
+void download(Device& device, void* destination, Address source, uint64_t bytes,
+              bool may_return_early = false);
+
+// Passes through the host, a bounded piece at a time.
+void copy_between(Device& to, Address destination, Device& from, Address source, uint64_t bytes);
+
+}  // namespace hekla::gpu

@@ -1,0 +1,137 @@
+// The Vulkan entry points, loaded at run time, and ownership of Vulkan handles. Private to gpu/.
+#pragma once
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan_core.h>
+
+#include <utility>
+#include <vector>
+
+#define HEKLA_INSTANCE_FUNCTIONS(F)       \
+  F(vkCreateDevice)                       \
+  F(vkDestroyInstance)                    \
+  F(vkEnumerateDeviceExtensionProperties) \
+  F(vkEnumeratePhysicalDevices)           \
+  F(vkGetDeviceProcAddr)                  \
+  F(vkGetPhysicalDeviceFeatures2)         \
+  F(vkGetPhysicalDeviceMemoryProperties2) \
+  F(vkGetPhysicalDeviceProperties)        \
+  F(vkGetPhysicalDeviceProperties2)       \
+  F(vkGetPhysicalDeviceQueueFamilyProperties)
+
+#define HEKLA_DEVICE_FUNCTIONS(F)  \
+  F(vkAllocateCommandBuffers)      \
+  F(vkAllocateMemory)              \
+  F(vkBeginCommandBuffer)          \
+  F(vkBindBufferMemory)            \
+  F(vkCmdBindPipeline)             \
+  F(vkCmdCopyBuffer)               \
+  F(vkCmdDispatch)                 \
+  F(vkCmdPipelineBarrier)          \
+  F(vkCmdPushConstants)            \
+  F(vkCmdResetQueryPool)           \
+  F(vkCmdWriteTimestamp)           \
+  F(vkCreateBuffer)                \
+  F(vkCreateCommandPool)           \
+  F(vkCreateComputePipelines)      \
+  F(vkCreatePipelineCache)         \
+  F(vkCreatePipelineLayout)        \
+  F(vkCreateQueryPool)             \
+  F(vkCreateSemaphore)             \
+  F(vkCreateShaderModule)          \
+  F(vkDestroyBuffer)               \
+  F(vkDestroyCommandPool)          \
+  F(vkDestroyDevice)               \
+  F(vkDestroyPipeline)             \
+  F(vkDestroyPipelineCache)        \
+  F(vkDestroyPipelineLayout)       \
+  F(vkDestroyQueryPool)            \
+  F(vkDestroySemaphore)            \
+  F(vkDestroyShaderModule)         \
+  F(vkEndCommandBuffer)            \
+  F(vkFreeMemory)                  \
+  F(vkGetBufferDeviceAddress)      \
+  F(vkGetBufferMemoryRequirements) \
+  F(vkGetDeviceQueue)              \
+  F(vkGetPipelineCacheData)        \
+  F(vkGetQueryPoolResults)         \
+  F(vkGetSemaphoreCounterValue)    \
+  F(vkMapMemory)                   \
+  F(vkQueueSubmit)                 \
+  F(vkResetCommandPool)            \
+  F(vkWaitSemaphores)
+
+#define HEKLA_DECLARE_FUNCTION(name) PFN_##name name = nullptr;
+
+namespace hekla::gpu {
+
+// The loader and the one instance. Raises when the loader or every driver is missing.
+class Instance {
+ public:
+  Instance();
+  ~Instance();
+  Instance(const Instance&) = delete;
+  Instance& operator=(const Instance&) = delete;
+
+  VkInstance handle = VK_NULL_HANDLE;
+  PFN_vkGetInstanceProcAddr vkGetInstanceProcAddr = nullptr;
+  HEKLA_INSTANCE_FUNCTIONS(HEKLA_DECLARE_FUNCTION)
+};
+
+struct DeviceFunctions {
+  HEKLA_DEVICE_FUNCTIONS(HEKLA_DECLARE_FUNCTION)
+
+  void load(const Instance& instance, VkDevice device);
+};
+
+[[noreturn]] void raise_failure(VkResult result, const char* action);
+
+// `action` completes "could not ...".
+inline void check(VkResult result, const char* action) {
+  if (result < VK_SUCCESS) raise_failure(result, action);
+}
+
+// Runs Vulkan's two-call listing protocol.
+template <class T, class List>
+std::vector<T> enumerate(List list, const T& blank = {}) {
+  uint32_t count = 0;
+  list(&count, static_cast<T*>(nullptr));
+  std::vector<T> items(count, blank);
+  list(&count, items.data());
+  items.resize(count);
+  return items;
+}
+
+// The one owner of a handle that belongs to a device.
+template <class Handle>
+class Owned {
+ public:
+  using Destroy = void(VKAPI_PTR*)(VkDevice, Handle, const VkAllocationCallbacks*);
+
+  Owned() = default;
+  Owned(VkDevice device, Handle handle, Destroy destroy)
+      : device_(device), handle_(handle), destroy_(destroy) {}
+  Owned(Owned&& other) noexcept { swap(other); }
+  Owned& operator=(Owned&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Owned() {
+    if (handle_ != VK_NULL_HANDLE) destroy_(device_, handle_, nullptr);
+  }
+
+  [[nodiscard]] Handle get() const { return handle_; }
+
+ private:
+  void swap(Owned& other) noexcept {
+    std::swap(device_, other.device_);
+    std::swap(handle_, other.handle_);
+    std::swap(destroy_, other.destroy_);
+  }
+
+  VkDevice device_ = VK_NULL_HANDLE;
+  Handle handle_ = VK_NULL_HANDLE;
+  Destroy destroy_ = nullptr;
+};
+
+}  // namespace hekla::gpu

@@ -1,0 +1,87 @@
+"""Check formatting, likely bugs and types. `./dev lint` runs this in the test environment."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build" / "dev"
+TYPED_FOLDERS = ("python", "tools", "examples")
+
+
+def project_files() -> list[Path]:
+    listing = subprocess.check_output(
+        ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=ROOT, text=True
+    )
+    return [ROOT / name for name in listing.split("\0") if (ROOT / name).is_file()]
+
+
+def passes(command: Sequence[str], files: Sequence[Path] = ()) -> bool:
+    """Run one tool, and show what it says only if it objects."""
+    result = subprocess.run(
+        [*command, *files], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    if result.returncode != 0:
+        print(result.stdout, end="", flush=True)
+    return result.returncode == 0
+
+
+def check_cpp_format(files: list[Path], fix: bool) -> bool:
+    return passes(["clang-format", *(["-i"] if fix else ["--dry-run", "--Werror"])], files)
+
+
+def check_python(files: list[Path], fix: bool) -> bool:
+    is_clean = passes(["ruff", "check", *(["--fix"] if fix else [])], files)
+    return passes(["ruff", "format", *([] if fix else ["--diff"])], files) and is_clean
+
+
+def check_cpp_bugs(files: list[Path]) -> bool:
+    # Regenerating the build lists any new source file in compile_commands.json.
+    if not passes(["ninja", "-C", str(BUILD), "build.ninja"]):
+        return False
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    compiled = {Path(command["file"]).resolve() for command in commands}
+    tidy = ["clang-tidy", "--quiet", "-p", str(BUILD), "--extra-arg=-Wno-unknown-warning-option"]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = pool.map(lambda file: passes(tidy, [file]), sorted(compiled.intersection(files)))
+        return all(list(results))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="files or folders; all by default")
+    parser.add_argument("--fix", action="store_true", help="reformat, and apply ruff's safe fixes")
+    parser.add_argument("--quick", action="store_true", help="leave out clang-tidy")
+    arguments = parser.parse_args()
+
+    for path in arguments.files:
+        if not path.exists():
+            parser.error(f"{path} does not exist")
+    chosen = [path.resolve() for path in arguments.files] or [ROOT]
+    files = [file for file in project_files() if any(map(file.is_relative_to, chosen))]
+    cpp = [file for file in files if file.suffix in (".cpp", ".h")]
+    python = [file for file in files if file.suffix == ".py"]
+    typed = [file for file in python if file.relative_to(ROOT).parts[0] in TYPED_FOLDERS]
+
+    results = {}
+    if cpp:
+        results["clang-format"] = check_cpp_format(cpp, arguments.fix)
+    if python:
+        results["ruff"] = check_python(python, arguments.fix)
+    if typed:
+        results["mypy"] = passes(["mypy"], typed)
+    if cpp and not arguments.quick:
+        results["clang-tidy"] = check_cpp_bugs(cpp)
+
+    for tool, is_clean in results.items():
+        print(f"{tool}: {'ok' if is_clean else 'FAILED'}")
+    return 0 if all(results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
