@@ -1,0 +1,112 @@
+"""Finding, describing and choosing devices."""
+
+from dataclasses import dataclass
+
+import torch
+
+from torch_hekla._library import control
+
+DeviceLike = torch.device | str | int | None
+
+
+@dataclass(frozen=True)
+class DeviceProperties:
+    """A device's limits and features, after HEKLA_DISABLE and HEKLA_MEMORY_LIMIT."""
+
+    name: str
+    driver: str
+    vulkan_version: str
+    kind: str  # "discrete", "integrated", "other" or "software"
+    total_memory: int
+    largest_allocation: int
+    multi_processor_count: int
+    subgroup_size: int
+    shared_memory: int
+    float64: bool
+    float16: bool
+    float32_subnormals: bool
+    float32_atomic_add: bool
+    int64_atomics: bool
+    float16_matrix: tuple[int, int, int] | None
+    bfloat16_matrix: tuple[int, int, int] | None
+    truncates_loops: bool
+
+
+def index_of(device: DeviceLike) -> int:
+    """The number of a Hekla device. None and a bare "hekla" mean the current one."""
+    if isinstance(device, int):
+        return device
+    if device is not None:
+        device = torch.device(device)
+        if device.type != "hekla":
+            raise ValueError(f"Expected a hekla device, but got {device}")
+        if device.index is not None:
+            return device.index
+    return current_device()
+
+
+def device_count() -> int:
+    return int(control.device_count())
+
+
+def is_available() -> bool:
+    return device_count() > 0
+
+
+def current_device() -> int:
+    return int(control.current_device())
+
+
+def set_device(device: DeviceLike) -> None:
+    """Makes `device` this thread's current device. A negative number changes nothing."""
+    if (index := index_of(device)) >= 0:
+        control.set_device(index)
+
+
+class device:  # noqa: N801 - named as in torch.cuda
+    """Makes a device current inside a `with` block."""
+
+    def __init__(self, device: DeviceLike) -> None:
+        self.idx = index_of(device)
+        self.prev_idx = -1
+
+    def __enter__(self) -> None:
+        self.prev_idx = current_device()
+        set_device(self.idx)
+
+    def __exit__(self, *exception: object) -> None:
+        set_device(self.prev_idx)
+
+
+def init() -> None:
+    """Opens the current device, which its first use does anyway."""
+    control.open(current_device())
+
+
+def _lazy_init() -> None:
+    """PyTorch calls this before the first use. The library opens each device when it is needed."""
+
+
+def is_initialized() -> bool:
+    return bool(control.is_open(current_device())) and not _is_in_bad_fork()
+
+
+def _is_in_bad_fork() -> bool:
+    return bool(control.is_forked_child())
+
+
+def synchronize(device: DeviceLike = None) -> None:
+    """Waits for all work on the device, and raises any fault that a kernel met."""
+    control.synchronize(index_of(device))
+
+
+def get_device_properties(device: DeviceLike = None) -> DeviceProperties:
+    return DeviceProperties(**control.properties(index_of(device)))
+
+
+def get_device_name(device: DeviceLike = None) -> str:
+    return get_device_properties(device).name
+
+
+def get_amp_supported_dtype() -> list[torch.dtype]:
+    return [torch.float16, torch.bfloat16]

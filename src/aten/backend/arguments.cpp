@@ -1,0 +1,45 @@
+#include "aten/backend/arguments.h"
+
+#include "aten/backend/guard.h"
+#include "aten/operands.h"
+#include "gpu/error.h"
+
+namespace hekla::aten {
+
+bool is_computable(at::ScalarType type, c10::DeviceIndex device) {
+  if (type != at::kDouble) return find_dtype(type).has_value();
+  return gpu::capabilities_of(device < 0 ? current_device() : device).float64;
+}
+
+void Arguments::visit(const at::Tensor& tensor) {
+  if (!tensor.defined()) return;
+  const c10::Device device = tensor.device();
+  if (needs_one_device_) {
+    if (!first_device_) first_device_ = device;
+    TORCH_CHECK(device == *first_device_, gpu::current_operator(),
+                ": Expected all tensors to be on the same device, but found at least two devices, ",
+                *first_device_, " and ", device, ". Move them with .to(device).");
+  }
+  if (device.is_privateuseone()) device_index_ = device.index();
+  // A Python float arrives as a float64 tensor on the CPU, and the host converts it.
+  if (device.is_privateuseone() || tensor.scalar_type() != at::kDouble) visit(tensor.scalar_type());
+}
+
+void Arguments::visit(at::ScalarType type) {
+  has_foreign_dtype_ |= !find_dtype(type);
+  has_float64_ |= type == at::kDouble;
+}
+
+void Arguments::visit(at::TensorList tensors) {
+  for (const at::Tensor& tensor : tensors) visit(tensor);
+}
+
+void Arguments::visit(const at::ITensorListRef& tensors) {
+  for (const at::Tensor& tensor : tensors) visit(tensor);
+}
+
+void Arguments::visit(const c10::List<std::optional<at::Tensor>>& tensors) {
+  for (const std::optional<at::Tensor> tensor : tensors) visit(tensor);
+}
+
+}  // namespace hekla::aten

@@ -1,0 +1,125 @@
+// The operators behind torch.hekla, as torch.ops._hekla. Going through the dispatcher keeps the
+// library free of Python.
+#include <c10/core/CachingDeviceAllocator.h>
+#include <torch/library.h>
+
+#include "aten/backend/fallback.h"
+#include "aten/backend/generator.h"
+#include "aten/backend/guard.h"
+#include "gpu/compiler.h"
+#include "gpu/device.h"
+#include "gpu/platform.h"
+
+namespace hekla::aten {
+namespace {
+
+int narrowed(int64_t index) { return static_cast<int>(std::clamp<int64_t>(index, -1, INT32_MAX)); }
+gpu::Device& device_at(int64_t index) { return gpu::device(narrowed(index)); }
+
+c10::impl::GenericDict record_of(
+    std::initializer_list<std::pair<const char*, c10::IValue>> fields) {
+  c10::impl::GenericDict record(c10::StringType::get(), c10::AnyType::get());
+  for (const auto& [name, value] : fields) record.insert(name, value);
+  return record;
+}
+
+c10::IValue shape_of(const gpu::MatrixShape& shape) {
+  if (!shape) return {};
+  return std::tuple<int64_t, int64_t, int64_t>(shape.rows, shape.columns, shape.depth);
+}
+
+void properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
+  const gpu::Capabilities& device = gpu::capabilities_of(narrowed(stack->back().toInt()));
+  constexpr std::array kKinds{"discrete", "integrated", "other", "software"};
+  stack->back() = record_of({
+      {"name", device.name},
+      {"driver", device.driver},
+      {"vulkan_version", device.vulkan_version},
+      {"kind", kKinds[static_cast<size_t>(device.kind)]},
+      {"total_memory", static_cast<int64_t>(device.total_memory)},
+      {"largest_allocation",
+       static_cast<int64_t>(std::min(device.largest_allocation, device.total_memory))},
+      {"multi_processor_count", device.core_count},
+      {"subgroup_size", device.subgroup_size},
+      {"shared_memory", device.shared_memory},
+      {"float64", device.float64},
+      {"float16", device.float16},
+      {"float32_subnormals", device.float32_subnormals},
+      {"float32_atomic_add", device.float32_atomic_add},
+      {"int64_atomics", device.int64_atomics},
+      {"float16_matrix", shape_of(device.float16_matrix)},
+      {"bfloat16_matrix", shape_of(device.bfloat16_matrix)},
+      {"truncates_loops", device.truncates_loops},
+  });
+}
+
+void stop_profile(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
+  c10::impl::GenericList kernels(c10::AnyType::get());
+  for (const gpu::KernelTime& time : device_at(stack->back().toInt()).stream().stop_profile()) {
+    kernels.push_back(record_of({{"operator", time.operator_name},
+                                 {"kernel", time.kernel},
+                                 {"milliseconds", time.milliseconds},
+                                 {"bytes", static_cast<int64_t>(time.bytes)},
+                                 {"operations", time.operations}}));
+  }
+  stack->back() = std::move(kernels);
+}
+
+c10::Dict<std::string, int64_t> cpu_fallbacks() {
+  c10::Dict<std::string, int64_t> counts;
+  for (const auto& [name, count] : fallback_counts()) counts.insert(name, count);
+  return counts;
+}
+
+at::Generator generator_at(int64_t index) {
+  return default_generator(static_cast<c10::DeviceIndex>(std::clamp<int64_t>(index, -1, INT8_MAX)));
+}
+
+void seed_all(int64_t seed) {
+  for (int index = 0; index < gpu::kMaxDevices; ++index) {
+    at::Generator generator = generator_at(index);
+    const std::scoped_lock lock(generator.mutex());
+    generator.set_current_seed(static_cast<uint64_t>(seed));
+  }
+}
+
+TORCH_LIBRARY(_hekla, library) {
+  library.def("device_count", +[]() -> int64_t { return gpu::device_count(); });
+  library.def("current_device", +[]() -> int64_t { return current_device(); });
+  library.def(
+      "set_device", +[](int64_t index) {
+        gpu::capabilities_of(narrowed(index));
+        set_current_device(static_cast<c10::DeviceIndex>(index));
+      });
+  library.def(
+      "is_open", +[](int64_t index) { return gpu::device_if_open(narrowed(index)) != nullptr; });
+  library.def("open", +[](int64_t index) { device_at(index); });
+  library.def("synchronize", +[](int64_t index) { device_at(index).stream().synchronize(); });
+  library.def("is_forked_child", &gpu::is_forked_child);
+  library.def("unavailable_reason", &gpu::unavailable_reason);
+  library.def("rejected_devices", &gpu::rejected_devices);
+  library.def("compiler_version", &gpu::compiler_version);
+  library.def("properties(int index) -> Any",
+              torch::CppFunction::makeFromBoxedFunction<&properties>());
+
+  library.def(
+      "memory_fraction", +[](int64_t index) { return device_at(index).allocator().fraction(); });
+  library.def(
+      "set_memory_fraction",
+      +[](int64_t index, double fraction) { device_at(index).allocator().set_fraction(fraction); });
+
+  library.def("default_generator", &generator_at);
+  library.def("seed_all", &seed_all);
+
+  library.def("cpu_fallbacks", &cpu_fallbacks);
+  library.def("reset_cpu_fallbacks", &reset_fallback_counts);
+  library.def(
+      "kernel_count",
+      +[](int64_t index) { return static_cast<int64_t>(device_at(index).kernel_count()); });
+  library.def("start_profile", +[](int64_t index) { device_at(index).stream().start_profile(); });
+  library.def("stop_profile(int index) -> Any",
+              torch::CppFunction::makeFromBoxedFunction<&stop_profile>());
+}
+
+}  // namespace
+}  // namespace hekla::aten

@@ -1,0 +1,89 @@
+#include "aten/backend/generator.h"
+
+#include <ATen/EmptyTensor.h>
+
+#include <array>
+#include <cstring>
+#include <mutex>
+
+#include "aten/backend/guard.h"
+#include "gpu/device.h"
+
+namespace hekla::aten {
+namespace {
+
+// A saved state is the seed and the offset in 16 bytes, like that of a CUDA generator.
+class Generator final : public c10::GeneratorImpl {
+ public:
+  explicit Generator(c10::DeviceIndex index)
+      : GeneratorImpl({c10::DeviceType::PrivateUse1, index},
+                      c10::DispatchKeySet(c10::DispatchKey::PrivateUse1)) {}
+
+  void set_current_seed(uint64_t seed) override { state_ = {seed, 0}; }
+  [[nodiscard]] uint64_t current_seed() const override { return state_.seed; }
+  void set_offset(uint64_t offset) override { state_.offset = offset; }
+  [[nodiscard]] uint64_t get_offset() const override { return state_.offset; }
+
+  uint64_t seed() override {
+    set_current_seed(c10::detail::getNonDeterministicRandom(/*is_cuda=*/true));
+    return state_.seed;
+  }
+
+  [[nodiscard]] c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
+    const at::TensorBase bytes = at::detail::empty_cpu({sizeof state_}, at::kByte);
+    std::memcpy(bytes.data_ptr(), &state_, sizeof state_);
+    return bytes.getIntrusivePtr();
+  }
+
+  void set_state(const c10::TensorImpl& bytes) override {
+    at::detail::check_rng_state(bytes);
+    TORCH_CHECK(bytes.numel() == sizeof state_, "A hekla generator's state has ", sizeof state_,
+                " bytes, not ", bytes.numel(), ". Use one from get_state().");
+    std::memcpy(&state_, bytes.data(), sizeof state_);
+  }
+
+ private:
+  [[nodiscard]] Generator* clone_impl() const override {
+    auto copy = std::make_unique<Generator>(device().index());
+    copy->state_ = state_;
+    return copy.release();
+  }
+
+  RandomState state_{c10::default_rng_seed_val, 0};
+};
+
+}  // namespace
+
+at::Generator new_generator(c10::DeviceIndex index) {
+  const CurrentDevice scope(index);
+  return at::make_generator<Generator>(current_device());
+}
+
+const at::Generator& default_generator(c10::DeviceIndex index) {
+  // Made without starting Vulkan, since torch.manual_seed reaches here in every program.
+  static const auto generators = [] {
+    std::array<at::Generator, gpu::kMaxDevices> all;
+    for (size_t each = 0; each < all.size(); ++each) {
+      all[each] = at::make_generator<Generator>(static_cast<c10::DeviceIndex>(each));
+      all[each].seed();
+    }
+    return all;
+  }();
+  TORCH_CHECK(index < gpu::kMaxDevices, "There is no hekla:", +index, ".");
+  return generators[index < 0 ? current_device() : index];
+}
+
+RandomState reserve_random(const std::optional<at::Generator>& generator, c10::Device device,
+                           uint64_t count) {
+  at::Generator chosen =
+      generator && generator->defined() ? *generator : default_generator(device.index());
+  TORCH_CHECK(chosen.device().is_privateuseone(),
+              "Expected a 'hekla' device type for generator but found '", chosen.device().type(),
+              "'. Use torch.Generator(\"hekla\").");
+  const std::scoped_lock lock(chosen.mutex());
+  const RandomState state{chosen.current_seed(), chosen.get_offset()};
+  chosen.set_offset(state.offset + count);
+  return state;
+}
+
+}  // namespace hekla::aten

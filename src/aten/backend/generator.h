@@ -1,0 +1,23 @@
+// The state of the counter-based random number generator.
+#pragma once
+
+#include <ATen/core/Generator.h>
+
+#include <cstdint>
+#include <optional>
+
+namespace hekla::aten {
+
+const at::Generator& default_generator(c10::DeviceIndex index);
+at::Generator new_generator(c10::DeviceIndex index);
+
+struct RandomState {
+  uint64_t seed;
+  uint64_t offset;
+};
+
+// Returns the state of `generator`, or of the device's default, and moves its offset on by `count`.
+RandomState reserve_random(const std::optional<at::Generator>& generator, c10::Device device,
+                           uint64_t count);
+
+}  // namespace hekla::aten

@@ -1,0 +1,86 @@
+// Makes Hekla PyTorch's outside device when the library is loaded.
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+
+#include <memory>
+
+#include "aten/backend/allocator.h"
+#include "aten/backend/generator.h"
+#include "aten/backend/guard.h"
+#include "gpu/device.h"
+#include "gpu/error.h"
+
+namespace hekla::aten {
+namespace {
+
+class Hooks final : public at::PrivateUse1HooksInterface {
+ public:
+  [[nodiscard]] bool isBuilt() const override { return true; }
+  [[nodiscard]] bool isAvailable() const override { return device_count() > 0; }
+  [[nodiscard]] c10::DeviceIndex deviceCount() const override { return device_count(); }
+  [[nodiscard]] c10::DeviceIndex getCurrentDevice() const override { return current_device(); }
+  void setCurrentDevice(c10::DeviceIndex index) const override { set_current_device(index); }
+
+  [[nodiscard]] c10::DeviceIndex exchangeDevice(c10::DeviceIndex index) const override {
+    const c10::DeviceIndex previous = current_device();
+    set_current_device(index);
+    return previous;
+  }
+
+  [[nodiscard]] c10::DeviceIndex maybeExchangeDevice(c10::DeviceIndex index) const override {
+    return exchangeDevice(index);
+  }
+
+  [[nodiscard]] bool hasPrimaryContext(c10::DeviceIndex index) const override {
+    return gpu::device_if_open(index) != nullptr;
+  }
+
+  at::Device getDeviceFromPtr(void* pointer) const override {
+    const int index = gpu::device_of(reinterpret_cast<gpu::Address>(pointer));
+    TORCH_CHECK(gpu::device_if_open(index) != nullptr, "The pointer is not on a hekla device.");
+    return {c10::DeviceType::PrivateUse1, static_cast<c10::DeviceIndex>(index)};
+  }
+
+  [[nodiscard]] const at::Generator& getDefaultGenerator(c10::DeviceIndex index) const override {
+    return default_generator(index);
+  }
+
+  [[nodiscard]] at::Generator getNewGenerator(c10::DeviceIndex index) const override {
+    return new_generator(index);
+  }
+
+  bool isPinnedPtr(const void* pointer) const override { return is_pinned(pointer); }
+
+  [[nodiscard]] c10::Allocator* getPinnedMemoryAllocator() const override {
+    return pinned_allocator();
+  }
+
+  void resizePrivateUse1Bytes(const c10::Storage& storage, size_t bytes) const override {
+    resize_storage(*storage.unsafeGetStorageImpl(), bytes);
+  }
+};
+
+void throw_as_torch_error(gpu::ErrorKind kind, const std::string& message) {
+  switch (kind) {
+    case gpu::ErrorKind::Value:
+      C10_THROW_ERROR(ValueError, message);
+    case gpu::ErrorKind::Index:
+      C10_THROW_ERROR(IndexError, message);
+    case gpu::ErrorKind::OutOfMemory:
+      C10_THROW_ERROR(OutOfMemoryError, message);
+    case gpu::ErrorKind::NotImplemented:
+      C10_THROW_ERROR(NotImplementedError, message);
+    default:
+      C10_THROW_ERROR(Error, message);
+  }
+}
+
+[[maybe_unused]] const bool kIsRegistered = [] {
+  gpu::set_thrower(throw_as_torch_error);
+  c10::register_privateuse1_backend("hekla");
+  c10::SetAllocator(c10::DeviceType::PrivateUse1, device_allocator());
+  at::RegisterPrivateUse1HooksInterface(std::make_unique<Hooks>().release());
+  return true;
+}();
+
+}  // namespace
+}  // namespace hekla::aten

@@ -1,0 +1,39 @@
+// Runs a map function over the operands of a TensorIterator.
+#pragma once
+
+#include <ATen/TensorIterator.h>
+
+#include <initializer_list>
+
+#include "kernels/map/map.h"
+
+namespace hekla::aten {
+
+// The dtypes that an elementwise operator accepts, after promotion.
+enum class Types : uint8_t {
+  All,
+  Numeric,  // All but bool.
+  Floating,
+  Integral,  // With bool.
+  Integer,   // Without.
+};
+
+// One line of a `maps` table in ops/*.yaml.
+struct Elementwise {
+  kernels::MapFunction function;
+  Types types = Types::All;
+  // A CPU scalar operand of a 16-bit operation keeps float32's precision, as it does in add and
+  // mul.
+  bool precise_scalars = false;
+  // Computes in the output's dtype, for iterators that have no common dtype.
+  bool in_output_dtype = false;
+};
+
+// The function's arguments are the iterator's inputs, then `scalars`.
+void run_elementwise(const Elementwise& op, const at::TensorIteratorBase& iterator,
+                     std::initializer_list<at::Scalar> scalars = {});
+
+// One operand of an iterator, in the iterator's shape.
+kernels::View view_of(const at::TensorIteratorBase& iterator, int operand);
+
+}  // namespace hekla::aten

@@ -1,0 +1,3 @@
+// Copies, casts and fills.
+
+Value map_identity(Value value) { return value; }

@@ -1,0 +1,136 @@
+#include "kernels/map/map.h"
+
+#include <algorithm>
+
+#include "gpu/launch.h"
+
+namespace hekla::kernels {
+namespace {
+
+// Below this a launch costs more than its memory traffic, so one scalar variant serves all layouts.
+constexpr int64_t kFewestPackedElements = int64_t{1} << 14;
+// With this many packets the device is full, and each thread takes several to keep more loads in
+// flight.
+constexpr int64_t kFewestUnrolledPackets = int64_t{1} << 19;
+constexpr int kPacketBytes = 16;
+constexpr int kMostLanes = 16;
+
+// The KIND_n values of map.glsl.
+enum Kind : uint8_t { kPacket, kBroadcast, kConstant, kCounter };
+
+}  // namespace
+
+Map::Map(MapFunction function, DType common, const View& output)
+    : function_(function), common_(common), first_output_(output), indexer_(output.sizes) {
+  this->output(output);
+}
+
+Map& Map::output(const View& view) {
+  ++outputs_;
+  return input(view);
+}
+
+Map& Map::input(const View& view) {
+  operands_.push_back({Source::Memory, view.dtype, view, 0});
+  Dims& strides = indexer_.strides.emplace_back(indexer_.sizes.size(), 0);
+  for (int inner = 0; inner < std::min(view.rank(), indexer_.rank()); ++inner) {
+    const int dim = view.rank() - 1 - inner;
+    if (view.sizes[dim] != 1) strides[inner] = view.strides[dim];
+  }
+  return *this;
+}
+
+Map& Map::input(Scalar scalar) {
+  operands_.push_back({Source::Constant, common_, {}, static_cast<int64_t>(scalar.bits(common_))});
+  indexer_.strides.emplace_back(indexer_.sizes.size(), 0);
+  return *this;
+}
+
+Map& Map::counter(const Dims& steps) {
+  operands_.push_back({Source::Counter, common_, {}, 0});
+  indexer_.add(steps);
+  return *this;
+}
+
+// The most elements that every operand can move as one aligned packet.
+int Map::packet_lanes(int64_t row_length) const {
+  int64_t lanes = kMostLanes;
+  const auto keep_dividing = [&](int64_t value) {
+    while (value % lanes != 0) lanes /= 2;
+  };
+  keep_dividing(row_length);
+  for (size_t index = 0; index < operands_.size(); ++index) {
+    const Operand& operand = operands_[index];
+    const Dims& strides = indexer_.strides[index];
+    const bool is_output = static_cast<int>(index) < outputs_;
+    if (operand.source != Source::Memory || (strides[0] == 0 && !is_output)) continue;
+    if (strides[0] != 1) return 1;
+    const int64_t size = size_of(operand.dtype);
+    lanes = std::min(lanes, kPacketBytes / size);
+    keep_dividing(static_cast<int64_t>(operand.range.origin) / size);
+    std::for_each(strides.begin() + 1, strides.end(), keep_dividing);
+  }
+  return static_cast<int>(lanes);
+}
+
+void Map::run() {
+  const int64_t count = indexer_.count();
+  if (count == 0) return;
+  gpu::Device& device = first_output_.device();
+  indexer_.sort().merge();
+  if (count < kFewestPackedElements) {
+    launch(device, 1);
+    return;
+  }
+  // One long row has its odd end done by a second launch, so that the rest can go in packets.
+  const int64_t tail = indexer_.rank() == 1 ? count % kMostLanes : 0;
+  const int lanes = packet_lanes(indexer_.sizes[0] - tail);
+  if (indexer_.sizes[0] % lanes == 0) {
+    launch(device, lanes);
+    return;
+  }
+  indexer_.sizes[0] = count - tail;
+  launch(device, lanes);
+  indexer_.sizes[0] = tail;
+  for (size_t index = 0; index < operands_.size(); ++index) {
+    Operand& operand = operands_[index];
+    const int64_t skipped = (count - tail) * indexer_.strides[index][0];
+    operand.range.origin += skipped * size_of(operand.dtype);
+    operand.value += skipped;
+  }
+  launch(device, 1);
+}
+
+void Map::launch(gpu::Device& device, int lanes) const {
+  const int64_t packets = indexer_.count() / lanes;
+  const bool is_large = packets >= kFewestUnrolledPackets;
+  const int packets_per_thread = !is_large ? 1 : (lanes > 2 ? 2 : 4);
+  const IndexWidth width(indexer_.largest_index());
+
+  gpu::Launch launch(device, "kernels/map/map.glsl");
+  launch.define("FUNCTIONS", function_.file)
+      .define("FUNCTION", function_.name)
+      .define("COMMON", glsl_name(common_))
+      .define("OUTPUTS", outputs_)
+      .define("LAST_OPERAND", operands_.size() - 1)
+      .define("RANK", indexer_.kernel_rank())
+      .define("LANES", lanes)
+      .define("PACKETS_PER_THREAD", packets_per_thread);
+  width.define(launch);
+  for (int index = 0; index < static_cast<int>(operands_.size()); ++index) {
+    const Operand& operand = operands_[index];
+    Kind kind = operand.source == Source::Constant ? kConstant : kCounter;
+    if (operand.source != Source::Memory) {
+      launch.push(operand.value);
+    } else {
+      kind = lanes > 1 && indexer_.strides[index][0] == 0 ? kBroadcast : kPacket;
+      index < outputs_ ? launch.writes(operand.range) : launch.reads(operand.range);
+    }
+    launch.define("KIND", int{kind}, index).define("TYPE", glsl_name(operand.dtype), index);
+  }
+  width.push(launch, packets);
+  indexer_.push(launch, width);
+  launch.dispatch(divide_up(packets, int64_t{gpu::kDefaultWorkgroupSize} * packets_per_thread));
+}
+
+}  // namespace hekla::kernels

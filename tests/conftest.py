@@ -1,0 +1,47 @@
+"""Settings for every test."""
+
+import os
+
+# The CPU must not answer for the device, and the matrix path is tested wherever a driver has it.
+os.environ.setdefault("HEKLA_FALLBACK", "error")
+os.environ.setdefault("HEKLA_SOFTWARE_MATRIX", "1")
+
+import hypothesis
+import pytest
+import torch
+
+import torch_hekla  # noqa: F401
+
+# Tests run side by side, and a software driver needs the cores too.
+torch.set_num_threads(1)
+
+pytest.register_assert_rewrite("comparison")
+
+for name, examples in (("quick", 25), ("slow", 300)):
+    hypothesis.settings.register_profile(
+        name,
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="add the long sweeps")
+
+
+def pytest_configure(config):
+    hypothesis.settings.load_profile("slow" if config.getoption("--slow") else "quick")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        config.hook.pytest_deselected(items=[each for each in items if "slow" in each.keywords])
+        items[:] = [each for each in items if "slow" not in each.keywords]
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
