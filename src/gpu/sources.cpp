@@ -34,7 +34,7 @@ class Assembler {
   }
 
   void include(const std::string& path) {
-    if (!included_.insert(path).second) return;
+    if (!path.ends_with("_template.glsl") && !included_.insert(path).second) return;
     constexpr std::string_view kDirective = "#include ";
     const auto mark = [&](int line) { text += join("#line ", line, " \"", path, "\"\n"); };
     mark(1);
@@ -78,6 +78,7 @@ std::string assemble_source(const Variant& variant, const Capabilities& device) 
            {"HAS_FLOAT16", device.float16},
            {"HAS_FLOAT32_ATOMIC_ADD", device.float32_atomic_add},
            {"HAS_INT64_ATOMICS", device.int64_atomics},
+           {"ROUNDS_DIVISION", device.is_software()},
            {"TRUNCATES_LOOPS", device.truncates_loops}}) {
     assembler.define(name, std::to_string(value));
   }

@@ -20,7 +20,8 @@ std::span<const SourceFile> embedded_sources();
 
 // The whole text of a variant: the device's macros, the variant's, gpu/prelude.glsl and the kernel.
 // `#include "path"` is expanded once for each file, whatever conditionals surround it, and
-// `#include NAME` takes the path from the variant's definition of NAME.
+// `#include NAME` takes the path from the variant's definition of NAME. A file named
+// *_template.glsl is expanded every time.
 std::string assemble_source(const Variant& variant, const Capabilities& device);
 
 }  // namespace hekla::gpu
