@@ -1,0 +1,199 @@
+// The functions of maths.glsl for one type, `Float`.
+//
+// Software drivers round the product in fma, so exact products are made from high halves instead.
+// Only division and the square root rely on fusing, and those drivers need no help with either.
+
+bool is_inf(Float x) { return (BITS_OF(x) & ~SIGN_BIT) == INFINITY_BITS; }
+bool is_finite(Float x) { return (BITS_OF(x) & INFINITY_BITS) != INFINITY_BITS; }
+bool has_sign(Float x) { return (BITS_OF(x) & SIGN_BIT) != 0; }
+Float copy_sign(Float magnitude, Float source) {
+  return WITH_BITS(BITS_OF(magnitude) & ~SIGN_BIT | BITS_OF(source) & SIGN_BIT);
+}
+
+// The product of two of these is exact.
+Float high_half(Float x) { return WITH_BITS(BITS_OF(x) & ~Bits(0) << BY_WIDTH(12, 27)); }
+
+// x 2^exponent, in two steps so that the exponent may be twice as large as a Float's.
+Float times_power_of_two(Float x, int exponent) {
+  const int first = exponent >> 1;
+  precise const Float result = x * WITH_BITS(Bits(first + EXPONENT_BIAS) << FRACTION_BITS) *
+                               WITH_BITS(Bits(exponent - first + EXPONENT_BIAS) << FRACTION_BITS);
+  return result;
+}
+
+Float precise_divide(Float dividend, Float divisor) {
+#if ROUNDS_DIVISION
+  precise const Float quotient = dividend / divisor;
+  return quotient;
+#elif IS_DOUBLE
+  precise const Float estimate = dividend / divisor;
+  precise const Float refined = estimate + fma(-estimate, divisor, dividend) / divisor;
+  return abs(refined) > 0 && is_finite(refined) ? refined : estimate;
+#else
+  // GPUs multiply by a reciprocal, which has to stay in range.
+  const float scale = abs(divisor) > 1e37 ? 0.0625 : (abs(divisor) < 1e-37 ? 16777216.0 : 1.0);
+  precise const float top = dividend * scale;
+  precise const float bottom = divisor * scale;
+  precise const float inverse = 1 / bottom;
+  precise const float estimate = top * inverse;
+  precise const float refined = fma(fma(-estimate, bottom, top), inverse, estimate);
+  // The refinement loses the sign of zero, and turns infinities into NaN.
+  return abs(refined) > 0 ? refined : estimate;
+#endif
+}
+
+Float precise_sqrt(Float x) {
+#if ROUNDS_DIVISION
+  return sqrt(x);
+#else
+  const Float inverse = inversesqrt(x);
+  precise const Float estimate = x * inverse;
+  precise const Float refined = fma(fma(-estimate, estimate, x), 0.5 * inverse, estimate);
+  return refined > 0 ? refined : (x < 0 ? FLOAT_NAN : x);
+#endif
+}
+
+Float precise_rsqrt(Float x) {
+#if IS_DOUBLE || ROUNDS_DIVISION
+  return precise_divide(Float(1), precise_sqrt(x));
+#else
+  return inversesqrt(x);
+#endif
+}
+
+// (e^x - 1 - x) / x^2 by Taylor's series, for |x| <= 0.35, and to 0.5 in float.
+Float exp_series(Float x) {
+#if IS_DOUBLE
+  Float sum = HORNER(x, 1 / 39916800.0lf, 1 / 479001600.0lf, 1 / 6227020800.0lf, 1.147e-11lf);
+  sum = HORNER(x, 1 / 40320.0lf, 1 / 362880.0lf, 1 / 3628800.0lf, sum);
+#else
+  Float sum = 1 / 40320.0;
+#endif
+  sum = HORNER(x, 1 / 120.0lf, 1 / 720.0lf, 1 / 5040.0lf, sum);
+  return HORNER(x, 1 / 2.0lf, 1 / 6.0lf, 1 / 24.0lf, sum);
+}
+
+// e^(high + low) within one ulp, for an argument that one Float cannot hold.
+Float exp_of_sum(Float high, Float low) {
+  const Float limit = BY_WIDTH(110, 750);
+  if (!(abs(high) < limit)) return is_nan(high) ? high : (high > 0 ? FLOAT_INFINITY : 0);
+  const Float exponent = floor(fma(high + low, FLOAT_LOG2_E, 0.5));
+  precise const Float first = high - exponent * LN_2_HIGH;
+  precise const Float second = low - exponent * LN_2_LOW;
+  precise const Float reduced = first + second;
+  precise const Float lost = first - reduced + second;
+  precise const Float power = 1 + (reduced + fma(reduced * reduced, exp_series(reduced), lost));
+  return times_power_of_two(power, int(exponent));
+}
+
+Float precise_exp(Float x) {
+#if IS_DOUBLE
+  return exp_of_sum(x, 0.0lf);
+#else
+  // Adding this rounds to an integer, and leaves its biased form in the low bits. Past the clamp
+  // exp2 overflows, underflows or passes NaN on by itself.
+  const float rounder = 12582912.0 + EXPONENT_BIAS;
+  precise const float shifted = clamp(x * FLOAT_LOG2_E, -126.0, 127.0) + rounder;
+  precise const float exponent = shifted - rounder;
+  precise const float reduced = fma(exponent, -LN_2_LOW, fma(exponent, -LN_2_HIGH, x));
+  precise const float result =
+      exp2(reduced * FLOAT_LOG2_E) * uintBitsToFloat(floatBitsToUint(shifted) << FRACTION_BITS);
+  return result;
+#endif
+}
+
+Float precise_expm1(Float x) {
+  const bool is_small = abs(x) < BY_WIDTH(0.5, 0.35);
+  return copy_sign(is_small ? fma(x * x, exp_series(x), x) : precise_exp(x) - 1, x);
+}
+
+Float precise_tanh(Float x) {
+  const Float grown = precise_expm1(2 * abs(x));
+  return copy_sign(abs(x) > BY_WIDTH(9, 19) ? 1 : grown / (grown + 2), x);
+}
+
+// Splits a positive, finite x into 2^exponent times a result between sqrt(1/2) and sqrt(2).
+Float split_exponent(Float x, out Float exponent) {
+  const bool is_subnormal = BITS_OF(x) >> FRACTION_BITS == 0;
+  const Bits lowest = BITS_OF(Float(0.70710678));
+  const Bits moved = BITS_OF(is_subnormal ? Float(BITS_OF(x)) : x) + (BITS_OF(Float(1)) - lowest);
+  exponent = Float(int(moved >> FRACTION_BITS) - EXPONENT_BIAS -
+                   (is_subnormal ? EXPONENT_BIAS - 1 + FRACTION_BITS : 0));
+  return WITH_BITS((moved & (Bits(1) << FRACTION_BITS) - 1) + lowest);
+}
+
+// (log((1 + s) / (1 - s)) - 2 s) / s by Taylor's series, for |s| <= 0.172.
+Float log_series(Float s) {
+  const Float square = s * s;
+#if IS_DOUBLE
+  Float sum = HORNER(square, 2 / 17.0lf, 2 / 19.0lf, 2 / 21.0lf, 2 / 23.0lf);
+  sum = HORNER(square, 2 / 11.0lf, 2 / 13.0lf, 2 / 15.0lf, sum);
+#else
+  Float sum = 2 / 11.0;
+#endif
+  sum = HORNER(square, 2 / 5.0lf, 2 / 7.0lf, 2 / 9.0lf, sum);
+  return square * fma(square, sum, Float(2 / 3.0lf));
+}
+
+// log(x) - exponent log(2), or the whole logarithm where that is infinite or NaN.
+Float log_of_fraction(Float x, out Float exponent) {
+  precise const Float excess = split_exponent(x, exponent) - 1;
+  const Float s = excess / (2 + excess);
+  precise const Float result = fma(s, log_series(s) - excess, excess);
+  if (BITS_OF(x) - 1 < INFINITY_BITS - 1) return result;
+  return !is_nonzero(x) ? -FLOAT_INFINITY : (has_sign(x) ? FLOAT_NAN : x);
+}
+
+Float precise_log(Float x) {
+  Float exponent;
+  const Float rest = log_of_fraction(x, exponent);
+  precise const Float result = fma(exponent, LN_2_HIGH, fma(exponent, LN_2_LOW, rest));
+  return result;
+}
+
+Float precise_log1p(Float x) {
+  precise const Float sum = 1 + x;
+  precise const Float lost = x - (sum - 1);
+  if (sum == 1) return x;
+  return precise_log(sum) + (abs(lost) > 0 ? lost / sum : 0);
+}
+
+// A high half of log(x), with the rest in `low`, for a positive, finite x.
+Float log_in_two_parts(Float x, out Float low) {
+  Float exponent;
+  const Float fraction = split_exponent(x, exponent);
+  precise const Float inverse = 1 / (fraction + 1);
+  precise const Float s_high = high_half((fraction - 1) * inverse);
+  precise const Float divisor_high = high_half(fraction + 1);
+  precise const Float divisor_low = fraction - (divisor_high - 1);
+  precise const Float s_low =
+      (fraction - 1 - s_high * divisor_high - s_high * divisor_low) * inverse;
+  precise const Float s = s_high + s_low;
+  precise const Float tail = fma(s, log_series(s), 2 * s_low) + exponent * LN_2_LOW;
+  precise const Float high = high_half(exponent * LN_2_HIGH + 2 * s_high + tail);
+  precise const Float rest = exponent * LN_2_HIGH - high + 2 * s_high + tail;
+  low = rest;
+  return high;
+}
+
+Float precise_pow(Float base, Float exponent) {
+  if (exponent == 0 || base == 1) return 1;
+  if (is_nan(base) || is_nan(exponent)) return FLOAT_NAN;
+  const bool is_whole = floor(exponent) == exponent;
+  const bool is_odd = is_whole && floor(exponent * 0.5) != exponent * 0.5;
+  Float magnitude;
+  if (base == -1 && is_whole) {
+    magnitude = 1;
+  } else if (!is_nonzero(base) || is_inf(base) || is_inf(exponent)) {
+    magnitude = (abs(base) > 1) == (exponent > 0) ? FLOAT_INFINITY : 0;
+  } else if (has_sign(base) && !is_whole) {
+    return FLOAT_NAN;
+  } else {
+    Float log_low;
+    const Float log_high = log_in_two_parts(abs(base), log_low);
+    const Float exponent_high = high_half(exponent);
+    precise const Float low = (exponent - exponent_high) * log_high + exponent * log_low;
+    magnitude = exp_of_sum(exponent_high * log_high, low);
+  }
+  return is_odd ? copy_sign(magnitude, base) : magnitude;
+}
