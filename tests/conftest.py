@@ -1,5 +1,6 @@
 """Settings for every test."""
 
+import gc
 import os
 
 # The CPU must not answer for the device, and the matrix path is tested wherever a driver has it.
@@ -45,3 +46,18 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def memory_headroom():
+    """A function that lets the device reserve only so many more bytes, and returns the new cap."""
+
+    def restrict(size):
+        gc.collect()
+        torch.hekla.empty_cache()
+        limit = torch.hekla.memory_reserved() + size
+        torch.hekla.set_per_process_memory_fraction(limit / torch.hekla.mem_get_info()[1])
+        return limit
+
+    yield restrict
+    torch.hekla.set_per_process_memory_fraction(1)

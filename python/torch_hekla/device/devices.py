@@ -1,5 +1,6 @@
 """Finding, describing and choosing devices."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -7,6 +8,8 @@ import torch
 from torch_hekla._library import control
 
 DeviceLike = torch.device | str | int | None
+
+_deferred_calls: list[Callable[[], None]] = []
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def set_device(device: DeviceLike) -> None:
         control.set_device(index)
 
 
-class device:  # noqa: N801 - named as in torch.cuda
+class device:
     """Makes a device current inside a `with` block."""
 
     def __init__(self, device: DeviceLike) -> None:
@@ -78,17 +81,35 @@ class device:  # noqa: N801 - named as in torch.cuda
         set_device(self.prev_idx)
 
 
+class device_of(device):
+    """Makes a tensor's or storage's device current, if that is a Hekla device."""
+
+    def __init__(self, obj: torch.Tensor | torch.UntypedStorage) -> None:
+        super().__init__(obj.device if obj.device.type == "hekla" else -1)
+
+
 def init() -> None:
     """Opens the current device, which its first use does anyway."""
+    _lazy_init()
     control.open(current_device())
 
 
 def _lazy_init() -> None:
     """PyTorch calls this before the first use. The library opens each device when it is needed."""
+    while _deferred_calls:
+        _deferred_calls.pop(0)()
+
+
+def _lazy_call(call: Callable[[], None]) -> None:
+    """Puts off `call` until the first use, since a process that has started Vulkan cannot fork."""
+    if is_initialized():
+        call()
+    else:
+        _deferred_calls.append(call)
 
 
 def is_initialized() -> bool:
-    return bool(control.is_open(current_device())) and not _is_in_bad_fork()
+    return bool(control.is_any_open()) and not _is_in_bad_fork()
 
 
 def _is_in_bad_fork() -> bool:
@@ -110,3 +131,15 @@ def get_device_name(device: DeviceLike = None) -> str:
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
     return [torch.float16, torch.bfloat16]
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """bfloat16 works on every device. Without emulation means on its matrix units."""
+    if not is_available():
+        return False
+    return including_emulation or get_device_properties().bfloat16_matrix is not None
+
+
+def can_device_access_peer(device: DeviceLike, peer_device: DeviceLike) -> bool:
+    """Copies between devices go through the host."""
+    return False

@@ -1,6 +1,7 @@
 // The operators behind torch.hekla, as torch.ops._hekla. Going through the dispatcher keeps the
 // library free of Python.
 #include <c10/core/CachingDeviceAllocator.h>
+#include <torch/headeronly/version.h>
 #include <torch/library.h>
 
 #include "aten/backend/fallback.h"
@@ -9,6 +10,7 @@
 #include "gpu/compiler.h"
 #include "gpu/device.h"
 #include "gpu/platform.h"
+#include "gpu/settings.h"
 
 namespace hekla::aten {
 namespace {
@@ -83,7 +85,26 @@ void seed_all(int64_t seed) {
   }
 }
 
+bool is_any_open() {
+  for (int index = 0; index < gpu::kMaxDevices; ++index) {
+    if (gpu::device_if_open(index) != nullptr) return true;
+  }
+  return false;
+}
+
+// _library.py finds this text in the file before it loads the library.
+std::string build_stamp() {
+  // Volatile, or the compiler would copy the text with immediate operands and drop it from the
+  // file.
+  static const char* const volatile kStamp = "Hekla built for torch " TORCH_VERSION;
+  return kStamp;
+}
+
+std::string cache_folder() { return gpu::settings().cache_folder.string(); }
+
 TORCH_LIBRARY(_hekla, library) {
+  library.def("build_stamp", &build_stamp);
+  library.def("cache_folder", &cache_folder);
   library.def("device_count", +[]() -> int64_t { return gpu::device_count(); });
   library.def("current_device", +[]() -> int64_t { return current_device(); });
   library.def(
@@ -91,14 +112,14 @@ TORCH_LIBRARY(_hekla, library) {
         gpu::capabilities_of(narrowed(index));
         set_current_device(static_cast<c10::DeviceIndex>(index));
       });
-  library.def(
-      "is_open", +[](int64_t index) { return gpu::device_if_open(narrowed(index)) != nullptr; });
+  library.def("is_any_open", &is_any_open);
   library.def("open", +[](int64_t index) { device_at(index); });
   library.def("synchronize", +[](int64_t index) { device_at(index).stream().synchronize(); });
   library.def("is_forked_child", &gpu::is_forked_child);
   library.def("unavailable_reason", &gpu::unavailable_reason);
   library.def("rejected_devices", &gpu::rejected_devices);
   library.def("compiler_version", &gpu::compiler_version);
+  library.def("compiler_has_matrices", &gpu::compiler_has_matrices);
   library.def("properties(int index) -> Any",
               torch::CppFunction::makeFromBoxedFunction<&properties>());
 
