@@ -1,9 +1,23 @@
 """Hekla, a GPU device for PyTorch on Vulkan. Importing it adds "hekla" and `torch.hekla`."""
 
+import copyreg
+from typing import Any
+
 import torch
 
 from torch_hekla import device
+from torch_hekla.launcher import pose_as
+
+__all__ = ["device", "pose_as"]
+
+
+def _reduce_device(where: torch.device) -> Any:
+    """Pickles a Hekla device under its slot's name, which a PyTorch without Hekla can read."""
+    kind = "privateuseone" if where.type == "hekla" else where.type
+    return torch.device, (kind,) if where.index is None else (kind, where.index)
+
 
 torch.utils.rename_privateuse1_backend("hekla")
 torch._register_device_module("hekla", device)
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+copyreg.pickle(torch.device, _reduce_device)

@@ -1,0 +1,1 @@
+"""`hekla bench`: kernels and models on Hekla, beside CUDA or the CPU."""

@@ -1,0 +1,85 @@
+"""The benchmark's results as text, a row at a time."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+WIDTHS = (15, 15, 15, 6, 13, 13, 17, 12, 0)
+
+
+def line(*cells: str) -> str:
+    name, *figures = cells
+    aligned = [cell.rjust(width) for cell, width in zip(figures, WIDTHS[1:])]
+    return "  ".join([name.ljust(WIDTHS[0]), *aligned])
+
+
+def duration(seconds: float) -> str:
+    for unit, scale in (("µs", 1e6), ("ms", 1e3)):
+        if seconds * scale < 999.5:
+            return f"{seconds * scale:.3g} {unit}"
+    return f"{seconds:.3g} s"
+
+
+def median_with_spread(seconds: Sequence[float]) -> str:
+    """The spread is half of the interquartile range."""
+    low, median, high = statistics.quantiles(seconds, method="inclusive")
+    return f"{duration(median)} ±{(high - low) / 2 / median:.1%}"
+
+
+def rate(flops: float, moved_bytes: float, seconds: float) -> str:
+    if flops and seconds:
+        teraflops = flops / seconds / 1e12
+        return f"{teraflops:.3g} TFLOP/s" if teraflops >= 1 else f"{teraflops * 1e3:.3g} GFLOP/s"
+    if moved_bytes and seconds:
+        return f"{moved_bytes / seconds / 1e9:.4g} GB/s"
+    return ""
+
+
+def heading(hekla: dict[str, Any], reference: dict[str, Any]) -> str:
+    rival = reference["device"]
+    sides = [
+        f"{side['device']}: {side['name']}; torch {side['torch']}; "
+        f"started in {duration(side['start_seconds'])}"
+        for side in (hekla, reference)
+    ]
+    columns = ("ratio", "hekla's rate", "peak MiB", "first call", "error", "work")
+    legend = f"Medians ± half the interquartile range. Pairs and ratios are hekla / {rival}."
+    return "\n".join([*sides, legend, "", line("case", "hekla", rival, *columns)])
+
+
+def row(case: dict[str, Any]) -> str:
+    if "failure" in case:
+        return f"{case['name']:{WIDTHS[0]}}  FAILED on {case['failure']}"
+    sides = (case["hekla"], case["reference"])
+    peaks = [side["peak_bytes"] for side in sides]
+    error = "NaN" if case["relative_error"] is None else f"{case['relative_error']:.0e}"
+    text = line(
+        case["name"],
+        *(median_with_spread(side["round_seconds"]) for side in sides),
+        f"{case['time_ratio']:.2f}",
+        rate(case["flops"], case["moved_bytes"], case["hekla"]["median_seconds"]),
+        " / ".join("-" if peak is None else f"{peak / 2**20:.0f}" for peak in peaks),
+        " / ".join(duration(side["first_call_seconds"]) for side in sides),
+        f"{error} {'ok' if case['passed'] else 'WRONG'}",
+        case["description"],
+    )
+    fallbacks = case["hekla"]["cpu_fallbacks"]
+    return f"{text}\n  ran on the CPU: {', '.join(fallbacks)}" if fallbacks else text
+
+
+def kernels(launches: Sequence[dict[str, Any]], limit: int) -> str:
+    """The `limit` kernel variants that took the most time, with their launches added up."""
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for launch in launches:
+        figures = {key: launch[key] for key in ("milliseconds", "bytes", "operations")}
+        totals[f"{launch['operator']}  {launch['kernel']}"].update(figures, launches=1)
+    whole = sum(launch["milliseconds"] for launch in launches)
+    lines = [f"  launches: {len(launches)}, which take {duration(whole / 1e3)} when timed alone"]
+    for name, total in sorted(totals.items(), key=lambda item: -item[1]["milliseconds"])[:limit]:
+        seconds = total["milliseconds"] / 1e3
+        share = total["milliseconds"] / (whole or 1)
+        speed = rate(total["operations"], total["bytes"], seconds)
+        count = total["launches"]
+        lines.append(f"  {duration(seconds):>9} {share:4.0%} {count:4}× {speed:>14}  {name}")
+    return "\n".join([*lines, ""])

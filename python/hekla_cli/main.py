@@ -1,0 +1,28 @@
+"""Choose a command and hand it the rest of the command line."""
+
+import argparse
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+
+COMMANDS = {
+    "run": ("hekla_cli.run", "run a program so that `cuda` and `mps` mean Hekla"),
+    "doctor": ("hekla_cli.doctor", "list the devices, test them, and explain what is missing"),
+    "bench": ("hekla_cli.bench.command", "time kernels and models beside CUDA or the CPU"),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(
+        prog="hekla", description="A PyTorch device for every GPU that has a Vulkan driver."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (_, summary) in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    module, _ = COMMANDS[parser.parse_args(arguments[:1]).command]
+    try:
+        return importlib.import_module(module).main(arguments[1:])
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT

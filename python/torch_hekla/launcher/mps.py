@@ -1,0 +1,71 @@
+"""`torch.mps`, `torch.backends.mps` and MPS's environment variables, answered by Hekla."""
+
+import os
+
+import torch
+
+from torch_hekla import device as hekla
+from torch_hekla.launcher.patching import do_nothing, replace
+
+HIGHEST_RATIO = 2.0  # MPS accepts up to this multiple of the device's memory
+
+
+def set_per_process_memory_fraction(fraction: float) -> None:
+    """As on MPS, 0 lifts the limit. So does a value above 1, as Hekla never swaps."""
+    if not 0 <= fraction <= HIGHEST_RATIO:
+        raise ValueError(f"The memory fraction is {fraction}. Use a value from 0 to 2.")
+
+    def apply() -> None:
+        if hekla.is_available():
+            hekla.set_per_process_memory_fraction(min(fraction or 1.0, 1.0), 0)
+
+    hekla._lazy_call(apply)
+
+
+def honour_variables() -> None:
+    """Follow MPS's variables, except where Hekla's own are set."""
+    fallback = os.environ.get("PYTORCH_ENABLE_MPS_FALLBACK")
+    if fallback and not os.environ.get("HEKLA_FALLBACK"):
+        if fallback not in ("0", "1"):
+            raise ValueError(f"PYTORCH_ENABLE_MPS_FALLBACK is '{fallback}'; it may be 0 or 1")
+        os.environ["HEKLA_FALLBACK"] = "warn" if fallback == "1" else "error"
+
+    ratio = os.environ.get("PYTORCH_MPS_HIGH_WATERMARK_RATIO")
+    if ratio and not os.environ.get("HEKLA_MEMORY_LIMIT"):
+        try:
+            set_per_process_memory_fraction(float(ratio))
+        except ValueError:
+            raise ValueError(
+                f"PYTORCH_MPS_HIGH_WATERMARK_RATIO is '{ratio}'; it may be a number from 0 to 2"
+            ) from None
+
+
+def install() -> None:
+    backend = {
+        "is_available": hekla.is_available,
+        "is_built": lambda: True,
+        # Programs ask this to avoid the gaps of old macOS versions, which Hekla does not have.
+        "is_macos_or_newer": lambda major, minor: True,
+        "is_macos13_or_newer": lambda minor=0: True,
+        "get_name": hekla.get_device_name,
+        "get_core_count": lambda: hekla.get_device_properties().multi_processor_count,
+    }
+    device = {
+        "Event": hekla.Event,
+        "_is_in_bad_fork": hekla._is_in_bad_fork,
+        "current_allocated_memory": hekla.memory_allocated,
+        "device_count": hekla.device_count,
+        "driver_allocated_memory": hekla.memory_reserved,
+        "empty_cache": hekla.empty_cache,
+        "get_rng_state": hekla.get_rng_state,
+        "is_available": hekla.is_available,
+        "manual_seed": hekla.manual_seed,
+        "recommended_max_memory": lambda: hekla.get_device_properties().total_memory,
+        "seed": hekla.seed,
+        "set_per_process_memory_fraction": set_per_process_memory_fraction,
+        "set_rng_state": hekla.set_rng_state,
+        "synchronize": hekla.synchronize,
+    }
+    replace(backend, torch.backends.mps)
+    replace(device, torch.mps)
+    replace(dict.fromkeys(("start", "stop"), do_nothing), torch.mps.profiler)

@@ -1,0 +1,157 @@
+"""What programs written for CUDA or MPS expect. test_launcher.py runs this under `hekla run`."""
+
+import copy
+import io
+import multiprocessing
+import pickle
+from concurrent.futures import ProcessPoolExecutor
+
+import pytest
+import torch
+from torch import nn
+
+FIRST, SECOND = torch.device("hekla", 0), torch.device("hekla", 1)
+
+either_name = pytest.mark.parametrize("name", ["cuda", "mps"])
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
+
+
+@either_name
+def test_devices_by_name_and_index(name):
+    assert torch.device(name) == torch.device(type=name) == torch.device("hekla")
+    assert torch.device(f"{name}:1") == torch.device(name, 1) == torch.device(1) == SECOND
+    x = torch.ones(2)
+    on_first = [
+        x.to(name),
+        x.to(device=name, dtype=torch.float16),
+        x.cuda(),
+        x.new_empty(2, device=name),
+        torch.tensor([1], device=name),
+        torch.as_tensor(x, device=name),
+        torch.empty(2, device=name),
+        torch.empty_like(x, device=name),
+        torch.UntypedStorage(4, device=name),
+        nn.Linear(1, 1).to(name).weight,
+        nn.Linear(1, 1).cuda().weight,
+    ]
+    assert {each.device for each in on_first} == {FIRST}
+    assert not on_first[0].is_cuda and not on_first[0].is_mps
+    assert {x.cuda(1).device, x.to(1).device, x.cuda(f"{name}:1").device} == {SECOND}
+    assert torch.Generator(name).device.type == torch.Generator(device=name).device.type == "hekla"
+    assert torch.get_device_module(name) is torch.hekla
+
+
+@either_name
+def test_default_devices(name):
+    with torch.device(name):
+        assert torch.empty(1).device == torch.tensor(1).device == FIRST
+    torch.set_default_device(name)
+    try:
+        assert torch.empty(1).device == FIRST
+    finally:
+        torch.set_default_device(None)
+
+
+def test_device_is_still_a_type():
+    device = torch.device("cuda:1")
+    assert type(device) is torch.device
+    assert isinstance(device, torch.device | None)
+    assert pickle.loads(pickle.dumps(device)) == copy.deepcopy(device) == device
+    assert pickle.loads(pickle.dumps(torch.zeros)) is torch.zeros
+    with pytest.raises(RuntimeError, match="tpu"):
+        torch.device("tpu")
+
+
+def test_torchscript_still_knows_devices_and_factories():
+    def make(x: torch.Tensor, device: torch.device) -> torch.Tensor:
+        return torch.empty_like(x, device=torch.device("cpu")).to(device)
+
+    assert torch.jit.script(make)(torch.ones(1), torch.device("cuda")).device == FIRST
+
+
+def test_legacy_tensor_types():
+    x = torch.cuda.FloatTensor([1, 2])
+    assert x.device == FIRST and isinstance(x, torch.cuda.FloatTensor)
+    assert isinstance(torch.ones(1).type("torch.cuda.HalfTensor"), torch.cuda.HalfTensor)
+
+
+@pytest.mark.parametrize("tag", ["cuda:1", "mps", "mps:0"])
+def test_checkpoints_saved_from_cuda_or_mps(tag, monkeypatch):
+    file = io.BytesIO()
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.serialization, "location_tag", lambda _: tag)
+        torch.save(torch.arange(3), file)
+
+    def load(**options):
+        return torch.load(io.BytesIO(file.getvalue()), **options)
+
+    assert load().device == torch.device(tag if ":" in tag else "hekla:0")
+    assert load().tolist() == [0, 1, 2]
+    assert load(map_location="cpu").is_cpu
+    for place in ("cuda", torch.device("mps"), {tag: "cuda:0"}, lambda data, _: data.cuda()):
+        assert load(map_location=place).device == FIRST
+
+
+def test_cuda_describes_hekla():
+    assert torch.cuda.is_available() and torch.cuda.device_count() == 2
+    properties = torch.cuda.get_device_properties(torch.device("cuda"))
+    assert properties.name == torch.cuda.get_device_name("cuda:0") == torch.hekla.get_device_name()
+    assert properties.total_memory == torch.cuda.mem_get_info()[1]
+    assert (properties.major, properties.minor) == torch.cuda.get_device_capability()
+    assert torch.cuda.is_bf16_supported() and not torch.cuda.is_current_stream_capturing()
+    torch.cuda.set_device(1)
+    assert torch.cuda.current_device() == 1 and torch.ones(1).cuda().device == SECOND
+    with torch.cuda.device(0):
+        torch.cuda.synchronize()
+    torch.cuda.set_device("cuda:0")
+    torch.cuda.ipc_collect()
+    with pytest.raises(NotImplementedError, match="CUDA graphs"):
+        torch.cuda.CUDAGraph()
+
+
+def test_memory_figures():
+    block = torch.empty(2**20, device="cuda")
+    stats = torch.cuda.memory_stats("cuda")
+    assert torch.cuda.memory_allocated() == stats["active_bytes.all.current"] >= block.nbytes
+    assert torch.cuda.memory_reserved() == stats["reserved_bytes.all.current"]
+    assert torch.mps.current_allocated_memory() == torch.cuda.memory_allocated()
+    del block
+    torch.mps.empty_cache()
+    assert torch.mps.driver_allocated_memory() < stats["reserved_bytes.all.current"]
+
+
+@either_name
+def test_seeds_and_events(name):
+    module = getattr(torch, name)
+    module.manual_seed(11)
+    state = module.get_rng_state()
+    module.seed()
+    module.set_rng_state(state)
+    assert torch.hekla.initial_seed() == 11
+    start, end = module.Event(enable_timing=True), module.Event(enable_timing=True)
+    start.record()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        end.record()
+    module.synchronize()
+    assert isinstance(end, module.Event) and start.elapsed_time(end) >= 0
+
+
+def test_mps_is_reported():
+    assert torch.backends.mps.is_available() and torch.backends.mps.is_built()
+    assert torch.mps.is_available() and torch.mps.recommended_max_memory() > 0
+
+
+def test_dynamo_traces_a_program_that_names_cuda():
+    def double(x):
+        return x.to("cuda") + x.to(torch.device("mps"))
+
+    assert torch.compile(double, backend="eager")(torch.ones(2)).tolist() == [2, 2]
+
+
+def device_in_child():
+    return str(torch.ones(1).cuda().device), torch.backends.mps.is_available()
+
+
+def test_a_spawned_child_poses_too():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert pool.submit(device_in_child).result() == ("hekla:0", True)

@@ -1,0 +1,59 @@
+"""`hekla bench` reports both sides, and notices wrong results."""
+
+import json
+import math
+import subprocess
+
+import pytest
+
+from comparison import HEKLA_COMMAND
+from hekla_cli.bench.command import select
+from hekla_cli.bench.measure import relative_error
+
+GROUPS = {"kernels": ["add", "sum"], "training": ["a-train", "b-train"]}
+
+
+def bench(*arguments):
+    command = [
+        *HEKLA_COMMAND,
+        "bench",
+        "--size",
+        "small",
+        "--beside",
+        "cpu",
+        "--rounds",
+        "2",
+        *arguments,
+    ]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=900)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def test_the_table_and_the_json_hold_times_results_and_kernels(tmp_path):
+    table = bench("add", "--kernels", "--json", tmp_path / "report.json").stdout
+    (case,) = json.loads((tmp_path / "report.json").read_text())["cases"]
+    ours, theirs = case["hekla"], case["reference"]
+    assert case["passed"] and len(ours["round_seconds"]) == 2
+    assert case["time_ratio"] == ours["median_seconds"] / theirs["median_seconds"]
+    assert ours["peak_bytes"] == case["moved_bytes"] and not ours["cpu_fallbacks"]
+    assert f"{case['time_ratio']:.2f}" in table
+    assert case["launches"][0]["kernel"] in table
+
+
+@pytest.mark.slow
+def test_every_case_matches_the_cpu():
+    assert all(case["passed"] for case in json.loads(bench("--json", "-").stdout)["cases"])
+
+
+def test_cases_are_chosen_by_name_group_or_pattern():
+    assert select([], GROUPS) == ["add", "sum", "a-train", "b-train"]
+    assert select(["*-train", "sum", "kernels"], GROUPS) == ["a-train", "b-train", "sum", "add"]
+    with pytest.raises(ValueError, match="'mul'.*add, sum"):
+        select(["mul"], GROUPS)
+
+
+def test_the_worst_result_decides_the_error():
+    assert relative_error([[1, 2], [3, 5]], [[1, 2], [3, 4]]) == pytest.approx(0.2)
+    assert relative_error([[1], [math.nan]], [[1], [1]]) == math.inf
+    assert relative_error([[1]], [[1, 1]]) == math.inf
