@@ -15,6 +15,8 @@
 //   LOAD_PACKET(T, count, base, index), STORE_PACKET(T, count, base, index, words)
 //   LANE(T, words, lane), SET_LANE(T, words, lane, value)   SET_LANE needs words that began as zero
 
+// In #if, glslang pastes tokens only while it expands a macro's argument.
+#define EXPANDED(tokens) tokens
 #define PASTE_TOKENS(first, second) first##second
 #define PASTE(first, second) PASTE_TOKENS(first, second)
 
@@ -32,8 +34,8 @@
 #define PICK_SIZE(number, size, value) size
 #define PICK_VALUE(number, size, value) value
 
-#define TYPE_NUMBER(T) PASTE(TYPE_FACTS_, T)(PICK_NUMBER)
-#define SIZE(T) PASTE(TYPE_FACTS_, T)(PICK_SIZE)
+#define TYPE_NUMBER(T) EXPANDED(PASTE(TYPE_FACTS_, T)(PICK_NUMBER))
+#define SIZE(T) EXPANDED(PASTE(TYPE_FACTS_, T)(PICK_SIZE))
 #define VALUE_TYPE(T) PASTE(TYPE_FACTS_, T)(PICK_VALUE)
 #define IS_FLOAT(T) (TYPE_NUMBER(T) >= 6)
 #define IS_SAME(A, B) (TYPE_NUMBER(A) == TYPE_NUMBER(B))
