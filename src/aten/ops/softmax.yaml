@@ -1,0 +1,7 @@
+# Softmax and its gradient, along any dimension.
+own:
+  - _softmax
+  - _log_softmax
+  - _safe_softmax
+  - _softmax_backward_data
+  - _log_softmax_backward_data

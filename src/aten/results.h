@@ -1,0 +1,34 @@
+// Shapes and allocates the results of operators that work along dimensions.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+
+#include "kernels/reduce/axes.h"
+#include "kernels/view.h"
+
+namespace hekla::aten {
+
+// No dimensions mean all of them. Raises for one that is out of range or repeated.
+kernels::Axes axes_of(at::OptionalIntArrayRef dims, const at::Tensor& tensor);
+at::DimVector reduced_shape(const at::Tensor& tensor, kernels::Axes axes, bool keepdim);
+// The number of elements that are reduced together.
+int64_t slice_length(const at::Tensor& tensor, kernels::Axes axes);
+
+// A dimension of `tensor`, counted from the front. A 0-dim tensor is taken to have one.
+int wrap_dim(int64_t dim, const at::Tensor& tensor);
+// The view that goes with wrap_dim.
+kernels::View rows_of(const at::TensorBase& tensor);
+
+// Contiguous and uninitialised, on the device of `like`, and of its dtype unless one is given.
+at::Tensor new_tensor(const at::Tensor& like, at::IntArrayRef sizes,
+                      std::optional<at::ScalarType> dtype = std::nullopt);
+// Resizes an `out` argument, and raises if it is on another device or not of `dtype`.
+void prepare_out(const at::Tensor& out, const at::Tensor& like, at::IntArrayRef sizes,
+                 at::ScalarType dtype);
+
+// Raises as PyTorch's own kernels do for a dtype that they lack.
+void check_floating(const at::Tensor& tensor, const char* name);
+
+}  // namespace hekla::aten

@@ -1,0 +1,212 @@
+#include "kernels/reduce/reduce.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "gpu/launch.h"
+
+namespace hekla::kernels {
+namespace {
+
+// Below this a launch costs more than its memory traffic, so one scalar variant serves all layouts.
+constexpr int64_t kFewestPackedElements = 2048;
+constexpr int64_t kPacketBytes = 16;
+// Across slices each lane has a state of its own, in registers and then in shared memory.
+constexpr int64_t kMostColumns = 4;
+
+// The KIND_n values of slices.glsl.
+enum Kind : uint8_t { kPacket, kBroadcast, kAbsent };
+
+Dims pick(const Dims& values, Axes axes, bool reduced) {
+  Dims picked;
+  for (int dim = 0; dim < static_cast<int>(values.size()); ++dim) {
+    if (axes.has(dim) == reduced) picked.push_back(values[dim]);
+  }
+  return picked;
+}
+
+const View* pointer_to(const OptionalView& view) { return view ? &*view : nullptr; }
+
+}  // namespace
+
+Reduce::Reduce(const ReduceFunction& function, DType common, const View& input, Axes axes)
+    : function_(function),
+      common_(common),
+      sizes_(input.sizes),
+      axes_(axes),
+      early_inputs_(1),
+      inputs_(1),
+      kept_(pick(input.sizes, axes, false)),
+      reduced_(pick(input.sizes, axes, true)) {
+  add_elementwise(&input, false);
+}
+
+Reduce& Reduce::input(const OptionalView& view) {
+  ++early_inputs_;
+  return late_input(view);
+}
+
+Reduce& Reduce::late_input(const OptionalView& view) {
+  ++inputs_;
+  return add_elementwise(pointer_to(view), false);
+}
+
+Reduce& Reduce::output(const OptionalView& view) {
+  rewrites_ = view.has_value();
+  return add_elementwise(pointer_to(view), true);
+}
+
+Reduce& Reduce::given(const OptionalView& view) { return add_per_slice(view, false); }
+Reduce& Reduce::result(const OptionalView& view) { return add_per_slice(view, true); }
+
+Reduce& Reduce::scalar(Scalar value) {
+  scalars_.push_back(value.bits(common_));
+  return *this;
+}
+
+void Reduce::add(const View* view, const Dims& strides, bool is_written) {
+  kept_.add(strides);
+  if (view == nullptr) {
+    operands_.push_back({{}, common_, false, false});
+    return;
+  }
+  operands_.push_back({*view, view->dtype, true, is_written});
+  if (device_ == nullptr && is_written && !view->empty()) device_ = &view->device();
+}
+
+Reduce& Reduce::add_elementwise(const View* view, bool is_written) {
+  const Dims strides = view != nullptr ? view->expand(sizes_).strides : Dims(sizes_.size(), 0);
+  reduced_.add(pick(strides, axes_, true));
+  add(view, pick(strides, axes_, false), is_written);
+  return *this;
+}
+
+Reduce& Reduce::add_per_slice(const OptionalView& view, bool is_written) {
+  Dims strides = view ? view->expand(view->sizes).strides : Dims(kept_.sizes.size(), 0);
+  if (strides.size() == sizes_.size()) strides = pick(strides, axes_, false);
+  add(pointer_to(view), strides, is_written);
+  return *this;
+}
+
+Workload Reduce::workload() const {
+  const int64_t step_within = std::abs(reduced_.strides[0][0]);
+  const int64_t step_across = std::abs(kept_.strides[0][0]);
+  const bool is_across = step_across != 0 && (reduced_.sizes[0] == 1 || step_across < step_within);
+  const Indexer& inner = is_across ? kept_ : reduced_;
+  const Indexer& outer = is_across ? reduced_ : kept_;
+  const bool is_small = kept_.count() * reduced_.count() < kFewestPackedElements;
+
+  int64_t lanes = is_small ? 1 : (is_across ? kMostColumns : kPacketBytes);
+  const auto keep_dividing = [&](int64_t value) {
+    while (value % lanes != 0) lanes /= 2;
+  };
+  keep_dividing(inner.sizes[0]);
+  for (int index = 0; index < element_operands(); ++index) {
+    const Dims& strides = inner.strides[index];
+    if (strides[0] == 0 && !operands_[index].is_written) continue;
+    const int64_t size = size_of(operands_[index].dtype);
+    lanes = strides[0] == 1 ? std::min(lanes, kPacketBytes / size) : 1;
+    keep_dividing(static_cast<int64_t>(operands_[index].range.origin) / size);
+    std::for_each(strides.begin() + 1, strides.end(), keep_dividing);
+    std::ranges::for_each(outer.strides[index], keep_dividing);
+  }
+  // Eight-byte states would overflow shared memory.
+  if (is_across && size_of(common_) == 8) lanes = std::min<int64_t>(lanes, 2);
+  const bool is_narrow = lanes * size_of(operands_[0].dtype) < kPacketBytes;
+  return {.slices = kept_.count(),
+          .length = reduced_.count(),
+          .adjacent_slices = is_across ? kept_.sizes[0] : 1,
+          .lanes = static_cast<int>(lanes),
+          .slots = is_narrow && !is_small ? 8 : 4,
+          .gathers = function_.fields > 0,
+          .rewrites = rewrites_};
+}
+
+int64_t Reduce::state_bytes(IndexWidth width) const {
+  return function_.fields * (size_of(common_) == 8 || width.is_wide() ? 8 : 4);
+}
+
+void Reduce::run() {
+  if (device_ == nullptr || kept_.count() == 0) return;
+  kept_.sort().merge();
+  if (!function_.tracks_position) reduced_.sort();
+  reduced_.merge();
+  const IndexWidth width(kept_.largest_index() + reduced_.largest_index());
+  const gpu::Capabilities& capabilities = device_->capabilities();
+  const Tiling tiling = choose_tiling(workload(), capabilities);
+  if (function_.fields == 0 || tiling.parts == 1) {
+    const Source source = function_.fields == 0 ? Source::Nothing : Source::Elements;
+    launch({.source = source, .rewrites = rewrites_}, tiling, width);
+    return;
+  }
+
+  // A state for each part of each slice, then room for one more for each slice.
+  const int64_t bytes = kept_.count() * state_bytes(width);
+  const Temporary scratch(*device_, DType::UInt8, {tiling.parts + 1, bytes});
+  const gpu::Range parts = scratch.view().narrow(0, 0, tiling.parts);
+  launch({.source = Source::Elements, .states_written = parts}, tiling, width);
+
+  Stage last{Source::States, parts, tiling.parts, {}, rewrites_};
+  const Tiling merging = tiling_for_states(kept_.count(), tiling.parts);
+  if (rewrites_ && !merges_while_rewriting(tiling)) {
+    const gpu::Range merged = scratch.view().select(0, tiling.parts);
+    launch({Source::States, parts, tiling.parts, merged, false}, merging, width);
+    last.states_read = merged;
+    last.parts_read = 1;
+  }
+  launch(last, rewrites_ ? tiling : merging, width);
+}
+
+void Reduce::launch(const Stage& stage, const Tiling& tiling, IndexWidth width) const {
+  const bool stores_states = !stage.states_written.empty();
+  const bool reads_elements = stage.source == Source::Elements || stage.rewrites;
+  gpu::Launch launch(*device_, "kernels/reduce/reduce.glsl", tiling.workgroup_size);
+  launch.define("FUNCTIONS", function_.file)
+      .define(function_.name, 1)
+      .define("COMMON", glsl_name(common_))
+      .define("SOURCE", static_cast<int>(stage.source))
+      .define("STORES_STATES", stores_states)
+      .define("REWRITES", stage.rewrites)
+      .define("STATE_BYTES", state_bytes(width))
+      .define("EARLY_INPUTS", early_inputs_)
+      .define("INPUTS", inputs_)
+      .define("ELEMENT_OPERANDS", element_operands())
+      .define("OPERANDS", operands_.size())
+      .define("SCALARS", scalars_.size())
+      .define("KEPT_RANK", kept_.kernel_rank())
+      .define("REDUCED_RANK", reduced_.kernel_rank())
+      .define("LANES", tiling.lanes)
+      .define("COLUMNS", tiling.columns)
+      .define("SLOTS", tiling.slots);
+  width.define(launch);
+
+  const Indexer& inner = tiling.columns > 1 ? kept_ : reduced_;
+  for (int index = 0; index < static_cast<int>(operands_.size()); ++index) {
+    const Operand& operand = operands_[index];
+    const bool is_touched = index < element_operands()
+                                ? reads_elements && (index < early_inputs_ || stage.rewrites)
+                                : !(operand.is_written && stores_states);
+    const gpu::Range range = is_touched ? operand.range : gpu::Range{};
+    operand.is_written ? launch.writes(range) : launch.reads(range);
+    launch.define("TYPE", glsl_name(operand.dtype), index);
+    if (index >= inputs_) continue;
+    const Kind kind = tiling.lanes > 1 && inner.strides[index][0] == 0 ? kBroadcast : kPacket;
+    launch.define("KIND", int{operand.is_present ? kind : kAbsent}, index);
+  }
+  launch.reads(stage.states_read).writes(stage.states_written);
+  for (const uint64_t bits : scalars_) launch.push(bits);
+  width.push(launch, kept_.count());
+  width.push(launch, reduced_.count());
+  width.push(launch, tiling.part_length);
+  width.push_divisor(launch, tiling.tiles);
+  launch.push(static_cast<int32_t>(stage.parts_read))
+      .push(static_cast<int32_t>(tiling.parts))
+      .push<int32_t>(tiling.team_shift)
+      .push<int32_t>(tiling.team_bits);
+  kept_.push(launch, width);
+  reduced_.push(launch, width);
+  launch.dispatch(tiling.tiles * tiling.parts);
+}
+
+}  // namespace hekla::kernels
