@@ -99,13 +99,14 @@ class Family:
             else:
                 self.add_shared(function)
 
-    def add_map(self, file: str, function: str, options: dict[str, Any]) -> None:
+    def add_map(self, file: str, function: str, options: dict[str, Any], types: str) -> None:
         self.includes.add("aten/elementwise.h")
         for name in options.pop("ops", [function]):
             self.add(name, own=False)
         stub = options.pop("stub", f"{function}_stub")
-        fields = [f'{{"{file}", "{function}"}}', f"Types::{options.pop('types', 'All')}"]
-        for flag in ("precise_scalars", "in_output_dtype"):
+        function = options.pop("function", function)
+        fields = [f'{{"{file}", "{function}"}}', f"Types::{options.pop('types', types)}"]
+        for flag in ("precise_scalars", "rounded_scalars", "in_output_dtype"):
             fields.append(str(options.pop(flag, False)).lower())
         if options:
             raise KeyError(f"{function} has unknown options {sorted(options)}")
@@ -241,8 +242,9 @@ def read_family(path: Path, catalogue: Catalogue) -> Family:
     for name in listing.pop("shared", []):
         family.add(name, own=False)
     for file, functions in listing.pop("maps", {}).items():
+        types = functions.pop("types", "All")
         for function, options in functions.items():
-            family.add_map(file, function, options or {})
+            family.add_map(file, function, options or {}, types)
     if listing:
         raise KeyError(f"unknown sections {sorted(listing)}")
     return family

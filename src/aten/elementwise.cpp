@@ -25,38 +25,45 @@ bool accepts(Types types, DType dtype) {
   }
 }
 
-template <class To>
-To read_as(const at::TensorBase& scalar) {
-  return c10::fetch_and_cast<To>(scalar.scalar_type(), scalar.const_data_ptr());
+// `convert` takes a value of the dtype's C++ type, and returns another.
+template <class Convert>
+kernels::Scalar converted(DType dtype, const Convert& convert) {
+  switch (dtype) {
+    case DType::Bool:
+      return convert(bool{});
+    case DType::UInt8:
+      return convert(uint8_t{});
+    case DType::Int8:
+      return convert(int8_t{});
+    case DType::Int16:
+      return convert(int16_t{});
+    case DType::Int32:
+      return convert(int32_t{});
+    case DType::Int64:
+      return convert(int64_t{});
+    case DType::Float16:
+      return static_cast<float>(convert(at::Half{}));
+    case DType::BFloat16:
+      return static_cast<float>(convert(at::BFloat16{}));
+    case DType::Float32:
+      return convert(float{});
+    default:
+      return convert(double{});
+  }
 }
 
 // A zero-dimensional CPU tensor, converted as PyTorch's CPU kernels would see it.
 kernels::Scalar host_operand(const at::TensorBase& scalar, DType dtype) {
-  switch (dtype) {
-    case DType::Bool:
-      return read_as<bool>(scalar);
-    case DType::UInt8:
-      return read_as<uint8_t>(scalar);
-    case DType::Int8:
-      return read_as<int8_t>(scalar);
-    case DType::Int16:
-      return read_as<int16_t>(scalar);
-    case DType::Int32:
-      return read_as<int32_t>(scalar);
-    case DType::Int64:
-      return read_as<int64_t>(scalar);
-    case DType::Float16:
-      return static_cast<float>(read_as<at::Half>(scalar));
-    case DType::BFloat16:
-      return static_cast<float>(read_as<at::BFloat16>(scalar));
-    case DType::Float32:
-      return read_as<float>(scalar);
-    default:
-      return read_as<double>(scalar);
-  }
+  return converted(dtype, [&]<class To>(To) {
+    return c10::fetch_and_cast<To>(scalar.scalar_type(), scalar.const_data_ptr());
+  });
 }
 
 }  // namespace
+
+kernels::Scalar scalar_as(const at::Scalar& scalar, DType dtype) {
+  return converted(dtype, [&]<class To>(To) { return scalar.to<To>(); });
+}
 
 kernels::View view_of(const at::TensorIteratorBase& iterator, int operand) {
   check_storage(iterator.tensor_base(operand));
@@ -92,7 +99,10 @@ void run_elementwise(const Elementwise& op, const at::TensorIteratorBase& iterat
       map.input(view_of(iterator, operand));
     }
   }
-  for (const at::Scalar& scalar : scalars) map.input(scalar_of(scalar));
+  const bool is_rounded = op.rounded_scalars || !is_floating(common);
+  for (const at::Scalar& scalar : scalars) {
+    map.input(is_rounded ? scalar_as(scalar, common) : scalar_of(scalar));
+  }
   map.run();
 }
 

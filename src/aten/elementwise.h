@@ -25,6 +25,8 @@ struct Elementwise {
   // A CPU scalar operand of a 16-bit operation keeps float32's precision, as it does in add and
   // mul.
   bool precise_scalars = false;
+  // The stub's scalars are rounded to the dtype. For integers they always are.
+  bool rounded_scalars = false;
   // Computes in the output's dtype, for iterators that have no common dtype.
   bool in_output_dtype = false;
 };
@@ -32,6 +34,9 @@ struct Elementwise {
 // The function's arguments are the iterator's inputs, then `scalars`.
 void run_elementwise(const Elementwise& op, const at::TensorIteratorBase& iterator,
                      std::initializer_list<at::Scalar> scalars = {});
+
+// Converts as PyTorch's CPU kernels do, which raises for a value that the dtype cannot hold.
+kernels::Scalar scalar_as(const at::Scalar& scalar, kernels::DType dtype);
 
 // One operand of an iterator, in the iterator's shape.
 kernels::View view_of(const at::TensorIteratorBase& iterator, int operand);

@@ -1,5 +1,11 @@
 #include "generated/arithmetic.h"
 
+#include <ATen/Dispatch.h>
+#include <ATen/native/UnaryOps.h>
+
+#include <cmath>
+#include <limits>
+
 #include "aten/elementwise.h"
 
 namespace hekla::aten::ops {
@@ -7,6 +13,22 @@ namespace {
 
 constexpr Elementwise kAdd{.function = {"kernels/map/functions/arithmetic.glsl", "add"},
                            .precise_scalars = true};
+
+void round_decimals(at::TensorIteratorBase& iterator, int64_t decimals) {
+  const char* name = decimals < 0 ? "round_tens" : "round_decimals";
+  run_elementwise({{"kernels/map/functions/division.glsl", name}, Types::Floating}, iterator,
+                  {std::pow(10.0, std::abs(static_cast<double>(decimals)))});
+}
+
+void nan_to_num(at::TensorIteratorBase& iterator, std::optional<double> for_nan,
+                std::optional<double> for_positive, std::optional<double> for_negative) {
+  const double largest = AT_DISPATCH_FLOATING_TYPES_AND2(
+      at::kHalf, at::kBFloat16, iterator.dtype(), "nan_to_num",
+      [] { return static_cast<double>(std::numeric_limits<scalar_t>::max()); });
+  run_elementwise(
+      {{"kernels/map/functions/bits.glsl", "nan_to_num"}}, iterator,
+      {for_nan.value_or(0), for_positive.value_or(largest), for_negative.value_or(-largest)});
+}
 
 }  // namespace
 
@@ -21,3 +43,10 @@ void sub_out(at::TensorIteratorBase& iterator, const at::Tensor& /*self*/,
 }
 
 }  // namespace hekla::aten::ops
+
+namespace at::native {
+
+REGISTER_PRIVATEUSE1_DISPATCH(round_decimals_stub, &hekla::aten::ops::round_decimals)
+REGISTER_PRIVATEUSE1_DISPATCH(nan_to_num_stub, &hekla::aten::ops::nan_to_num)
+
+}  // namespace at::native

@@ -25,12 +25,12 @@ struct Parameters {
 };
 #include "gpu/parameters.glsl"
 
+#define TYPE(n) PASTE(TYPE_, n)
+#define KIND(n) PASTE(KIND_, n)
+
 #define Value VALUE_TYPE(COMMON)
 #include FUNCTIONS
 #include "kernels/map/operand_lists.glsl"
-
-#define TYPE(n) PASTE(TYPE_, n)
-#define KIND(n) PASTE(KIND_, n)
 
 #define FETCH(n)                                                                            \
   if (KIND(n) == PACKET || KIND(n) == BROADCAST) {                                          \

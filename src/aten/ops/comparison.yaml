@@ -1,0 +1,30 @@
+# Comparisons, logic, and choices between values.
+includes: [ATen/native/BinaryOps.h, ATen/native/TensorCompare.h, ATen/native/UnaryOps.h]
+own: [masked_fill_.Scalar, masked_fill_.Tensor]
+shared: [isnan, isin.Tensor_Tensor, isin.Tensor_Scalar, isin.Scalar_Tensor]
+maps:
+  kernels/map/functions/comparison.glsl:
+    eq: {ops: [eq.Tensor, eq.Scalar]}
+    ne: {ops: [ne.Tensor, ne.Scalar]}
+    lt: {ops: [lt.Tensor, lt.Scalar]}
+    le: {ops: [le.Tensor, le.Scalar]}
+    gt: {ops: [gt.Tensor, gt.Scalar]}
+    ge: {ops: [ge.Tensor, ge.Scalar]}
+    logical_not: {ops: [logical_not.out]}
+    logical_and: {ops: [logical_and.out]}
+    logical_or: {ops: [logical_or.out]}
+    logical_xor: {ops: [logical_xor.out]}
+    maximum:
+    minimum:
+    fmax:
+    fmin:
+    clamp: {ops: [clamp.Tensor, clamp_min.Tensor, clamp_max.Tensor], types: Numeric}
+    clamp_scalar: {function: clamp, ops: [clamp], types: Numeric}
+    clamp_min_scalar: {function: maximum, ops: [clamp_min, relu, relu_], types: Numeric}
+    clamp_max_scalar: {function: minimum, ops: [clamp_max], types: Numeric}
+    where: {ops: [where.self, where.self_out], stub: where_kernel, in_output_dtype: true}
+    heaviside:
+  kernels/map/functions/bits.glsl:
+    types: Floating
+    isposinf:
+    isneginf:

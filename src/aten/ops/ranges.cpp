@@ -1,0 +1,98 @@
+#include "generated/ranges.h"
+
+#include <ATen/MemoryOverlap.h>
+#include <ATen/native/RangeUtils.h>
+#include <ATen/native/Resize.h>
+
+#include <cmath>
+
+#include "aten/operands.h"
+#include "kernels/map/ranges.h"
+
+namespace hekla::aten::ops {
+namespace {
+
+// Calls `fill` with a one-dimensional view of `count` elements, and leaves them in `out`. An `out`
+// that already has so many keeps its shape.
+template <class Fill>
+at::Tensor& fill_sequence(at::Tensor& out, int64_t count, const Fill& fill) {
+  TORCH_CHECK_NOT_IMPLEMENTED(out.scalar_type() != at::kBool, gpu::current_operator(),
+                              " not implemented for 'Bool'");
+  if (out.numel() != count) at::native::resize_output(out, {count});
+  at::assert_no_internal_overlap(out);
+  if (out.dim() == 1) {
+    fill(view_of(out));
+    return out;
+  }
+  const at::Tensor flat = out.new_empty({count});
+  fill(view_of(flat));
+  return out.copy_(flat.view(out.sizes()));
+}
+
+at::Tensor& fill_range(at::Tensor& out, int64_t count, const at::Scalar& start,
+                       const at::Scalar& step) {
+  return fill_sequence(out, count, [&](const kernels::View& view) {
+    kernels::arange(view, scalar_of(start), scalar_of(step));
+  });
+}
+
+}  // namespace
+
+at::Tensor& arange_start_out(const at::Scalar& start, const at::Scalar& end, const at::Scalar& step,
+                             at::Tensor& out) {
+  const bool is_long = out.scalar_type() == at::kLong;
+  TORCH_CHECK_VALUE(!is_long || step.toDouble() == 0 || step.toLong() != 0, "step must be nonzero");
+  const int64_t count = is_long ? at::native::compute_arange_size<int64_t>(start, end, step)
+                                : at::native::compute_arange_size<double>(start, end, step);
+  return fill_range(out, count, start, step);
+}
+
+at::Tensor& range_out(const at::Scalar& start, const at::Scalar& end, const at::Scalar& step,
+                      at::Tensor& out) {
+  at::native::arange_check_bounds(start, end, step);
+  const auto bound = [&](const at::Scalar& value) {
+    return out.is_floating_point() ? value.toDouble() : std::trunc(value.toDouble());
+  };
+  TORCH_CHECK(bound(step) != 0, "step must be nonzero");
+  const at::Scalar count = (bound(end) - bound(start)) / bound(step) + 1;
+  return fill_range(out, count.toLong(), start, step);
+}
+
+at::Tensor& linspace_out(const at::Scalar& start, const at::Scalar& end, int64_t steps,
+                         at::Tensor& out) {
+  TORCH_CHECK(steps >= 0, "number of steps must be non-negative");
+  return fill_sequence(out, steps, [&](const kernels::View& view) {
+    kernels::linspace(view, start.toDouble(), end.toDouble());
+  });
+}
+
+at::Tensor& logspace_out(const at::Scalar& start, const at::Scalar& end, int64_t steps, double base,
+                         at::Tensor& out) {
+  TORCH_CHECK(steps >= 0, "number of steps must be non-negative");
+  return fill_sequence(out, steps, [&](const kernels::View& view) {
+    kernels::logspace(view, start.toDouble(), end.toDouble(), base);
+  });
+}
+
+at::Tensor& eye_m_out(int64_t n, int64_t m, at::Tensor& out) {
+  TORCH_CHECK(n >= 0, "n must be greater or equal to 0, got ", n);
+  TORCH_CHECK(m >= 0, "m must be greater or equal to 0, got ", m);
+  at::native::resize_output(out, {n, m});
+  at::assert_no_internal_overlap(out);
+  kernels::eye(view_of(out));
+  return out;
+}
+
+at::Tensor& eye_out(int64_t n, at::Tensor& out) { return eye_m_out(n, n, out); }
+
+void tril_out(const at::Tensor& self, int64_t diagonal, const at::Tensor& out) {
+  at::assert_no_partial_overlap(out, self);
+  kernels::lower_triangle(view_of(out), view_of(self), diagonal);
+}
+
+void triu_out(const at::Tensor& self, int64_t diagonal, const at::Tensor& out) {
+  at::assert_no_partial_overlap(out, self);
+  kernels::upper_triangle(view_of(out), view_of(self), diagonal);
+}
+
+}  // namespace hekla::aten::ops

@@ -1,0 +1,2 @@
+# Ranges, identity matrices and triangles: tensors whose elements depend on their position.
+own: [arange.start_out, range.out, linspace.out, logspace.out, eye.out, eye.m_out, tril, triu]

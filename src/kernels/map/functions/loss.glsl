@@ -1,0 +1,39 @@
+// Losses that compare an input with a target element by element, and their gradients. `scale` is
+// the constant factor of a gradient, in which a mean's divisor is included.
+
+#include "kernels/map/functions/floating.glsl"
+
+Value map_mse(Value x, Value target) { return (x - target) * (x - target); }
+Value map_mse_backward(Value x, Value target, Value gradient, Value scale) {
+  return scale * (x - target) * gradient;
+}
+
+Value map_smooth_l1(Value x, Value target, Value beta) {
+  const Value gap = abs(x - target);
+  return gap < beta ? 0.5 * gap * gap / beta : gap - 0.5 * beta;
+}
+Value map_smooth_l1_backward(Value x, Value target, Value gradient, Value scale, Value beta) {
+  const Value gap = x - target;
+  return scale * gradient * (gap <= -beta ? -1 : (gap >= beta ? 1 : gap / beta));
+}
+
+Value map_huber(Value x, Value target, Value delta) {
+  const Value gap = abs(x - target);
+  return gap < delta ? 0.5 * gap * gap : delta * (gap - 0.5 * delta);
+}
+Value map_huber_backward(Value x, Value target, Value gradient, Value scale, Value delta) {
+  const Value gap = x - target;
+  return scale * gradient * (abs(gap) > delta ? copy_sign(delta, gap) : gap);
+}
+
+Value map_binary_cross_entropy(Value x, Value target, Value weight) {
+  if (!(x >= 0 && x <= 1 && target >= 0 && target <= 1)) report_fault(FAULT_PROBABILITY, 0, 0);
+  // PyTorch bounds the logarithms, so that a sure mistake has a finite loss.
+  const Value loss =
+      (target - 1) * max(precise_log1p(-x), -100) - target * max(precise_log(x), -100);
+  return loss * weight;
+}
+Value map_binary_cross_entropy_backward(Value x, Value target, Value weight, Value gradient,
+                                        Value scale) {
+  return gradient * (x - target) / max((1 - x) * x, Value(1e-12)) * weight * scale;
+}
