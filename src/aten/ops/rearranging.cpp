@@ -1,0 +1,48 @@
+#include "generated/rearranging.h"
+
+#include <ATen/WrapDimUtilsMulti.h>
+#include <ATen/ops/empty_like.h>
+
+#include "aten/operands.h"
+#include "kernels/gather/concatenate.h"
+#include "kernels/map/copy.h"
+
+namespace hekla::aten::ops {
+
+void cat_out(const at::ITensorListRef& tensors, int64_t dim, int64_t /*valid*/,
+             bool /*all_contiguous*/, bool /*all_same_dtype*/, bool /*all_same_sizes_and_stride*/,
+             at::MemoryFormat /*memory_format*/, const at::Tensor& out) {
+  if (out.numel() == 0) return;
+  const kernels::View output = bits_of(out);
+  kernels::Concatenation concatenation(output, static_cast<int>(dim));
+  int64_t start = 0;
+  for (const at::Tensor& input : tensors) {
+    if (input.numel() == 0) continue;
+    TORCH_CHECK(input.device() == out.device(),
+                "aten::cat: Expected all tensors to be on the same device, but found at least two "
+                "devices, ",
+                out.device(), " and ", input.device(), ". Move them with .to(device).");
+    const int64_t length = input.size(dim);
+    if (input.dtype() == out.dtype()) {
+      concatenation.add(bits_of(input));
+    } else {
+      out.narrow(dim, start, length).copy_(input);
+      concatenation.skip(length);
+    }
+    start += length;
+  }
+  concatenation.flush();
+}
+
+at::Tensor flip(const at::Tensor& self, at::IntArrayRef dims) {
+  const auto is_flipped = at::dim_list_to_bitset(dims, self.dim());
+  at::Tensor out = at::empty_like(self);
+  kernels::View input = bits_of(self);
+  for (int dim = 0; dim < self.dim(); ++dim) {
+    if (is_flipped[dim]) input = input.flip(dim);
+  }
+  kernels::copy(bits_of(out), input);
+  return out;
+}
+
+}  // namespace hekla::aten::ops

@@ -1,0 +1,44 @@
+// Joins tensors along one dimension, many in each launch.
+#pragma once
+
+#include <optional>
+
+#include "gpu/fixed_vector.h"
+#include "kernels/view.h"
+
+namespace hekla::kernels {
+
+class Concatenation {
+ public:
+  // `output` must outlive this.
+  Concatenation(const View& output, int dim);
+
+  // The next input, which has the output's dtype and is not empty.
+  void add(const View& input);
+  // Leaves the next `length` slices for the caller to fill.
+  void skip(int64_t length);
+  // Launches what has been added. Call it after the last input.
+  void flush();
+
+ private:
+  static constexpr size_t kMostPieces = 64;
+
+  // Memory as dense rows, each from the joined dimension inwards. Lengths are in bytes.
+  struct Rows {
+    gpu::Range range;
+    int64_t length;
+    int64_t stride;
+  };
+
+  [[nodiscard]] std::optional<Rows> as_rows(const View& view) const;
+
+  const View& output_;
+  int dim_;
+  gpu::FixedVector<int, kMaxRank> order_;  // The output's dimensions, from the innermost.
+  bool has_rows_;
+  int64_t flushed_ = 0;
+  int64_t added_ = 0;
+  gpu::FixedVector<Rows, kMostPieces> pieces_;
+};
+
+}  // namespace hekla::kernels
