@@ -1,0 +1,25 @@
+# Max and average pooling with sliding and adaptive windows. One dimension is composed from two.
+own:
+  - max_pool2d
+  - max_pool3d
+  - max_pool2d_with_indices
+  - max_pool2d_with_indices_backward
+  - max_pool3d_with_indices
+  - max_pool3d_with_indices.out
+  - max_pool3d_with_indices_backward
+  - max_pool3d_with_indices_backward.grad_input
+  - avg_pool2d
+  - avg_pool2d_backward
+  - avg_pool3d
+  - avg_pool3d_backward
+  - adaptive_max_pool2d
+  - adaptive_max_pool2d_backward
+  - adaptive_max_pool3d
+  - adaptive_max_pool3d_backward
+  - _adaptive_avg_pool2d
+  - _adaptive_avg_pool2d_backward
+  - adaptive_avg_pool2d.out
+  - _adaptive_avg_pool3d
+  - _adaptive_avg_pool3d_backward
+  - adaptive_avg_pool3d.out
+  - adaptive_avg_pool3d_backward.grad_input

@@ -1,0 +1,157 @@
+#include "generated/resampling.h"
+
+#include "aten/windows.h"
+#include "kernels/window/resample.h"
+
+namespace hekla::aten::ops {
+namespace {
+
+using at::Tensor;
+using enum kernels::Filter;
+using Factor = std::optional<double>;
+using Sizes = at::IntArrayRef;
+
+void forward(const Tensor& out, const Tensor& input, const kernels::Resampling& resampling) {
+  check_floating(input, at::kByte);
+  kernels::resample(kernels::Pass::Forward, WindowViews(out.dim() - 2, out, input), resampling);
+}
+
+void backward(const Tensor& grad_input, const Tensor& grad_output,
+              const kernels::Resampling& resampling) {
+  check_floating(grad_output);
+  kernels::resample(kernels::Pass::Backward,
+                    WindowViews(grad_input.dim() - 2, grad_input, grad_output), resampling);
+}
+
+}  // namespace
+
+void upsample_nearest1d_out(const Tensor& self, Sizes /*size*/, Factor width, const Tensor& out) {
+  forward(out, self, {Nearest, false, {width}});
+}
+
+void upsample_nearest1d_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                            Sizes /*input_size*/, Factor width, const Tensor& out) {
+  backward(out, grad, {Nearest, false, {width}});
+}
+
+void upsample_nearest2d_out(const Tensor& self, Sizes /*size*/, Factor height, Factor width,
+                            const Tensor& out) {
+  forward(out, self, {Nearest, false, {height, width}});
+}
+
+void upsample_nearest2d_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                            Sizes /*input_size*/, Factor height, Factor width,
+                                            const Tensor& out) {
+  backward(out, grad, {Nearest, false, {height, width}});
+}
+
+void upsample_nearest3d_out(const Tensor& self, Sizes /*size*/, Factor depth, Factor height,
+                            Factor width, const Tensor& out) {
+  forward(out, self, {Nearest, false, {depth, height, width}});
+}
+
+void upsample_nearest3d_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                            Sizes /*input_size*/, Factor depth, Factor height,
+                                            Factor width, const Tensor& out) {
+  backward(out, grad, {Nearest, false, {depth, height, width}});
+}
+
+void _upsample_nearest_exact1d_out(const Tensor& self, Sizes /*size*/, Factor width,
+                                   const Tensor& out) {
+  forward(out, self, {NearestExact, false, {width}});
+}
+
+void _upsample_nearest_exact1d_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                                   Sizes /*input_size*/, Factor width,
+                                                   const Tensor& out) {
+  backward(out, grad, {NearestExact, false, {width}});
+}
+
+void _upsample_nearest_exact2d_out(const Tensor& self, Sizes /*size*/, Factor height, Factor width,
+                                   const Tensor& out) {
+  forward(out, self, {NearestExact, false, {height, width}});
+}
+
+void _upsample_nearest_exact2d_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                                   Sizes /*input_size*/, Factor height,
+                                                   Factor width, const Tensor& out) {
+  backward(out, grad, {NearestExact, false, {height, width}});
+}
+
+void _upsample_nearest_exact3d_out(const Tensor& self, Sizes /*size*/, Factor depth, Factor height,
+                                   Factor width, const Tensor& out) {
+  forward(out, self, {NearestExact, false, {depth, height, width}});
+}
+
+void _upsample_nearest_exact3d_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                                   Sizes /*input_size*/, Factor depth,
+                                                   Factor height, Factor width, const Tensor& out) {
+  backward(out, grad, {NearestExact, false, {depth, height, width}});
+}
+
+void upsample_linear1d_out(const Tensor& self, Sizes /*size*/, bool aligns, Factor width,
+                           const Tensor& out) {
+  forward(out, self, {Linear, aligns, {width}});
+}
+
+void upsample_linear1d_backward_grad_input(const Tensor& grad, Sizes /*size*/, Sizes /*input_size*/,
+                                           bool aligns, Factor width, const Tensor& out) {
+  backward(out, grad, {Linear, aligns, {width}});
+}
+
+void upsample_bilinear2d_out(const Tensor& self, Sizes /*size*/, bool aligns, Factor height,
+                             Factor width, const Tensor& out) {
+  forward(out, self, {Linear, aligns, {height, width}});
+}
+
+void upsample_bilinear2d_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                             Sizes /*input_size*/, bool aligns, Factor height,
+                                             Factor width, const Tensor& out) {
+  backward(out, grad, {Linear, aligns, {height, width}});
+}
+
+void upsample_trilinear3d_out(const Tensor& self, Sizes /*size*/, bool aligns, Factor depth,
+                              Factor height, Factor width, const Tensor& out) {
+  forward(out, self, {Linear, aligns, {depth, height, width}});
+}
+
+void upsample_trilinear3d_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                              Sizes /*input_size*/, bool aligns, Factor depth,
+                                              Factor height, Factor width, const Tensor& out) {
+  backward(out, grad, {Linear, aligns, {depth, height, width}});
+}
+
+void upsample_bicubic2d_out(const Tensor& self, Sizes /*size*/, bool aligns, Factor height,
+                            Factor width, const Tensor& out) {
+  forward(out, self, {Cubic, aligns, {height, width}});
+}
+
+void upsample_bicubic2d_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                            Sizes /*input_size*/, bool aligns, Factor height,
+                                            Factor width, const Tensor& out) {
+  backward(out, grad, {Cubic, aligns, {height, width}});
+}
+
+void _upsample_bilinear2d_aa_out(const Tensor& self, Sizes /*size*/, bool aligns, Factor height,
+                                 Factor width, const Tensor& out) {
+  forward(out, self, {AntialiasedLinear, aligns, {height, width}});
+}
+
+void _upsample_bilinear2d_aa_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                                 Sizes /*input_size*/, bool aligns, Factor height,
+                                                 Factor width, const Tensor& out) {
+  backward(out, grad, {AntialiasedLinear, aligns, {height, width}});
+}
+
+void _upsample_bicubic2d_aa_out(const Tensor& self, Sizes /*size*/, bool aligns, Factor height,
+                                Factor width, const Tensor& out) {
+  forward(out, self, {AntialiasedCubic, aligns, {height, width}});
+}
+
+void _upsample_bicubic2d_aa_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                                Sizes /*input_size*/, bool aligns, Factor height,
+                                                Factor width, const Tensor& out) {
+  backward(out, grad, {AntialiasedCubic, aligns, {height, width}});
+}
+
+}  // namespace hekla::aten::ops

@@ -1,0 +1,46 @@
+// Translates the operands of pooling, padding and resampling for the window engine.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+
+#include "kernels/window/window.h"
+
+namespace hekla::aten {
+
+// Tensors with `axes` spatial dimensions, and with or without a batch. Raises unless they agree in
+// dtype, batch and channels.
+class WindowViews {
+ public:
+  WindowViews(int64_t axes, const at::Tensor& target, const at::Tensor& source,
+              const at::Tensor& indices = {});
+
+  // NOLINTNEXTLINE(google-explicit-constructor): a temporary is passed straight to a launcher.
+  operator kernels::WindowOperands() const {
+    return {target_, source_, indices_ ? &*indices_ : nullptr};
+  }
+
+ private:
+  kernels::View target_;
+  kernels::View source_;
+  std::optional<kernels::View> indices_;
+};
+
+// Raises unless `input` has channels and `axes` more dimensions, and is empty at most in its batch.
+void check_picture(const at::Tensor& input, int64_t axes);
+void check_sizes(const char* name, const at::Tensor& tensor, at::IntArrayRef sizes);
+// Raises unless `tensor` is floating or of the dtype `also`.
+void check_floating(const at::Tensor& tensor, at::ScalarType also = at::kFloat);
+
+// The sizes of `input`, with its last ones replaced.
+at::DimVector with_axes(const at::Tensor& input, at::IntArrayRef axes);
+// The memory format of a window operator's result.
+at::MemoryFormat format_of(const at::Tensor& input, int64_t axes);
+
+// Gives an `out` tensor its sizes, or makes a new tensor on `model`'s device if `out` is undefined.
+at::Tensor& prepare_result(at::Tensor& out, at::IntArrayRef sizes, const at::Tensor& model,
+                           at::MemoryFormat format = at::MemoryFormat::Contiguous,
+                           std::optional<at::ScalarType> dtype = std::nullopt);
+
+}  // namespace hekla::aten

@@ -1,0 +1,112 @@
+#include "kernels/window/window.h"
+
+#include <algorithm>
+#include <array>
+
+namespace hekla::kernels {
+namespace {
+
+constexpr int64_t kPacketBytes = 16;
+// More lanes share one position's taps more widely, and cost registers.
+constexpr int64_t kMostLanes = 8;
+// A thread takes several planes only if that leaves each core this many threads.
+constexpr int64_t kFewestThreadsPerCore = 512;
+// The instructions that a tap costs, which bound the time of a wide window.
+constexpr double kOperationsPerTap = 16;
+
+using Operands = std::array<const View*, 3>;
+
+int64_t largest_index(const WindowOperands& operands, int64_t largest) {
+  for (const View* view : {&operands.target, &operands.source, operands.indices}) {
+    if (view != nullptr) largest = std::max(largest, view->extent());
+  }
+  // A maximum's index counts the positions of a plane, which an expanded source has more of.
+  const int64_t places = operands.indices != nullptr ? product(axis_sizes(operands.source)) : 0;
+  const Dims& sizes = operands.source.sizes;
+  return std::max({largest, operands.target.numel(), places, *std::ranges::max_element(sizes)});
+}
+
+// The most channels, up to `lanes`, that every operand can move as aligned packets.
+int64_t packed_lanes(const Operands& views, int64_t lanes) {
+  for (const View* view : views) {
+    if (view->strides[1] != 1) return 1;
+    int64_t multiples = view->sizes[1] | static_cast<int64_t>(view->address) / size_of(view->dtype);
+    for (int dim = 0; dim < view->rank(); ++dim) {
+      if (dim != 1 && view->sizes[dim] > 1) multiples |= view->strides[dim];
+    }
+    while (multiples % lanes != 0) lanes /= 2;
+  }
+  return lanes;
+}
+
+bool has_channels_last(const View& view) {
+  for (int dim = 2; dim < view.rank(); ++dim) {
+    if (view.sizes[dim] > 1 && view.strides[dim] < view.strides[1]) return false;
+  }
+  return view.sizes[1] > 1;
+}
+
+bool has_even_planes(const View* view) {
+  return view->strides[0] == view->sizes[1] * view->strides[1];
+}
+
+}  // namespace
+
+WindowLaunch::WindowLaunch(const char* kernel, Combine combine, Pass pass,
+                           const WindowOperands& operands, int64_t largest)
+    : launch_(operands.target.device(), kernel),
+      width_(largest_index(operands, largest)),
+      elements_(operands.target.numel()) {
+  const View& target = operands.target;
+  const Operands views{&target, &operands.source,
+                       operands.indices != nullptr ? operands.indices : &target};
+  const int64_t element_size = size_of(target.dtype);
+  const bool is_channels_last = has_channels_last(target);
+  int64_t channels = target.sizes[1];
+  int64_t lanes = std::min(kMostLanes, kPacketBytes / element_size);
+  if (is_channels_last) {
+    lanes = packed_lanes(views, lanes);
+  } else {
+    if (std::ranges::all_of(views, has_even_planes)) channels *= target.sizes[0];
+    const int64_t wanted = kFewestThreadsPerCore * launch_.device().capabilities().core_count;
+    while (lanes > 1 && (channels % lanes != 0 || elements_ < lanes * wanted)) lanes /= 2;
+  }
+  threads_ = elements_ / lanes;
+
+  launch_
+      .define("ELEMENT",
+              glsl_name(combine == Combine::Copy ? bits_type(element_size) : target.dtype))
+      .define("COMBINE", static_cast<int>(combine))
+      .define("BACKWARD", pass == Pass::Backward)
+      .define("HAS_INDICES", operands.indices != nullptr)
+      .define("AXES", operands.axes())
+      .define("LANES", lanes)
+      .define("PACKED", is_channels_last && lanes > 1);
+  width_.define(launch_);
+  const int64_t groups = channels / lanes;
+  push({threads_}).push_divisors({is_channels_last ? groups : 1, is_channels_last ? 1 : groups});
+  push_divisors(axis_sizes(target)).push(axis_sizes(operands.source));
+  for (int dim = 0; dim < target.rank(); ++dim) {
+    for (const View* view : views) width_.push(launch_, view->strides[dim]);
+  }
+  launch_.writes(target).reads(operands.source);
+  const gpu::Range indices = operands.indices != nullptr ? *operands.indices : gpu::Range{};
+  combine == Combine::Maximum ? launch_.writes(indices) : launch_.reads(indices);
+}
+
+WindowLaunch& WindowLaunch::push(const Dims& values) {
+  for (const int64_t value : values) width_.push(launch_, value);
+  return *this;
+}
+
+WindowLaunch& WindowLaunch::push_divisors(const Dims& values) {
+  for (const int64_t value : values) width_.push_divisor(launch_, value);
+  return *this;
+}
+
+void WindowLaunch::dispatch(double taps) {
+  launch_.computes(static_cast<double>(elements_) * taps * kOperationsPerTap)
+      .dispatch(divide_up(threads_, gpu::kDefaultWorkgroupSize));
+}
+
+}  // namespace hekla::kernels

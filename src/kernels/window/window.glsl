@@ -1,0 +1,172 @@
+// The window engine: each element of the target combines the source's elements at the product of
+// each axis's taps. Backward passes gather in the same way, so they repeat bit for bit.
+//
+// A thread takes LANES channels at one position, so the taps are worked out once for all of them.
+// With PACKED those channels are neighbours in memory; otherwise neighbouring threads are.
+//
+// A kernel declares `struct Rule`, includes operands.glsl, defines these, and includes this file:
+//
+//   Taps taps_of(const int axis, Index coordinate)
+//   Tap tap_at(const int axis, Taps taps, Index number)
+//   Index divisor_of(Taps taps[AXES])   with DIVIDES: what the sum is divided by
+//   FIXED_TAPS                          optionally, the count of every Taps
+//   INTERPOLATES                        optionally, that bytes are summed as reals and rounded
+//
+// COMBINE is COPY (of a single tap), SUM (weighted), MAXIMUM (which with HAS_INDICES also stores
+// its place in the plane) or ROUTE (the sum of the taps whose index names this position).
+
+#if COMBINE == SUM && defined(INTERPOLATES)
+#define Value Real
+#else
+#define Value VALUE_TYPE(ELEMENT)
+#endif
+
+Taps taps[AXES];
+Value results[LANES];
+Index winners[LANES];
+Index own_place;
+
+#define LANES_PER_PACKET(T) (PACKED == 1 ? min(LANES, 16 / SIZE(T)) : 1)
+#define LANE_OFFSET(operand, offset, lane) \
+  ((offset) + (lane) * (PACKED == 1 ? Index(1) : parameters.channel_strides[operand]))
+
+#define LOAD_LANES(T, To, operand, offset, values)                                \
+  [[unroll]] for (int first = 0; first < LANES; first += LANES_PER_PACKET(T)) {   \
+    const uvec4 words = LOAD_PACKET(T, LANES_PER_PACKET(T), parameters.addresses[operand], \
+                                    LANE_OFFSET(operand, offset, first));         \
+    [[unroll]] for (int lane = 0; lane < LANES_PER_PACKET(T); ++lane) {           \
+      values[first + lane] = To(LANE(T, words, lane));                            \
+    }                                                                             \
+  }
+
+#define STORE_LANES(T, operand, offset, values)                                 \
+  [[unroll]] for (int first = 0; first < LANES; first += LANES_PER_PACKET(T)) { \
+    uvec4 words = uvec4(0);                                                     \
+    [[unroll]] for (int lane = 0; lane < LANES_PER_PACKET(T); ++lane) {         \
+      SET_LANE(T, words, lane, values[first + lane]);                           \
+    }                                                                           \
+    STORE_PACKET(T, LANES_PER_PACKET(T), parameters.addresses[operand],         \
+                 LANE_OFFSET(operand, offset, first), words);                   \
+  }
+
+// A tap over the axes so far.
+struct Visit {
+  Index source_offset;
+  Index indices_offset;
+  Index place;
+  Real weight;
+};
+
+Visit advance(Visit outer, const int axis, Tap tap) {
+  return Visit(outer.source_offset + tap.source * parameters.strides[axis][SOURCE],
+               outer.indices_offset + tap.source * parameters.strides[axis][INDICES],
+               outer.place * source_size(axis) + tap.source, outer.weight * tap.weight);
+}
+
+void combine(Visit visit) {
+  Value values[LANES];
+  LOAD_LANES(ELEMENT, Value, SOURCE, visit.source_offset, values)
+#if COMBINE == ROUTE
+  LOAD_LANES(i64, Index, INDICES, visit.indices_offset, winners)
+#endif
+  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+#if COMBINE == COPY
+    results[lane] = values[lane];
+#elif COMBINE == SUM
+    results[lane] += Value(visit.weight) * values[lane];
+#elif COMBINE == ROUTE
+    results[lane] += winners[lane] == own_place ? values[lane] : Value(0);
+#else
+    const bool wins = any(bvec2(values[lane] > results[lane], is_nan(values[lane])));
+    results[lane] = wins ? values[lane] : results[lane];
+    winners[lane] = wins ? visit.place : winners[lane];
+#endif
+  }
+}
+
+#ifdef FIXED_TAPS
+#define FOR_EACH_TAP(axis) [[unroll]] for (int number = 0; number < FIXED_TAPS; ++number)
+#else
+#define FOR_EACH_TAP(axis) for (Index number = 0; number < taps[axis].count; ++number)
+#endif
+
+#ifdef HAS_GAPS
+#define IS_GAP(tap) (tap.source < 0)
+#else
+#define IS_GAP(tap) false
+#endif
+
+#define DEFINE_WALK(name, axis, inner)                         \
+  void name(Visit outer) {                                     \
+    FOR_EACH_TAP(axis) {                                       \
+      const Tap tap = tap_at(axis, taps[axis], Index(number)); \
+      if (!IS_GAP(tap)) inner(advance(outer, axis, tap));      \
+    }                                                          \
+  }
+
+DEFINE_WALK(walk_1, AXES - 1, combine)
+#if AXES > 1
+DEFINE_WALK(walk_2, AXES - 2, walk_1)
+#endif
+#if AXES > 2
+DEFINE_WALK(walk_3, AXES - 3, walk_2)
+#endif
+
+Value starting_value() {
+#if COMBINE != MAXIMUM
+  return Value(0);
+#elif IS_FLOAT(ELEMENT)
+  return Value(uintBitsToFloat(0xff800000u));
+#else
+  return Value(int64_t(-1) << 8 * SIZE(ELEMENT) - 1);
+#endif
+}
+
+Value finish(Value result) {
+#if defined(DIVIDES) && IS_FLOAT(ELEMENT)
+  return precise_divide(result, Value(divisor_of(taps)));
+#elif defined(DIVIDES)
+  return result / Value(divisor_of(taps));
+#elif COMBINE == SUM && defined(INTERPOLATES) && IS_SAME(ELEMENT, u8)
+  return clamp(floor(result + 0.5), 0.0, 255.0);
+#else
+  return result;
+#endif
+}
+
+void main() {
+  Index position = Index(group_index()) * WORKGROUP_SIZE + Index(gl_LocalInvocationIndex);
+  if (position >= parameters.threads) return;
+  Index group = peel(position, parameters.inner_groups);
+  [[unroll]] for (int axis = AXES - 1; axis >= 0; --axis) {
+    taps[axis] = taps_of(axis, peel(position, parameters.target_sizes[axis]));
+  }
+  group += peel(position, parameters.outer_groups);
+
+  Index offsets[3];
+  [[unroll]] for (int operand = 0; operand < 3; ++operand) {
+    offsets[operand] = position * parameters.batch_strides[operand] +
+                       group * LANES * parameters.channel_strides[operand];
+  }
+  const Visit start = Visit(offsets[SOURCE], offsets[INDICES], Index(0), Real(1));
+  Index first_place = 0;
+  own_place = 0;
+  [[unroll]] for (int axis = 0; axis < AXES; ++axis) {
+    offsets[TARGET] += taps[axis].coordinate * parameters.strides[axis][TARGET];
+    offsets[INDICES] += taps[axis].coordinate * parameters.strides[axis][INDICES];
+    own_place = own_place * target_size(axis) + taps[axis].coordinate;
+    first_place = first_place * source_size(axis) + taps[axis].first;
+  }
+  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+    results[lane] = starting_value();
+    winners[lane] = first_place;
+  }
+
+  PASTE(walk_, AXES)(start);
+
+  [[unroll]] for (int lane = 0; lane < LANES; ++lane) results[lane] = finish(results[lane]);
+  STORE_LANES(ELEMENT, TARGET, offsets[TARGET], results)
+#if COMBINE == MAXIMUM && HAS_INDICES
+  STORE_LANES(i64, INDICES, offsets[INDICES], winners)
+#endif
+}
