@@ -61,3 +61,16 @@ def memory_headroom():
 
     yield restrict
     torch.hekla.set_per_process_memory_fraction(1)
+
+
+@pytest.fixture
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+@pytest.fixture(params=["fastest", "deterministic"])
+def either_mode(request):
+    if request.param == "deterministic":
+        request.getfixturevalue("deterministic")
