@@ -186,7 +186,7 @@ void Adapter::read_properties() {
   if ((v11.subgroupSupportedOperations & kOperations) != kOperations) {
     missing += "subgroup operations, ";
   }
-  if (limits.maxPushConstantsSize < kPushConstantBytes) missing += "256 bytes of push constants, ";
+  push_constant_bytes = std::min(limits.maxPushConstantsSize, kPushConstantBytes);
   if (device.shared_memory < kPortableSharedMemory) missing += "32 KiB of shared memory, ";
 }
 

@@ -28,6 +28,7 @@ class Adapter {
   VkPhysicalDeviceMemoryProperties memory{};
   uint32_t device_heap = 0;
   uint32_t queue_family = 0;
+  uint32_t push_constant_bytes = 0;  // Vulkan guarantees 128. Longer parameters go in a buffer.
   bool pins_subgroup_size = false;
   std::vector<FloatMode> float_modes;
 

@@ -35,7 +35,9 @@ void Launch::dispatch(int64_t groups) {
           " workgroups are more than one launch can have. Split the input.");
   }
   align(4);
-  if (size_ > kMostPushedBytes) define("PARAMETERS_IN_BUFFER", 1);
+  if (kHeaderBytes + size_ > device_.context().adapter.push_constant_bytes) {
+    define("PARAMETERS_IN_BUFFER", 1);
+  }
   device_.stream().dispatch(*this, device_.pipelines().get(variant_),
                             static_cast<uint32_t>(groups));
 }

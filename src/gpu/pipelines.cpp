@@ -1,14 +1,13 @@
 #include "gpu/pipelines.h"
 
 #include "gpu/compiler.h"
-#include "gpu/launch.h"
 #include "gpu/sources.h"
 
 namespace hekla::gpu {
 
 Pipelines::Pipelines(const Context& context) : context_(context) {
   const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                                  Launch::kHeaderBytes + Launch::kMostPushedBytes};
+                                  context.adapter.push_constant_bytes};
   const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                         .pushConstantRangeCount = 1,
                                         .pPushConstantRanges = &range};

@@ -141,7 +141,7 @@ void Stream::dispatch(const Launch& launch, const Pipeline& pipeline, uint32_t g
       device.max_groups, pieces > 1 ? static_cast<uint32_t>(std::ceil(groups / pieces)) : groups);
 
   const std::span parameters(launch.parameters_.data(), launch.size_);
-  const bool is_pushed = parameters.size() <= Launch::kMostPushedBytes;
+  const bool is_pushed = Launch::kHeaderBytes + parameters.size() <= vk.adapter.push_constant_bytes;
   PushConstants constants;
   if (is_pushed) std::ranges::copy(parameters, constants.parameters.begin());
   // The kernel's block is padded to its 8-byte alignment.
