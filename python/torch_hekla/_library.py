@@ -1,7 +1,9 @@
 """Loads the C++ library, which makes Hekla PyTorch's outside device."""
 
 import mmap
+import os
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,16 @@ def _check_torch(library: Path) -> None:
         )
 
 
+def _reveal_conda_drivers() -> None:
+    """The Vulkan loader does not look where conda puts drivers, such as conda-forge's lavapipe."""
+    prefix = Path(sys.base_prefix).resolve()
+    if not (prefix / "conda-meta").is_dir() or not (prefix / "share/vulkan/icd.d").is_dir():
+        return
+    folders = os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share"
+    if str(prefix / "share") not in folders.split(":"):
+        os.environ["XDG_DATA_DIRS"] = f"{folders}:{prefix / 'share'}"
+
+
 def _load() -> Any:
     occupant = torch._C._get_privateuse1_backend_name()
     if occupant not in ("privateuseone", "hekla"):
@@ -38,6 +50,7 @@ def _load() -> Any:
     if not libraries:
         raise ImportError("Hekla's library is not built. In a checkout, use `./dev exec python`.")
     _check_torch(libraries[0])
+    _reveal_conda_drivers()
     try:
         torch.ops.load_library(str(libraries[0]))
     except OSError as error:
