@@ -53,13 +53,23 @@ at::Tensor new_tensor(const at::Tensor& like, at::IntArrayRef sizes,
   return at::Tensor(allocate_tensor(sizes, {}, dtype.value_or(like.scalar_type()), like.device()));
 }
 
-void prepare_out(const at::Tensor& out, const at::Tensor& like, at::IntArrayRef sizes,
+bool prepare_out(const at::Tensor& out, const at::Tensor& like, at::IntArrayRef sizes,
                  at::ScalarType dtype) {
   TORCH_CHECK(out.scalar_type() == dtype, "Expected out tensor to have dtype ", dtype, ", but got ",
               out.scalar_type(), " instead");
   TORCH_CHECK(out.device() == like.device(), "Expected out tensor to have device ", like.device(),
               ", but got ", out.device(), " instead");
-  at::native::resize_output(out, sizes);
+  return at::native::resize_output(out, sizes);
+}
+
+void prepare_out(const at::Tensor& values, const at::Tensor& indices, const at::Tensor& like,
+                 at::IntArrayRef sizes) {
+  prepare_out(values, like, sizes, like.scalar_type());
+  prepare_out(indices, like, sizes, at::kLong);
+}
+
+at::Tensor apart_from(const at::Tensor& input, const at::Tensor& out) {
+  return input.is_alias_of(out) ? input.clone() : input;
 }
 
 void check_floating(const at::Tensor& tensor, const char* name) {

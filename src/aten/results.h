@@ -24,9 +24,16 @@ kernels::View rows_of(const at::TensorBase& tensor);
 // Contiguous and uninitialised, on the device of `like`, and of its dtype unless one is given.
 at::Tensor new_tensor(const at::Tensor& like, at::IntArrayRef sizes,
                       std::optional<at::ScalarType> dtype = std::nullopt);
-// Resizes an `out` argument, and raises if it is on another device or not of `dtype`.
-void prepare_out(const at::Tensor& out, const at::Tensor& like, at::IntArrayRef sizes,
+// Resizes an `out` argument, and raises if it is on another device or not of `dtype`. Returns
+// whether its size changed.
+bool prepare_out(const at::Tensor& out, const at::Tensor& like, at::IntArrayRef sizes,
                  at::ScalarType dtype);
+// The same for values of the dtype of `like`, and their indices.
+void prepare_out(const at::Tensor& values, const at::Tensor& indices, const at::Tensor& like,
+                 at::IntArrayRef sizes);
+
+// `input`, or a copy if writing `out` might change it.
+at::Tensor apart_from(const at::Tensor& input, const at::Tensor& out);
 
 // Raises as PyTorch's own kernels do for a dtype that they lack.
 void check_floating(const at::Tensor& tensor, const char* name);

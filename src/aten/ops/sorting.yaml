@@ -1,0 +1,10 @@
+# Sorting and order statistics.
+own:
+  - sort.stable
+  - topk
+  - kthvalue.values
+  - median
+  - median.dim_values
+  - nanmedian
+  - nanmedian.dim_values
+  - mode

@@ -1,0 +1,97 @@
+#include "kernels/scan/scan.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "gpu/launch.h"
+#include "kernels/reduce/tiling.h"
+#include "kernels/rows.h"
+
+namespace hekla::kernels {
+namespace {
+
+// Each team merges the totals of all the parts before its own; this many for each member at most.
+constexpr int64_t kMostPartsPerMember = 32;
+constexpr int64_t kFewestPackedElements = 2048;
+
+Tiling tiling_for(const Rows& rows, std::initializer_list<const View*> views) {
+  const int64_t step_across = std::abs(rows.batch.strides[0][0]);
+  const bool is_across = step_across != 0 && step_across < std::abs(rows.steps[0]);
+  int64_t lanes = is_across || rows.count() * rows.length < kFewestPackedElements ? 1 : 4;
+  const auto keep_dividing = [&](int64_t value) {
+    while (value % lanes != 0) lanes /= 2;
+  };
+  keep_dividing(rows.length);
+  for (int operand = 0; const View* view : views) {
+    const int64_t size = size_of(view->dtype);
+    lanes = rows.steps[operand] == 1 ? std::min(lanes, 16 / size) : 1;
+    keep_dividing(static_cast<int64_t>(view->address) / size);
+    std::ranges::for_each(rows.batch.strides[operand++], keep_dividing);
+  }
+  Tiling tiling = choose_tiling({.slices = rows.count(),
+                                 .length = rows.length,
+                                 .adjacent_slices = is_across ? rows.batch.sizes[0] : 1,
+                                 .lanes = static_cast<int>(lanes),
+                                 .slots = lanes == 4 ? 4 : 8,
+                                 .gathers = true,
+                                 .rewrites = true},
+                                (*views.begin())->device().capabilities());
+  tiling.part_length *= divide_up(tiling.parts, kMostPartsPerMember << tiling.team_bits);
+  tiling.parts = divide_up(rows.length, tiling.part_length);
+  return tiling;
+}
+
+// Without positions to write, `positions` is the output again.
+void run(const char* function, const View& output, const View& positions, const View& input,
+         int dim) {
+  if (input.empty()) return;
+  gpu::Device& device = output.device();
+  const Rows rows({&input, &output, &positions}, dim);
+  const Tiling tiling = tiling_for(rows, {&input, &output, &positions});
+  const IndexWidth width = IndexWidth::covering({&input, &output, &positions});
+  constexpr int64_t kStateWords = 2;
+  const Temporary totals(device, DType::Int64,
+                         {tiling.parts > 1 ? rows.count() : 0, tiling.parts, kStateWords});
+
+  const auto launch_stage = [&](bool only_totals) {
+    gpu::Launch launch(device, "kernels/scan/scan.glsl", tiling.workgroup_size);
+    launch.define(function, 1)
+        .define("ONLY_TOTALS", only_totals)
+        .define("INPUT", glsl_name(input.dtype))
+        .define("OUTPUT", glsl_name(output.dtype))
+        .define("RANK", rows.batch.kernel_rank())
+        .define("LANES", tiling.lanes)
+        .define("SLOTS", tiling.slots)
+        .reads(input);
+    width.define(launch);
+    if (only_totals) {
+      launch.writes({}).writes({}).writes(totals.view());
+    } else {
+      launch.writes(output).writes(positions).reads(totals.view());
+    }
+    width.push(launch, tiling.part_length);
+    width.push_divisor(launch, tiling.tiles);
+    rows.push(launch, width);
+    launch.push(static_cast<int32_t>(tiling.parts))
+        .push<int32_t>(tiling.team_shift)
+        .push<int32_t>(tiling.team_bits)
+        .dispatch(tiling.tiles * (only_totals ? tiling.parts - 1 : tiling.parts));
+  };
+  if (tiling.parts > 1) launch_stage(true);
+  launch_stage(false);
+}
+
+}  // namespace
+
+void scan(Scan kind, const View& output, const View& input, int dim) {
+  static constexpr std::array kNames{"SUM", "PRODUCT", "LOG_SUM_EXP"};
+  run(kNames[static_cast<size_t>(kind)], output, output, input, dim);
+}
+
+void scan_extreme(Extreme which, const View& values, const View& positions, const View& input,
+                  int dim) {
+  run(which == Extreme::Least ? "MINIMUM" : "MAXIMUM", values, positions, input, dim);
+}
+
+}  // namespace hekla::kernels

@@ -1,0 +1,167 @@
+// An inclusive scan along rows, with one of the functions of functions.glsl.
+//
+// A team (see kernels/reduce/tiling.h) walks along one part of a row, carrying its total from trip
+// to trip. On each trip, the members in one subgroup take SLOTS runs of packets, one after another.
+// No workgroup may wait for another, so rows in several parts take two launches: the first, with
+// ONLY_TOTALS, stores the total of each part.
+
+#include "kernels/glsl/rows.glsl"
+#include "kernels/glsl/types.glsl"
+
+DECLARE_ROWS(RANK, 3)
+
+struct Parameters {
+  uint64_t source;
+  uint64_t destination;
+  uint64_t positions;
+  uint64_t totals;
+  Index part_length;
+  Divisor tiles;
+  Rows rows;
+  int parts;
+  int team_shift;
+  int team_bits;
+};
+#include "gpu/parameters.glsl"
+
+#define Value VALUE_TYPE(OUTPUT)
+#include "kernels/scan/functions.glsl"
+
+layout(buffer_reference, scalar, buffer_reference_align = 16) buffer Total { State state; };
+
+Total total_of(Index row, Index part) {
+  return Total(parameters.totals + uint64_t((int64_t(row) * parameters.parts + part) * 16));
+}
+
+int thread;
+int member;
+int neighbours;  // The members of this team in this subgroup.
+
+// Returns what the neighbours before this one hold, and sets `total` to what they all hold.
+State scan_neighbours(State state, out State total) {
+  const uint shift = parameters.team_shift;
+  const int place = member & neighbours - 1;
+  if (neighbours == 1) {
+    total = state;
+    return identity();
+  }
+  for (int distance = 1; distance < neighbours; distance *= 2) {
+    const State earlier = SHUFFLED(subgroupShuffleUp, state, uint(distance) << shift);
+    if (place >= distance) state = merge(earlier, state);
+  }
+  total = SHUFFLED(subgroupShuffle, state, gl_SubgroupInvocationID | uint(neighbours - 1) << shift);
+  state = SHUFFLED(subgroupShuffleUp, state, 1u << shift);
+  if (place == 0) state = identity();
+  return state;
+}
+
+shared State subgroup_totals[WORKGROUP_SIZE];
+
+// The same across the team's subgroups, for `total` as the last function left it.
+State scan_subgroups(inout State total) {
+  const int team_size = 1 << parameters.team_bits;
+  State before = identity();
+  if (neighbours == team_size) return before;
+  barrier();
+  subgroup_totals[thread] = total;
+  barrier();
+  total = identity();
+  for (int other = 0; other < team_size; other += neighbours) {
+    if (other == (member & -neighbours)) before = total;
+    total = merge(total, subgroup_totals[thread + (other - member << parameters.team_shift)]);
+  }
+  return before;
+}
+
+State team_total(State state) {
+  State total;
+  scan_neighbours(state, total);
+  scan_subgroups(total);
+  return total;
+}
+
+void write_packet(Index offsets[3], Index position, State before, State items[LANES]) {
+  uvec4 values = uvec4(0);
+  uvec4 positions = uvec4(0);
+  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+    const State state = merge(before, items[lane]);
+    SET_LANE(OUTPUT, values, lane, state.value);
+#if HAS_POSITIONS
+    SET_LANE(i64, positions, lane, state.position);
+#endif
+  }
+  STORE_PACKET(OUTPUT, LANES, parameters.destination,
+               offsets[1] + position * parameters.rows.steps[1], values);
+#if HAS_POSITIONS
+  STORE_PACKET(i64, LANES, parameters.positions, offsets[2] + position * parameters.rows.steps[2],
+               positions);
+#endif
+}
+
+void main() {
+  thread = int(gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID);
+  const int team_size = 1 << parameters.team_bits;
+  const int teams = WORKGROUP_SIZE >> parameters.team_bits;
+  const int team = parameters.team_shift == 0 ? thread >> parameters.team_bits : thread & teams - 1;
+  member = thread >> parameters.team_shift & team_size - 1;
+  neighbours = clamp(SUBGROUP_SIZE >> parameters.team_shift, 1, team_size);
+
+  Index part = Index(group_index());
+  const Index row = peel(part, parameters.tiles) * teams + team;
+  const bool has_row = row < parameters.rows.count;
+  Index offsets[3];
+  locate(parameters.rows.batch, row, offsets);
+  const Index start = part * parameters.part_length;
+  const Index end = start + min(parameters.part_length, parameters.rows.size - start);
+
+  State carry = identity();
+  if (ONLY_TOTALS == 0 && part > 0) {
+    for (Index other = member; has_row && other < part; other += team_size) {
+      carry = merge(carry, total_of(row, other).state);
+    }
+    carry = team_total(carry);
+  }
+
+  const int place = ((member & -neighbours) * SLOTS + (member & neighbours - 1)) * LANES;
+  for (Index trip = start; trip < end; trip += team_size * SLOTS * LANES) {
+#define POSITION (trip + place + slot * neighbours * LANES)
+#define IS_FILLED (has_row && POSITION < end)
+    uvec4 words[SLOTS];
+    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
+      if (IS_FILLED) {
+        words[slot] = LOAD_PACKET(INPUT, LANES, parameters.source,
+                                  offsets[0] + POSITION * parameters.rows.steps[0]);
+      }
+    }
+    State items[SLOTS][LANES];
+    State before[SLOTS];
+    State total = identity();
+    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
+      State packet = identity();
+      if (IS_FILLED) {
+        [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+          const State item =
+              STATE_OF(CONVERT(OUTPUT, LANE(INPUT, words[slot], lane)), POSITION + lane);
+          packet = lane == 0 ? item : merge(packet, item);
+          items[slot][lane] = packet;
+        }
+      }
+#if !ONLY_TOTALS
+      before[slot] = merge(total, scan_neighbours(packet, packet));
+#endif
+      total = merge(total, packet);
+    }
+#if !ONLY_TOTALS
+    const State earlier = merge(carry, scan_subgroups(total));
+    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
+      if (IS_FILLED) write_packet(offsets, POSITION, merge(earlier, before[slot]), items[slot]);
+    }
+#endif
+    carry = merge(carry, total);
+  }
+
+#if ONLY_TOTALS
+  carry = team_total(carry);
+  if (has_row && member == 0) total_of(row, part).state = carry;
+#endif
+}

@@ -1,0 +1,182 @@
+#include "kernels/sort/sort.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <utility>
+
+#include "gpu/launch.h"
+#include "kernels/rows.h"
+#include "kernels/scan/scan.h"
+
+namespace hekla::kernels {
+namespace {
+
+constexpr int kItemsPerThread = 8;
+// What one workgroup can sort in shared memory.
+constexpr int64_t kBitonicCapacity = int64_t{gpu::kDefaultWorkgroupSize} * kItemsPerThread;
+// A round of a tournament must drop most of its candidates to beat sorting them all.
+constexpr int64_t kMostTournamentWinners = kBitonicCapacity / 4;
+constexpr int kDigitBits = 8;
+constexpr int64_t kDigits = 1 << kDigitBits;
+// Each subgroup needs a counter for each digit in shared memory.
+constexpr int kMostRadixSubgroups = 8;
+// More parts fill the device better, and make more counts to scan.
+constexpr int64_t kRadixPartsPerCore = 8;
+
+// Values with their positions in the input. Those of the input itself have no address.
+struct Entries {
+  View values;
+  View positions;
+
+  [[nodiscard]] gpu::Range position_range() const {
+    return positions.address == 0 ? gpu::Range{} : gpu::Range(positions);
+  }
+};
+
+// Rows of entries along the last dimension.
+class Scratch {
+ public:
+  Scratch(const View& like, int64_t length)
+      : values_(like.device(), like.dtype, with_length(like.sizes, length)),
+        positions_(like.device(), DType::Int32, values_.view().sizes) {}
+
+  [[nodiscard]] Entries entries() const { return {values_.view(), positions_.view()}; }
+
+ private:
+  static Dims with_length(Dims sizes, int64_t length) {
+    sizes.back() = length;
+    return sizes;
+  }
+
+  Temporary values_;
+  Temporary positions_;
+};
+
+// Appends the parameters that entries.glsl begins with. Returns the number of rows.
+int64_t describe(gpu::Launch& launch, Order order, const Entries& to, const Entries& from,
+                 int64_t parts, bool moves) {
+  const std::initializer_list<const View*> views{&from.values, &from.positions, &to.values,
+                                                 &to.positions};
+  const Rows rows(views, from.values.rank() - 1);
+  const IndexWidth width = IndexWidth::covering(views);
+  launch.define("TYPE", glsl_name(from.values.dtype))
+      .define("IS_WIDE", size_of(from.values.dtype) == 8)
+      .define("POSITION_TYPE", glsl_name(moves ? to.positions.dtype : DType::Int32))
+      .define("RANK", rows.batch.kernel_rank())
+      .define("ITEMS", kItemsPerThread)
+      .reads(from.values);
+  width.define(launch);
+  if (moves) {
+    launch.reads(from.position_range()).writes(to.values).writes(to.positions);
+  } else {
+    launch.reads({}).writes({}).writes({});
+  }
+  launch.push(order == Order::Descending ? ~uint64_t{0} : uint64_t{0});
+  width.push_divisor(launch, parts);
+  rows.push(launch, width);
+  return rows.count();
+}
+
+// Sorts each run of kBitonicCapacity entries by itself, and keeps the first `kept` of each.
+void sort_runs(Order order, const Entries& to, const Entries& from, int64_t kept) {
+  const int64_t length = from.values.sizes.back();
+  const int64_t runs = divide_up(length, kBitonicCapacity);
+  const int run_bits = std::bit_width(static_cast<uint64_t>(std::min(length, kBitonicCapacity) - 1));
+  gpu::Launch launch(from.values.device(), "kernels/sort/bitonic.glsl");
+  const int64_t rows = describe(launch, order, to, from, runs, true);
+  launch.push<int32_t>(run_bits).push(static_cast<int32_t>(kept));
+  launch.computes(static_cast<double>(rows * length * run_bits * run_bits) * 16);
+  launch.dispatch(divide_up(rows * runs, kBitonicCapacity >> run_bits));
+}
+
+// The winners of each run go on to the next round, until one run is left.
+void hold_tournament(Order order, const Entries& to, const Entries& from) {
+  const int64_t length = from.values.sizes.back();
+  const int64_t kept = to.values.sizes.back();
+  if (length <= kBitonicCapacity) {
+    sort_runs(order, to, from, kept);
+    return;
+  }
+  const Scratch winners(from.values,
+                        length / kBitonicCapacity * kept + std::min(kept, length % kBitonicCapacity));
+  sort_runs(order, winners.entries(), from, kept);
+  hold_tournament(order, to, winners.entries());
+}
+
+// Sorts by the digit at `shift` alone.
+void sort_by_digit(Order order, const Entries& to, const Entries& from, int shift) {
+  gpu::Device& device = from.values.device();
+  const gpu::Capabilities& capabilities = device.capabilities();
+  const int workgroup =
+      std::min(gpu::kDefaultWorkgroupSize, kMostRadixSubgroups * capabilities.subgroup_size);
+  const int64_t length = from.values.sizes.back();
+  const int64_t rows = from.values.numel() / length;
+  const int64_t wanted_parts = divide_up(capabilities.core_count * kRadixPartsPerCore, rows);
+  const int64_t part_length =
+      round_up(divide_up(length, wanted_parts), int64_t{workgroup} * kItemsPerThread);
+  const int64_t parts = divide_up(length, part_length);
+  const Temporary counts(device, DType::Int32, {rows, kDigits * parts});
+
+  const auto launch_stage = [&](bool moves) {
+    gpu::Launch launch(device, "kernels/sort/radix.glsl", workgroup);
+    describe(launch.define("MOVES", moves), order, to, from, parts, moves);
+    moves ? launch.reads(counts.view()) : launch.writes(counts.view());
+    launch.push(static_cast<int32_t>(std::min(part_length, length)))
+        .push<int32_t>(shift)
+        .push(static_cast<int32_t>(to.values.sizes.back()))
+        .dispatch(rows * parts);
+  };
+  launch_stage(false);
+  scan(Scan::Sum, counts.view(), counts.view(), 1);
+  launch_stage(true);
+}
+
+void radix_sort(Order order, const Entries& to, const Entries& from) {
+  const int passes = static_cast<int>(size_of(from.values.dtype));
+  const int64_t length = from.values.sizes.back();
+  // Dense outputs of full length can hold every other pass.
+  const bool outputs_serve = to.values.sizes.back() == length && to.values.strides.back() == 1 &&
+                             to.positions.is_contiguous();
+  const Scratch first(from.values, passes > 1 ? length : 0);
+  const Scratch second(from.values, passes > 2 && !outputs_serve ? length : 0);
+  Entries spare = second.entries();
+  if (outputs_serve) {
+    spare = to;
+    spare.positions.dtype = DType::Int32;
+  }
+  Entries source = from;
+  for (int pass = 0; pass < passes; ++pass) {
+    const int left = passes - 1 - pass;
+    const Entries target = left == 0 ? to : (left % 2 == 1 ? first.entries() : spare);
+    sort_by_digit(order, target, source, pass * kDigitBits);
+    source = target;
+  }
+}
+
+View move_to_end(View view, int dim) {
+  for (; dim + 1 < view.rank(); ++dim) view = view.transpose(dim, dim + 1);
+  return view;
+}
+
+}  // namespace
+
+void sort(Order order, const View& values, const View& positions, const View& input, int dim) {
+  if (values.empty()) return;
+  const int64_t length = input.sizes[dim];
+  constexpr int64_t kLongestRow = std::numeric_limits<int32_t>::max();
+  if (length > kLongestRow) {
+    gpu::raise(gpu::ErrorKind::Runtime, gpu::current_operator(), ": cannot sort along ", length,
+               " elements; the limit is ", kLongestRow, ". Sort it in pieces.");
+  }
+  Entries from{move_to_end(input, dim), move_to_end(input, dim)};
+  from.positions.address = 0;
+  const Entries to{move_to_end(values, dim), move_to_end(positions, dim)};
+  if (length <= kBitonicCapacity || values.sizes[dim] <= kMostTournamentWinners) {
+    hold_tournament(order, to, from);
+  } else {
+    radix_sort(order, to, from);
+  }
+}
+
+}  // namespace hekla::kernels
