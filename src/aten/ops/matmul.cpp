@@ -1,0 +1,113 @@
+#include "generated/matmul.h"
+
+#include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
+#include <ATen/native/Resize.h>
+
+#include "aten/operands.h"
+#include "gpu/error.h"
+#include "kernels/matmul/matmul.h"
+
+namespace hekla::aten::ops {
+namespace {
+
+void check_operands(const at::Tensor& out, std::initializer_list<const at::Tensor*> inputs) {
+  const at::ScalarType type = (*inputs.begin())->scalar_type();
+  for (const at::Tensor* input : inputs) {
+    TORCH_CHECK(input->scalar_type() == type, gpu::current_operator(),
+                ": expected all operands to have the same dtype, but got ", type, " and ",
+                input->scalar_type());
+  }
+  TORCH_CHECK(out.scalar_type() == type, "Expected out tensor to have dtype ", type, ", but got ",
+              out.scalar_type(), " instead");
+  TORCH_CHECK_NOT_IMPLEMENTED(type != at::kBool, '"', gpu::current_operator(),
+                              "\" not implemented for 'Bool'");
+  at::assert_no_internal_overlap(out);
+}
+
+void multiply(const at::Tensor& out, const at::Tensor& left, const at::Tensor& right) {
+  check_operands(out, {&left, &right});
+  kernels::matmul(view_of(out), view_of(left), view_of(right));
+}
+
+void multiply_add(const at::Tensor& out, const at::Tensor& addend, const at::Tensor& left,
+                  const at::Tensor& right, const at::Scalar& beta, const at::Scalar& alpha) {
+  check_operands(out, {&left, &right, &addend});
+  TORCH_CHECK(at::is_expandable_to(addend.sizes(), out.sizes()), gpu::current_operator(),
+              ": The expanded size of the tensor ", out.sizes(), " must match the existing size ",
+              addend.sizes());
+  kernels::matmul(view_of(out), view_of(left), view_of(right), view_of(addend), scalar_of(alpha),
+                  scalar_of(beta));
+}
+
+}  // namespace
+
+void mm_out(const at::Tensor& self, const at::Tensor& mat2, const at::Tensor& out) {
+  multiply(out, self, mat2);
+}
+
+void bmm_out(const at::Tensor& self, const at::Tensor& mat2, const at::Tensor& out) {
+  multiply(out, self, mat2);
+}
+
+void addmm_out(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor& mat2,
+               const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
+  multiply_add(out, self, mat1, mat2, beta, alpha);
+}
+
+void baddbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
+                 const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
+  multiply_add(out, self, batch1, batch2, beta, alpha);
+}
+
+void addmv_out(const at::Tensor& self, const at::Tensor& mat, const at::Tensor& vec,
+               const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
+  check_operands(out, {&mat, &vec, &self});
+  kernels::matmul(view_of(out).unsqueeze(0), view_of(vec).unsqueeze(0),
+                  view_of(mat).transpose(0, 1), view_of(self), scalar_of(alpha), scalar_of(beta));
+}
+
+at::Tensor& addbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
+                       const at::Scalar& beta, const at::Scalar& alpha, at::Tensor& out) {
+  TORCH_CHECK(batch1.dim() == 3, "batch1 must be a 3D tensor");
+  TORCH_CHECK(batch2.dim() == 3, "batch2 must be a 3D tensor");
+  TORCH_CHECK(batch1.size(0) == batch2.size(0),
+              "batch1 and batch2 must have same number of batches, got ", batch1.size(0), " and ",
+              batch2.size(0));
+  TORCH_CHECK(batch1.size(2) == batch2.size(1), "Incompatible matrix sizes for bmm (",
+              batch1.size(1), "x", batch1.size(2), " and ", batch2.size(1), "x", batch2.size(2), ")");
+  const std::array sizes{batch1.size(1), batch2.size(2)};
+  TORCH_CHECK(!out.is_same(self) || self.sizes() == at::IntArrayRef(sizes),
+              "self tensor does not match matmul output shape");
+  at::native::resize_output(out, sizes);
+  multiply_add(out, self, batch1, batch2, beta, alpha);
+  return out;
+}
+
+at::Tensor& addbmm_(at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
+                    const at::Scalar& beta, const at::Scalar& alpha) {
+  return addbmm_out(self, batch1, batch2, beta, alpha, self);
+}
+
+at::Tensor addbmm(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
+                  const at::Scalar& beta, const at::Scalar& alpha) {
+  at::Tensor out = self.new_empty({0});
+  return addbmm_out(self, batch1, batch2, beta, alpha, out);
+}
+
+at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {
+  TORCH_CHECK(self.dim() == 1 && tensor.dim() == 1, "1D tensors expected, but got ", self.dim(),
+              "D and ", tensor.dim(), "D tensors");
+  TORCH_CHECK(self.numel() == tensor.numel(), "inconsistent tensor size, expected tensor [",
+              self.numel(), "] and src [", tensor.numel(),
+              "] to have the same number of elements");
+  at::Tensor out = self.new_empty({});
+  check_operands(out, {&self, &tensor});
+  kernels::matmul(view_of(out).expand({1, 1}), view_of(self).unsqueeze(0),
+                  view_of(tensor).unsqueeze(1));
+  return out;
+}
+
+at::Tensor vdot(const at::Tensor& self, const at::Tensor& other) { return ops::dot(self, other); }
+
+}  // namespace hekla::aten::ops

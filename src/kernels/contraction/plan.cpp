@@ -1,0 +1,132 @@
+#include "kernels/contraction/plan.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include "kernels/view.h"
+
+namespace hekla::kernels {
+namespace {
+
+// Times are in cycles of one core.
+struct Candidate {
+  Tile tile;
+  int resident;    // Workgroups that a core holds at once.
+  double rate;     // Products that a full core sums in a cycle.
+  double latency;  // The shortest that one step can take.
+};
+
+constexpr std::array kMatrixTiles{
+    Candidate{{128, 128, 64, 64, 64, 1}, 2, 600, 1500},
+    Candidate{{128, 64, 64, 64, 32, 1}, 3, 480, 1100},
+    Candidate{{64, 128, 64, 32, 64, 1}, 3, 480, 1100},
+    Candidate{{64, 64, 64, 32, 32, 1}, 5, 360, 900},
+    Candidate{{128, 32, 32, 32, 32, 1}, 5, 280, 800},
+    Candidate{{32, 128, 32, 32, 32, 1}, 5, 280, 800},
+    Candidate{{32, 32, 64, 16, 16, 1}, 8, 180, 750},
+};
+constexpr std::array kRegisterTiles{
+    Candidate{{128, 128, 8, 8, 8, 2}, 2, 80, 1600},
+    Candidate{{128, 64, 8, 8, 8, 2}, 3, 70, 1100},
+    Candidate{{64, 128, 8, 8, 8, 2}, 3, 70, 1100},
+    Candidate{{64, 64, 16, 4, 4, 2}, 4, 55, 1300},
+    Candidate{{32, 32, 16, 4, 4, 2}, 12, 45, 900},
+};
+// Values of eight bytes take twice the registers.
+constexpr std::array kWideRegisterTiles{
+    Candidate{{64, 64, 8, 4, 4, 2}, 2, 30, 1300},
+    Candidate{{32, 32, 8, 4, 4, 2}, 8, 25, 900},
+};
+// A software driver compiles large matrix tiles very slowly, and pays dearly for shared memory.
+constexpr std::array kSoftwareMatrixTiles{Candidate{{32, 32, 8, 16, 16, 1}, 1, 1, 0}};
+constexpr std::array kSoftwareRegisterTiles{
+    Candidate{{64, 64, 16, 8, 8, 1}, 1, 1, 0},
+    Candidate{{32, 32, 16, 4, 8, 1}, 1, 0.7, 0},
+};
+
+constexpr double kStartCycles = 2500;
+constexpr double kCyclesPerResult = 0.15;
+// A split sum needs a second kernel, and passes its partial sums through memory.
+constexpr double kFinishCycles = 5000;
+constexpr double kCyclesPerPartialSum = 0.6;
+constexpr int64_t kFewestStepsPerSplit = 2;
+// Bounds the time of one workgroup, the growth of rounding errors, and loops on drivers that cut
+// them short.
+constexpr int64_t kMostDepthPerSplit = int64_t{1} << 15;
+
+std::span<const Candidate> candidates(const gpu::Capabilities& device, Method method, DType dtype) {
+  if (method == Method::MatrixUnits) {
+    if (device.is_software()) return kSoftwareMatrixTiles;
+    return kMatrixTiles;
+  }
+  if (device.is_software()) return kSoftwareRegisterTiles;
+  if (size_of(dtype) == 8) return kWideRegisterTiles;
+  return kRegisterTiles;
+}
+
+// An upper bound, with each line of either side padded by 16 bytes.
+int shared_bytes(const Tile& tile) {
+  return tile.stages * (tile.rows + tile.columns) * (tile.depth + 8) * 2;
+}
+
+}  // namespace
+
+gpu::MatrixShape matrix_shape(const gpu::Capabilities& device, DType dtype) {
+  if (dtype == DType::Float16) return device.float16_matrix;
+  return dtype == DType::BFloat16 ? device.bfloat16_matrix : gpu::MatrixShape{};
+}
+
+Method choose_method(const gpu::Capabilities& device, DType dtype, int64_t rows, int64_t columns) {
+  // Below these, most of even the smallest tile would be idle.
+  constexpr int64_t kShortestTiledSide = 3;
+  constexpr int64_t kFewestTiledResults = 64;
+  if (std::min(rows, columns) < kShortestTiledSide || rows * columns < kFewestTiledResults) {
+    return Method::Narrow;
+  }
+  return matrix_shape(device, dtype) ? Method::MatrixUnits : Method::Registers;
+}
+
+TilePlan choose_tile(const gpu::Capabilities& device, Method method, DType dtype,
+                     const ProductShape& shape) {
+  const int64_t cores = device.core_count;
+  const auto results = static_cast<double>(shape.batch * shape.rows * shape.columns);
+  TilePlan best{};
+  double best_cycles = std::numeric_limits<double>::infinity();
+  for (const Candidate& candidate : candidates(device, method, dtype)) {
+    Tile tile = candidate.tile;
+    if (method == Method::MatrixUnits && shared_bytes(tile) > device.shared_memory) tile.depth /= 2;
+    const int64_t tiles =
+        shape.batch * divide_up(shape.rows, tile.rows) * divide_up(shape.columns, tile.columns);
+    const int64_t steps = divide_up(shape.depth, tile.depth);
+    const double area = tile.rows * tile.columns;
+    const int64_t fewest = std::max<int64_t>(1, divide_up(shape.depth, kMostDepthPerSplit));
+    const int64_t most = std::max(fewest, steps / kFewestStepsPerSplit);
+    const int64_t slots = cores * candidate.resident;
+
+    int64_t tried = 0;
+    for (const int64_t wanted : {int64_t{1}, cores / tiles, slots / tiles, 2 * slots / tiles}) {
+      const int64_t splits = std::clamp(wanted, fewest, most);
+      if (std::exchange(tried, splits) == splits) continue;
+      const auto own_steps = static_cast<double>(divide_up(steps, splits));
+      const auto per_core = static_cast<double>(divide_up(tiles * splits, cores));
+      const auto rounds = static_cast<double>(divide_up(tiles * splits, slots));
+      double cycles =
+          std::max(per_core * area * (own_steps * tile.depth / candidate.rate + kCyclesPerResult),
+                   rounds * (own_steps * candidate.latency + kStartCycles));
+      if (splits > 1) {
+        cycles += kFinishCycles + kCyclesPerPartialSum * results * static_cast<double>(splits) /
+                                      static_cast<double>(cores);
+      }
+      if (cycles < best_cycles) {
+        best_cycles = cycles;
+        best = {tile, splits};
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace hekla::kernels

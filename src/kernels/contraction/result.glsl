@@ -1,0 +1,73 @@
+// Stores alpha × sums + beta × addend, RESULT_LANES neighbouring columns at a time.
+//
+// RESULT and ADDEND are dtypes; there is no addend unless the second is defined. ADDEND_LANES is 1
+// where the addend is the same along a row. Without SCALED, alpha and beta are 1.
+
+#include "kernels/contraction/axis.glsl"
+#include "kernels/glsl/types.glsl"
+
+#define Value VALUE_TYPE(RESULT)
+
+DECLARE_AXIS(ResultRows, RESULT_ROW_RANK, 0)
+DECLARE_AXIS(ResultColumns, RESULT_COLUMN_RANK, 0)
+#ifdef ADDEND
+DECLARE_AXIS(AddendRows, ADDEND_ROW_RANK, 0)
+DECLARE_AXIS(AddendColumns, ADDEND_COLUMN_RANK, 0)
+#endif
+
+struct Result {
+  uint64_t address;
+#ifdef ADDEND
+  uint64_t addend;
+#endif
+#if SCALED
+  Value alpha;
+  Value beta;
+#endif
+  Index batch_stride;
+  ResultRows rows;
+  ResultColumns columns;
+#ifdef ADDEND
+  Index addend_batch_stride;
+  AddendRows addend_rows;
+  AddendColumns addend_columns;
+#endif
+#if INDEX_BITS == 32
+  // Compilers disagree on whether a struct's end is padded, so this one's size is a multiple of 8.
+#define RESULT_WORDS (1 + RESULT_ROW_RANK + RESULT_COLUMN_RANK)
+#ifdef ADDEND
+#define ADDEND_WORDS (1 + ADDEND_ROW_RANK + ADDEND_COLUMN_RANK)
+#else
+#define ADDEND_WORDS 0
+#endif
+#if (RESULT_WORDS + ADDEND_WORDS) % 2 != 0
+  Index padding;
+#endif
+#endif
+};
+
+void store_result(Result result, Index batch, Index row, Index column, Value sums[RESULT_LANES]) {
+#ifdef ADDEND
+  const uvec4 addends =
+      LOAD_PACKET(ADDEND, ADDEND_LANES, result.addend,
+                  batch * result.addend_batch_stride + locate(result.addend_rows, row).x +
+                      locate(result.addend_columns, column).x);
+#endif
+  uvec4 words = uvec4(0);
+  [[unroll]] for (int lane = 0; lane < RESULT_LANES; ++lane) {
+    Value value = sums[lane];
+#if SCALED
+    value *= result.alpha;
+#endif
+#if defined(ADDEND) && SCALED
+    value += result.beta * LANE(ADDEND, addends, lane % ADDEND_LANES);
+#elif defined(ADDEND)
+    value += LANE(ADDEND, addends, lane % ADDEND_LANES);
+#endif
+    SET_LANE(RESULT, words, lane, value);
+  }
+  STORE_PACKET(RESULT, RESULT_LANES, result.address,
+               batch * result.batch_stride + locate(result.rows, row).x +
+                   locate(result.columns, column).x,
+               words);
+}

@@ -1,0 +1,247 @@
+#include "kernels/convolution/convolution.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/contraction/contraction.h"
+#include "kernels/convolution/packing.h"
+#include "kernels/convolution/patches.h"
+#include "kernels/map/copy.h"
+
+namespace hekla::kernels {
+namespace {
+
+// The matrix units need packets of at least this many elements.
+constexpr int kFewestLanes = 4;
+
+int64_t pixel_count(const View& image) {
+  int64_t count = image.sizes[kItemDim];
+  for (int dim = kFirstSpatialDim; dim < image.rank(); ++dim) count *= image.sizes[dim];
+  return count;
+}
+
+Sweeps forward_sweeps(const Convolution& geometry, const View& output, const View& weight) {
+  Sweeps sweeps;
+  for (int axis = 0; axis < static_cast<int>(geometry.stride.size()); ++axis) {
+    sweeps.push_back({output.sizes[kFirstSpatialDim + axis], weight.sizes[kFirstSpatialDim + axis],
+                      geometry.stride[axis], geometry.dilation[axis], -geometry.padding[axis]});
+  }
+  return sweeps;
+}
+
+// The bias at each element of the grouped image `target`.
+std::optional<View> spread(const std::optional<View>& bias, const View& target) {
+  if (!bias) return std::nullopt;
+  View result{bias->address, bias->dtype, target.sizes, Dims(target.sizes.size(), 0)};
+  result.strides[kGroupDim] = target.sizes[kChannelDim] * bias->strides[0];
+  result.strides[kChannelDim] = bias->strides[0];
+  return result;
+}
+
+void fill_with_bias(const View& target, const std::optional<View>& bias) {
+  const std::optional<View> values = spread(bias, target);
+  values ? copy(target, *values) : fill(target, 0);
+}
+
+// Packs an image whose patches would otherwise reach the matrix units in short pieces.
+void pack_for_patches(Packable& image, const Sweeps& sweeps) {
+  const View& view = image.view();
+  const int64_t channels = packed_channels(view.sizes[kChannelDim]);
+  const int lanes = patches_of(view, sweeps, natural_order(view)).lanes(kFewestLanes);
+  if (lanes < std::min<int64_t>(kFewestLanes, channels)) image.pack(channels);
+}
+
+// The image may have more channels than the weight, if they are zero and `on_units` is set.
+void correlate(const View& output, const View& image, const Sweeps& sweeps, const View& weight,
+               const std::optional<View>& bias, bool on_units) {
+  const int64_t channels = image.sizes[kChannelDim];
+  PatchOrder order = natural_order(image);
+  Packable filters(weight);
+  if (on_units) {
+    const Matrices direct = filters_of(weight, order);
+    if (channels != weight.sizes[kChannelDim] ||
+        (direct.lanes(kFewestLanes) < kFewestLanes && channels >= kFewestLanes)) {
+      order = PatchOrder::ChannelsInside;
+      filters.pack(channels);
+    }
+  }
+  Contraction contraction{output.sizes[kGroupDim], pixels_of(output),
+                          patches_of(image, sweeps, order),
+                          filters_of(filters.view(), order).transposed()};
+  if (const std::optional<View> values = spread(bias, output)) {
+    contraction.addend = pixels_of(*values);
+  }
+  contract(output.device(), contraction);
+}
+
+// A stride of s divides the positions of a transposed convolution into s phases. Each has its own
+// subset of the taps, and is a plain convolution of stride 1.
+struct Phase {
+  View target;
+  View weight;
+  Sweeps sweeps;
+};
+
+// Returns nothing for a phase that has no positions or no taps.
+std::optional<Phase> phase_of(const Convolution& geometry, const View& target, const View& weight,
+                              int64_t number) {
+  Phase phase{target, weight, {}};
+  for (int axis = 0; axis < static_cast<int>(geometry.stride.size()); ++axis) {
+    const int dim = kFirstSpatialDim + axis;
+    const int64_t stride = geometry.stride[axis];
+    const int64_t dilation = geometry.dilation[axis];
+    const int64_t phases = std::min(stride, target.sizes[dim]);
+    const int64_t start = number % phases;
+    number /= phases;
+
+    const int64_t padded = start + geometry.padding[axis];
+    const int64_t tap_step = stride / std::gcd(stride, dilation);
+    int64_t tap = 0;
+    while (tap < weight.sizes[dim] && (padded - tap * dilation) % stride != 0) ++tap;
+    if (tap == weight.sizes[dim]) return std::nullopt;
+
+    const Sweep sweep{divide_up(target.sizes[dim] - start, stride),
+                      divide_up(weight.sizes[dim] - tap, tap_step), 1,
+                      -dilation * tap_step / stride, (padded - tap * dilation) / stride};
+    phase.target = phase.target.narrow(dim, start, sweep.positions);
+    phase.target.strides[dim] *= stride;
+    phase.weight = phase.weight.narrow(dim, tap, sweep.taps);
+    phase.weight.strides[dim] *= tap_step;
+    phase.sweeps.push_back(sweep);
+  }
+  return phase;
+}
+
+// Whether each position of `source` has a block of `target` to itself, and they fill it.
+bool tiles_exactly(const Convolution& geometry, const View& target, const View& source,
+                   const View& weight) {
+  bool has_blocks = false;
+  for (int axis = 0; axis < static_cast<int>(geometry.stride.size()); ++axis) {
+    const int dim = kFirstSpatialDim + axis;
+    const int64_t taps = weight.sizes[dim];
+    if (geometry.stride[axis] != taps || geometry.padding[axis] != 0 ||
+        (taps > 1 && geometry.dilation[axis] != 1) || target.sizes[dim] != taps * source.sizes[dim]) {
+      return false;
+    }
+    has_blocks |= taps > 1;
+  }
+  return has_blocks;
+}
+
+// One product for all phases: a pixel of `source` times the weight is its whole block.
+void fill_blocks(const Convolution& geometry, const View& target, const View& source,
+                 const View& weight, const std::optional<View>& bias) {
+  const PatchOrder order = natural_order(target);
+  const Sweeps sweeps = forward_sweeps(geometry, source, weight);
+  Packable pixels(source);
+  Packable filters(weight);
+  if (uses_matrix_units(target.device(), target.dtype, pixel_count(source),
+                        filters_of(weight, order).columns.size())) {
+    const int64_t channels = source.sizes[kChannelDim];
+    if (channels % kFewestLanes == 0 && pixels_of(source).lanes(kFewestLanes) < kFewestLanes) {
+      pixels.pack(channels);
+    }
+    if (order == PatchOrder::ChannelsInside && natural_order(weight) != order) {
+      filters.pack(weight.sizes[kChannelDim]);
+    }
+  }
+  Contraction contraction{target.sizes[kGroupDim], patches_of(target, sweeps, order),
+                          pixels_of(pixels.view()), filters_of(filters.view(), order)};
+  if (const std::optional<View> values = spread(bias, target)) {
+    contraction.addend = patches_of(*values, sweeps, order);
+  }
+  contract(target.device(), contraction);
+}
+
+}  // namespace
+
+void convolve(const Convolution& geometry, const View& output, const View& input,
+              const View& weight, const std::optional<View>& bias) {
+  if (output.empty()) return;
+  const View target = grouped(output, 1, geometry.groups);
+  if (input.empty() || weight.empty()) {
+    fill_with_bias(target, bias);
+    return;
+  }
+  const View filters = grouped(weight, 0, geometry.groups);
+  const Sweeps sweeps = forward_sweeps(geometry, target, filters);
+  const bool on_units = uses_matrix_units(output.device(), input.dtype, pixel_count(target),
+                                          target.sizes[kChannelDim]);
+  Packable image(grouped(input, 1, geometry.groups));
+  if (on_units) pack_for_patches(image, sweeps);
+  correlate(target, image.view(), sweeps, filters, bias, on_units);
+}
+
+void convolve_transposed(const Convolution& geometry, const View& input, const View& output,
+                         const View& weight, const std::optional<View>& bias) {
+  if (input.empty()) return;
+  const View target = grouped(input, 1, geometry.groups);
+  if (output.empty() || weight.empty()) {
+    fill_with_bias(target, bias);
+    return;
+  }
+  Packable image(grouped(output, 1, geometry.groups));
+  const View filters = grouped(weight, 0, geometry.groups);
+  if (tiles_exactly(geometry, target, image.view(), filters)) {
+    fill_blocks(geometry, target, image.view(), filters, bias);
+    return;
+  }
+
+  const View adjoint = filters.transpose(kItemDim, kChannelDim);
+  int64_t phases = 1;
+  for (int axis = 0; axis < static_cast<int>(geometry.stride.size()); ++axis) {
+    phases *= std::min(geometry.stride[axis], target.sizes[kFirstSpatialDim + axis]);
+  }
+  for (int64_t number = 0; number < phases; ++number) {
+    if (phase_of(geometry, target, adjoint, number)) continue;
+    fill_with_bias(target, bias);
+    break;
+  }
+  const bool on_units = uses_matrix_units(input.device(), input.dtype, pixel_count(target) / phases,
+                                          target.sizes[kChannelDim]);
+  for (int64_t number = 0; number < phases; ++number) {
+    const std::optional<Phase> phase = phase_of(geometry, target, adjoint, number);
+    if (!phase) continue;
+    if (on_units) pack_for_patches(image, phase->sweeps);
+    correlate(phase->target, image.view(), phase->sweeps, phase->weight, bias, on_units);
+  }
+}
+
+void convolution_weight_gradient(const Convolution& geometry, const View& weight,
+                                 const View& output, const View& input) {
+  if (weight.empty()) return;
+  if (output.empty() || input.empty()) {
+    fill(weight, 0);
+    return;
+  }
+  gpu::Device& device = weight.device();
+  const View target = grouped(weight, 0, geometry.groups);
+  Packable gradient(grouped(output, 1, geometry.groups));
+  Packable image(grouped(input, 1, geometry.groups));
+  const Sweeps sweeps = forward_sweeps(geometry, gradient.view(), target);
+  const int64_t filters = target.sizes[kItemDim];
+  if (uses_matrix_units(device, input.dtype, filters, weight.numel() / weight.sizes[0])) {
+    pack_for_patches(image, sweeps);
+    if (pixels_of(gradient.view()).lanes(kFewestLanes) < kFewestLanes) {
+      gradient.pack(packed_channels(filters));
+    }
+  }
+
+  const auto sum_into = [&](const View& result) {
+    const PatchOrder order = natural_order(image.view());
+    contract(device, {geometry.groups, filters_of(result, order),
+                      pixels_of(gradient.view().narrow(kChannelDim, 0, filters)).transposed(),
+                      patches_of(image.view(), sweeps, order)});
+  };
+  const int64_t channels = image.view().sizes[kChannelDim];
+  if (channels == target.sizes[kChannelDim]) {
+    sum_into(target);
+    return;
+  }
+  const Temporary padded(device, target.dtype, channels_last_sizes(target, channels));
+  const View result = channels_third(padded.view());
+  sum_into(result);
+  copy(target, result.narrow(kChannelDim, 0, target.sizes[kChannelDim]));
+}
+
+}  // namespace hekla::kernels
