@@ -58,8 +58,10 @@ class Work {
     }
     push(launch, {whole_.rows(), whole_.columns(), whole_.depth()});
     if (splits_ > 1) push(launch, {depth_per_split_});
-    if (is_batched) push(launch, {whole_.batch, whole_.left.batch_stride, whole_.right.batch_stride});
-    for (int side = 0; side < 2; ++side) describe_factor(launch, side, factors[side], loadings[side]);
+    if (is_batched)
+      push(launch, {whole_.batch, whole_.left.batch_stride, whole_.right.batch_stride});
+    for (int side = 0; side < 2; ++side)
+      describe_factor(launch, side, factors[side], loadings[side]);
   }
 
   void finish() const {
@@ -170,8 +172,10 @@ void contract_narrowly(gpu::Device& device, const Contraction& whole) {
   const int64_t depth = whole.depth();
   const int64_t wanted_threads = capabilities.core_count * kThreadsPerCore;
   const int64_t pitch = std::min(right.rows.pitch(), right.columns.pitch());
-  const bool is_batch_first = whole.batch > 1 && right.batch_stride > 0 && right.batch_stride < pitch;
-  const bool is_shared = !is_batch_first && right.rows.pitch() == pitch && depth >= kFewestSharedDepth;
+  const bool is_batch_first =
+      whole.batch > 1 && right.batch_stride > 0 && right.batch_stride < pitch;
+  const bool is_shared =
+      !is_batch_first && right.rows.pitch() == pitch && depth >= kFewestSharedDepth;
 
   int lanes = 1;
   int64_t team = 1;
@@ -188,8 +192,9 @@ void contract_narrowly(gpu::Device& device, const Contraction& whole) {
     }
   }
   const int64_t steps = divide_up(depth, team * lanes);
-  const int64_t splits = std::max({std::min(wanted_threads / (teams * team), steps / kFewestSplitSteps),
-                                   divide_up(steps, kMostSteps), int64_t{1}});
+  const int64_t splits =
+      std::max({std::min(wanted_threads / (teams * team), steps / kFewestSplitSteps),
+                divide_up(steps, kMostSteps), int64_t{1}});
   const Work work(device, whole, splits, team * lanes);
 
   gpu::Launch launch(device, "kernels/contraction/narrow.glsl");
@@ -226,8 +231,8 @@ int Matrices::lanes(int most) const {
 }
 
 Contraction Contraction::transposed() const {
-  Contraction flipped{batch, result.transposed(), right.transposed(), left.transposed(),
-                      std::nullopt, alpha, beta};
+  Contraction flipped{
+      batch, result.transposed(), right.transposed(), left.transposed(), std::nullopt, alpha, beta};
   if (addend) flipped.addend = addend->transposed();
   return flipped;
 }
@@ -241,8 +246,8 @@ void contract(gpu::Device& device, const Contraction& contraction) {
     contract_narrowly(device, rows <= columns ? contraction : contraction.transposed());
   } else {
     // The kernels store packets along a row.
-    contract_in_tiles(device, contraction.result.is_row_major() ? contraction : contraction.transposed(),
-                      method);
+    contract_in_tiles(
+        device, contraction.result.is_row_major() ? contraction : contraction.transposed(), method);
   }
 }
 

@@ -19,21 +19,20 @@ struct Candidate {
   double latency;  // The shortest that one step can take.
 };
 
+// Measured on an H200. A depth of 32 is a fifth slower, with two stages or with one.
 constexpr std::array kMatrixTiles{
-    Candidate{{128, 128, 64, 64, 64, 1}, 2, 600, 1500},
-    Candidate{{128, 64, 64, 64, 32, 1}, 3, 480, 1100},
-    Candidate{{64, 128, 64, 32, 64, 1}, 3, 480, 1100},
-    Candidate{{64, 64, 64, 32, 32, 1}, 5, 360, 900},
-    Candidate{{128, 32, 32, 32, 32, 1}, 5, 280, 800},
-    Candidate{{32, 128, 32, 32, 32, 1}, 5, 280, 800},
-    Candidate{{32, 32, 64, 16, 16, 1}, 8, 180, 750},
+    Candidate{{128, 128, 64, 64, 64, 1}, 2, 670, 1800},
+    Candidate{{128, 64, 64, 64, 32, 1}, 2, 490, 1150},
+    Candidate{{64, 128, 64, 32, 64, 1}, 2, 490, 1150},
+    Candidate{{64, 64, 64, 32, 32, 1}, 4, 430, 850},
+    Candidate{{128, 32, 64, 32, 32, 1}, 4, 360, 900},
+    Candidate{{32, 128, 64, 32, 32, 1}, 4, 360, 900},
+    Candidate{{32, 32, 64, 16, 16, 1}, 8, 200, 650},
 };
 constexpr std::array kRegisterTiles{
-    Candidate{{128, 128, 8, 8, 8, 2}, 2, 80, 1600},
-    Candidate{{128, 64, 8, 8, 8, 2}, 3, 70, 1100},
-    Candidate{{64, 128, 8, 8, 8, 2}, 3, 70, 1100},
-    Candidate{{64, 64, 16, 4, 4, 2}, 4, 55, 1300},
-    Candidate{{32, 32, 16, 4, 4, 2}, 12, 45, 900},
+    Candidate{{128, 128, 16, 8, 8, 1}, 2, 88, 3400}, Candidate{{128, 64, 8, 8, 8, 2}, 4, 84, 1100},
+    Candidate{{64, 128, 8, 8, 8, 2}, 4, 84, 1100},   Candidate{{64, 64, 16, 8, 4, 2}, 4, 80, 1300},
+    Candidate{{32, 32, 16, 4, 4, 2}, 8, 50, 900},
 };
 // Values of eight bytes take twice the registers.
 constexpr std::array kWideRegisterTiles{

@@ -120,7 +120,8 @@ bool tiles_exactly(const Convolution& geometry, const View& target, const View& 
     const int dim = kFirstSpatialDim + axis;
     const int64_t taps = weight.sizes[dim];
     if (geometry.stride[axis] != taps || geometry.padding[axis] != 0 ||
-        (taps > 1 && geometry.dilation[axis] != 1) || target.sizes[dim] != taps * source.sizes[dim]) {
+        (taps > 1 && geometry.dilation[axis] != 1) ||
+        target.sizes[dim] != taps * source.sizes[dim]) {
       return false;
     }
     has_blocks |= taps > 1;

@@ -48,7 +48,10 @@ void Packable::pack(int64_t channels) {
     if (dim != kChannelDim) positions.add({source.sizes[dim], source.strides[dim]});
   }
   const Axis source_channels(source.sizes[kChannelDim], source.strides[kChannelDim]);
-  int position_lanes = Matrices(source, 0, source_channels, positions).row_lanes(kPacketLanes);
+  // A thread that has a position to itself writes side by side with its neighbours only if it takes
+  // few positions.
+  int position_lanes = Matrices(source, 0, source_channels, positions)
+                           .row_lanes(channels > kPacketLanes ? kPacketLanes : 2);
   while (positions.size() % position_lanes != 0) position_lanes /= 2;
   const int64_t channel_lanes = std::min(kPacketLanes, channels & -channels);
   const int64_t channel_packets = channels / channel_lanes;
@@ -64,8 +67,8 @@ void Packable::pack(int64_t channels) {
       .writes(view_)
       .reads(source);
   width.define(launch);
-  for (const int64_t value : {positions.size(), channels, source.sizes[kChannelDim],
-                              source.strides[kChannelDim]}) {
+  for (const int64_t value :
+       {positions.size(), channels, source.sizes[kChannelDim], source.strides[kChannelDim]}) {
     width.push(launch, value);
   }
   positions.push(launch, width);

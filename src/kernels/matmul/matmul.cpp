@@ -41,10 +41,11 @@ View aligned(const View& factor, int64_t uses, std::optional<Temporary>& storage
 // The factor's matrices side by side along its dimension `depth`, as the columns of one.
 Matrices joined(const View& factor, int depth) {
   const int line = 3 - depth;
-  return {factor,
-          0,
-          {factor.sizes[line], factor.strides[line]},
-          Axis(factor.sizes[0], factor.strides[0]).add({factor.sizes[depth], factor.strides[depth]})};
+  return {
+      factor,
+      0,
+      {factor.sizes[line], factor.strides[line]},
+      Axis(factor.sizes[0], factor.strides[0]).add({factor.sizes[depth], factor.strides[depth]})};
 }
 
 void multiply(const View& result, const View& left, const View& right,
