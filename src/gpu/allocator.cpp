@@ -118,6 +118,11 @@ Allocator::Block* Allocator::take_cached(uint64_t bytes, bool is_small) {
   const auto found = pool.lower_bound(&key);
   if (found == pool.end()) return nullptr;
   Block* block = *found;
+  // A small tenant would keep a large share of the memory from ever being released.
+  if (!is_split(*block) && block->bytes > std::max(limit() / 8, kSegmentGranule) &&
+      block->bytes > 4 * bytes) {
+    return nullptr;
+  }
   uncache(block);
   return block;
 }
