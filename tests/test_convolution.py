@@ -1,13 +1,14 @@
-"""Convolution and its gradients. float16 takes the matrix units, and wider types the portable path."""
+"""Convolution and its gradients. float16 takes the matrix units, and float32 the portable path."""
 
 from dataclasses import dataclass
 
 import pytest
 import torch
 import torch.nn.functional as F
-from comparison import DEVICE, FLOATS, LAYOUTS, assert_matches_cpu, laid_out, mirrored, sample
 from hypothesis import given
 from hypothesis import strategies as st
+
+from comparison import DEVICE, FLOATS, LAYOUTS, assert_matches_cpu, laid_out, mirrored, sample
 
 
 @dataclass
@@ -42,7 +43,9 @@ def check(case, dtype):
     options = (case.stride, case.padding, case.dilation, case.transposed, case.output_padding)
 
     def outcome(leaves, cotangent_for):
-        result = torch.convolution(*[each.requires_grad_() for each in leaves], *options, case.groups)
+        result = torch.convolution(
+            *[each.requires_grad_() for each in leaves], *options, case.groups
+        )
         return [result, *torch.autograd.grad(result, leaves, cotangent_for(result))]
 
     def place(tensor, layout):
@@ -74,7 +77,9 @@ def cases(draw):
         batch=draw(st.integers(1, 3)),
         inputs=draw(channels),
         outputs=draw(channels),
-        size=tuple(max(-m if transposed else m, 0) + e for m, e in zip(margins, extra, strict=True)),
+        size=tuple(
+            max(-m if transposed else m, 0) + e for m, e in zip(margins, extra, strict=True)
+        ),
         taps=taps,
         stride=stride,
         padding=padding,
@@ -115,7 +120,9 @@ COMMON = {
 
 
 @pytest.mark.parametrize("name", COMMON)
-@pytest.mark.parametrize("dtype", [torch.float16, pytest.param(torch.float32, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "dtype", [torch.float16, pytest.param(torch.float32, marks=pytest.mark.slow)]
+)
 def test_common_layers(name, dtype):
     check(COMMON[name], dtype)
 
@@ -169,7 +176,8 @@ def test_first_and_second_derivatives(function):
         return function(*operands, stride=(2, 1), padding=(1, 0), groups=2)
 
     assert torch.autograd.gradcheck(convolve, leaves, fast_mode=True)
-    assert torch.autograd.gradgradcheck(convolve, leaves, fast_mode=True)
+    cotangent = sample(*convolve(*leaves).shape, dtype=torch.float64).to(DEVICE).requires_grad_()
+    assert torch.autograd.gradgradcheck(convolve, leaves, cotangent, fast_mode=True)
 
 
 def test_bad_arguments_raise():

@@ -2,9 +2,10 @@
 
 import pytest
 import torch
-from comparison import DEVICE, FLOATS, INTEGERS, LAYOUTS, assert_matches_cpu, laid_out, sample
 from hypothesis import given
 from hypothesis import strategies as st
+
+from comparison import DEVICE, FLOATS, INTEGERS, LAYOUTS, assert_matches_cpu, laid_out, sample
 
 
 def whole(*shape, dtype):

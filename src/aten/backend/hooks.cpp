@@ -1,4 +1,5 @@
 // Makes Hekla PyTorch's outside device when the library is loaded.
+#include <ATen/Context.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 
 #include <memory>
@@ -48,7 +49,10 @@ class Hooks final : public at::PrivateUse1HooksInterface {
     return new_generator(index);
   }
 
-  bool isPinnedPtr(const void* pointer) const override { return is_pinned(pointer); }
+  // Where CUDA works, PyTorch's factories pin through it whichever device is the accelerator.
+  bool isPinnedPtr(const void* pointer) const override {
+    return is_pinned(pointer) || at::globalContext().isPinnedPtr(pointer, c10::DeviceType::CUDA);
+  }
 
   [[nodiscard]] c10::Allocator* getPinnedMemoryAllocator() const override {
     return pinned_allocator();

@@ -41,7 +41,8 @@ at::Tensor new_tensor(const at::Tensor& like, at::IntArrayRef sizes, at::MemoryF
 at::DimVector output_sizes(const kernels::Convolution& geometry, const at::Tensor& input,
                            const at::Tensor& weight, bool transposed,
                            at::IntArrayRef output_padding) {
-  at::DimVector sizes{input.size(0), transposed ? weight.size(1) * geometry.groups : weight.size(0)};
+  at::DimVector sizes{input.size(0),
+                      transposed ? weight.size(1) * geometry.groups : weight.size(0)};
   for (int64_t axis = 0; axis + kLeadingDims < input.dim(); ++axis) {
     const int64_t size = input.size(axis + kLeadingDims);
     const int64_t taps = weight.size(axis + kLeadingDims);
@@ -56,8 +57,8 @@ at::DimVector output_sizes(const kernels::Convolution& geometry, const at::Tenso
                 "output padding must be smaller than either stride or dilation, but got ",
                 output_padding);
     sizes.push_back((size - 1) * stride + margin + output_padding[axis] + 1);
-    TORCH_CHECK(sizes.back() > 0, "Given input size ", input.sizes(), ", the calculated output size ",
-                sizes.back(), " is too small");
+    TORCH_CHECK(sizes.back() > 0, "Given input size ", input.sizes(),
+                ", the calculated output size ", sizes.back(), " is too small");
   }
   return sizes;
 }

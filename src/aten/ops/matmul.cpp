@@ -75,7 +75,8 @@ at::Tensor& addbmm_out(const at::Tensor& self, const at::Tensor& batch1, const a
               "batch1 and batch2 must have same number of batches, got ", batch1.size(0), " and ",
               batch2.size(0));
   TORCH_CHECK(batch1.size(2) == batch2.size(1), "Incompatible matrix sizes for bmm (",
-              batch1.size(1), "x", batch1.size(2), " and ", batch2.size(1), "x", batch2.size(2), ")");
+              batch1.size(1), "x", batch1.size(2), " and ", batch2.size(1), "x", batch2.size(2),
+              ")");
   const std::array sizes{batch1.size(1), batch2.size(2)};
   TORCH_CHECK(!out.is_same(self) || self.sizes() == at::IntArrayRef(sizes),
               "self tensor does not match matmul output shape");
@@ -99,8 +100,7 @@ at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {
   TORCH_CHECK(self.dim() == 1 && tensor.dim() == 1, "1D tensors expected, but got ", self.dim(),
               "D and ", tensor.dim(), "D tensors");
   TORCH_CHECK(self.numel() == tensor.numel(), "inconsistent tensor size, expected tensor [",
-              self.numel(), "] and src [", tensor.numel(),
-              "] to have the same number of elements");
+              self.numel(), "] and src [", tensor.numel(), "] to have the same number of elements");
   at::Tensor out = self.new_empty({});
   check_operands(out, {&self, &tensor});
   kernels::matmul(view_of(out).expand({1, 1}), view_of(self).unsqueeze(0),

@@ -1,0 +1,37 @@
+"""Includes point down only."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).parent.parent / "src"
+TORCH = ("ATen/", "c10/", "torch/")
+PYTHON = ("Python.h", "pybind11/", "torch/extension.h", "torch/python.h")
+# These expose Vulkan's types.
+VULKAN = ("vulkan/", "glslang/", "gpu/vulkan.h", "gpu/context.h", "gpu/adapter.h")
+FORBIDDEN = {
+    "gpu": (*TORCH, *PYTHON, "kernels/", "aten/"),
+    "kernels": (*TORCH, *PYTHON, *VULKAN, "aten/"),
+    "aten": (*PYTHON, *VULKAN),
+}
+
+
+def sources(layer):
+    files = [each for each in (SOURCE / layer).rglob("*") if each.suffix in (".h", ".cpp", ".glsl")]
+    assert files
+    return [(each.name, each.read_text(encoding="utf-8")) for each in files]
+
+
+@pytest.mark.parametrize("layer", FORBIDDEN)
+def test_a_layer_includes_nothing_above_it(layer):
+    assert not [
+        (name, target)
+        for name, text in sources(layer)
+        for target in re.findall(r'#include [<"](.+?)[>"]', text)
+        if target.startswith(FORBIDDEN[layer])
+    ]
+
+
+def test_one_file_reads_the_environment():
+    assert [name for name, text in sources("") if "getenv" in text] == ["settings.cpp"]

@@ -1,0 +1,84 @@
+"""The runtime beneath the operators: ordering, threads, caches and exit."""
+
+import threading
+
+import torch
+
+from comparison import DEVICE, run_python
+
+# Kernels that read and write overlapping slices and reuse each other's memory.
+ENTANGLED_WORK = """
+import hashlib, random
+chooser = random.Random(0)
+torch.manual_seed(0)
+data = torch.randn(64, 512).to("hekla")
+for _ in range(300):
+    first, second = (data[start : start + 16] for start in chooser.sample(range(48), 2))
+    kind = chooser.randrange(4)
+    if kind == 0:
+        first.copy_((first + second) * 0.5)
+    elif kind == 1:
+        first.copy_((second @ first.t()).tanh() @ second / 4)
+    elif kind == 2:
+        first.sub_(second.mean(0))
+    else:
+        first.copy_(torch.cat([second[8:], second[:8]]).cpu() + 1)
+print(hashlib.sha256(data.cpu().numpy().tobytes()).hexdigest())
+"""
+
+
+def test_leaving_out_barriers_and_caching_kernels_change_no_bit(tmp_path):
+    cold = run_python(ENTANGLED_WORK, HEKLA_CACHE_DIR=str(tmp_path))
+    entries = sorted(each for each in tmp_path.rglob("*") if each.is_file())
+    assert len(entries) >= 4
+    entries[0].write_bytes(entries[0].read_bytes()[:100])
+    entries[1].write_bytes(entries[1].read_bytes()[:-1] + b"?")
+    entries[2].write_bytes(b"")
+    warm = run_python(
+        ENTANGLED_WORK, HEKLA_CACHE_DIR=str(tmp_path), HEKLA_DISABLE="barrier_elision"
+    )
+    assert cold.stdout == warm.stdout
+
+
+def test_threads_compute_and_read_back_at_once():
+    results = {}
+
+    def work(number):
+        total = torch.zeros(1000, device=DEVICE)
+        results[number] = [(total.add_(number) * 2).sum().item() for _ in range(40)]
+
+    threads = [threading.Thread(target=work, args=(number,)) for number in range(6)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert results == {n: [2000 * n * step for step in range(1, 41)] for n in range(6)}
+
+
+def test_memory_and_kernels_stay_flat_as_shapes_and_scalars_change():
+    weight = torch.ones(200, 16, device=DEVICE)
+
+    def call(step):
+        rows, columns = 8 + step * 7 % 57, 9 + step * 13 % 191
+        values = torch.full((rows, columns), step * 0.001, device=DEVICE)
+        return (values.mul(step) @ weight[:columns]).clamp(max=step).sum()
+
+    def footprint(steps):
+        for step in steps:
+            call(step)
+        torch.hekla.synchronize()
+        return torch.hekla.kernel_count(), torch.hekla.memory_reserved()
+
+    # Each call is five operators.
+    assert footprint(range(600)) == footprint(range(600, 2600))
+
+
+def test_the_process_exits_with_work_in_flight():
+    code = """
+        matrix = torch.ones(256, 256, device="hekla")
+        for _ in range(20):
+            matrix = matrix @ matrix
+        pending = matrix.to("cpu", non_blocking=True)
+        print("done")
+    """
+    assert run_python(code).stdout == "done\n"
