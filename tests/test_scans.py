@@ -53,7 +53,9 @@ def test_in_place_in_any_layout(layout):
 
 def test_special_values():
     values = torch.tensor([[1, NAN, 3, NAN], [-INF, -INF, 2, 2], [0, INF, INF, 2], [INF] * 4])
-    assert_matches_cpu(lambda x: (x.cummin(1), x.cummax(1), x.logcumsumexp(1), x.cumprod(1)), values)
+    assert_matches_cpu(
+        lambda x: (x.cummin(1), x.cummax(1), x.logcumsumexp(1), x.cumprod(1)), values
+    )
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (0, 3), (3, 0)])

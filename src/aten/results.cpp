@@ -68,6 +68,13 @@ void prepare_out(const at::Tensor& values, const at::Tensor& indices, const at::
   prepare_out(indices, like, sizes, at::kLong);
 }
 
+at::Tensor with_dense_rows(const at::Tensor& input) {
+  // A smaller tensor stays in the cache, where scattered access costs less than another launch.
+  constexpr int64_t kFewestCopiedElements = int64_t{1} << 16;
+  const bool copies = input.numel() >= kFewestCopiedElements && input.stride(-1) > 1;
+  return copies ? input.contiguous() : input;
+}
+
 at::Tensor apart_from(const at::Tensor& input, const at::Tensor& out) {
   return input.is_alias_of(out) ? input.clone() : input;
 }

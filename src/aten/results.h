@@ -32,6 +32,10 @@ bool prepare_out(const at::Tensor& out, const at::Tensor& like, at::IntArrayRef 
 void prepare_out(const at::Tensor& values, const at::Tensor& indices, const at::Tensor& like,
                  at::IntArrayRef sizes);
 
+// `input`, or a copy if its last dimension is not dense. An operator that writes a contiguous
+// result while it reads rows could otherwise coalesce only one of the two.
+at::Tensor with_dense_rows(const at::Tensor& input);
+
 // `input`, or a copy if writing `out` might change it.
 at::Tensor apart_from(const at::Tensor& input, const at::Tensor& out);
 

@@ -70,8 +70,9 @@ Distinct distinct_slices(const Tensor& self, int64_t dim, bool sorts) {
                 "Number of zero sized dimensions is more than one, so unique cannot be applied ");
     return {new_tensor(self, self.sizes()), no_indices(self), no_indices(self)};
   }
-  TORCH_CHECK(self.numel() > 0,
-              "There are 0 sized dimensions, and they aren't selected, so unique cannot be applied");
+  TORCH_CHECK(
+      self.numel() > 0,
+      "There are 0 sized dimensions, and they aren't selected, so unique cannot be applied");
   const Tensor columns = self.movedim(dim, -1).reshape({-1, length});
   const Tensor keys = sorts ? column_keys(columns) : run_starts(columns).any(0).cumsum(0);
   // As on the CPU, the inverse and the counts are returned whether or not they were asked for.
@@ -133,8 +134,8 @@ Tensor bincount(const Tensor& self, const std::optional<Tensor>& weights, int64_
   if (!weights || !weights->defined()) return add_into_bins(bins, bins.new_ones(1), count);
   TORCH_CHECK(weights->sizes() == self.sizes(),
               "weights should be 1-d and have the same length as input");
-  return add_into_bins(bins, weights->scalar_type() == at::kFloat ? *weights : weights->to(at::kDouble),
-                       count);
+  return add_into_bins(
+      bins, weights->scalar_type() == at::kFloat ? *weights : weights->to(at::kDouble), count);
 }
 
 Tensor histc(const Tensor& self, int64_t count, const at::Scalar& min, const at::Scalar& max) {
@@ -154,7 +155,8 @@ Tensor histc(const Tensor& self, int64_t count, const at::Scalar& min, const at:
               "] is not finite");
   TORCH_CHECK(low < high, "torch.histc: max must be larger than min");
   const Tensor values = self.reshape(-1).to(c10::promoteTypes(self.scalar_type(), at::kFloat));
-  const Tensor bins = values.sub(low).mul_(count).div_(high - low).to(at::kLong).clamp_(0, count - 1);
+  const Tensor bins =
+      values.sub(low).mul_(count).div_(high - low).to(at::kLong).clamp_(0, count - 1);
   const Tensor is_inside = values.ge(low).logical_and_(values.le(high));
   return add_into_bins(bins, is_inside.to(at::kLong), count).to(self.scalar_type());
 }

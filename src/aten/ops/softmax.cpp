@@ -11,7 +11,7 @@ using kernels::Softmax;
 
 void forward(Softmax kind, const Tensor& self, int64_t dim, const Tensor& out) {
   if (self.numel() > 0) check_floating(self, "softmax");
-  kernels::softmax(kind, rows_of(out), rows_of(self), wrap_dim(dim, self));
+  kernels::softmax(kind, rows_of(out), rows_of(with_dense_rows(self)), wrap_dim(dim, self));
 }
 
 void backward(Softmax kind, const Tensor& gradient, const Tensor& output, int64_t dim,
@@ -19,7 +19,7 @@ void backward(Softmax kind, const Tensor& gradient, const Tensor& output, int64_
   check_floating(gradient, "softmax_backward");
   TORCH_CHECK(gradient.sizes() == output.sizes(), "softmax_backward: the gradient has size ",
               gradient.sizes(), ", but the output has size ", output.sizes());
-  kernels::softmax_backward(kind, rows_of(out), rows_of(gradient), rows_of(output),
+  kernels::softmax_backward(kind, rows_of(out), rows_of(with_dense_rows(gradient)), rows_of(output),
                             wrap_dim(dim, output));
 }
 

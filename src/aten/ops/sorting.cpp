@@ -51,20 +51,24 @@ Tensor constant_places(const Tensor& sorted, int dim, int64_t place) {
 
 Outputs median_along(const Tensor& self, int64_t dim, bool keepdim, Tensor& values, Tensor& indices,
                      bool skips_nan) {
-  return pick_sorted("median", self, dim, keepdim, values, indices, [&](const Tensor& sorted, int axis) {
-    const int64_t length = sorted.size(axis);
-    if (!sorted.is_floating_point()) return constant_places(sorted, axis, (length - 1) / 2);
-    // NaNs are sorted to the end, so the first is just after the numbers.
-    const Tensor numbers = sorted.eq(sorted).sum(axis, /*keepdim=*/true);
-    if (!skips_nan) return at::where(numbers.lt(length), numbers, (length - 1) / 2);
-    return at::where(numbers.gt(0), numbers, length).sub_(1).floor_divide_(2);
-  });
+  return pick_sorted("median", self, dim, keepdim, values, indices,
+                     [&](const Tensor& sorted, int axis) {
+                       const int64_t length = sorted.size(axis);
+                       if (!sorted.is_floating_point())
+                         return constant_places(sorted, axis, (length - 1) / 2);
+                       // NaNs are sorted to the end, so the first is just after the numbers.
+                       const Tensor numbers = sorted.eq(sorted).sum(axis, /*keepdim=*/true);
+                       if (!skips_nan)
+                         return at::where(numbers.lt(length), numbers, (length - 1) / 2);
+                       return at::where(numbers.gt(0), numbers, length).sub_(1).floor_divide_(2);
+                     });
 }
 
 Tensor median_of_all(const Tensor& self, bool skips_nan) {
   Tensor value = new_tensor(self, {});
   if (self.numel() == 0) {
-    const Tensor nan = new_tensor(self, {}, at::kFloat).fill_(std::numeric_limits<float>::quiet_NaN());
+    const Tensor nan =
+        new_tensor(self, {}, at::kFloat).fill_(std::numeric_limits<float>::quiet_NaN());
     return value.copy_(nan);
   }
   Tensor index = new_tensor(self, {}, at::kLong);
@@ -94,8 +98,9 @@ Outputs kthvalue_values(const Tensor& self, int64_t rank, int64_t dim, bool keep
   const int64_t length = slice_length(self, axes_of(dim, self));
   TORCH_CHECK(length == 0 || (rank >= 1 && rank <= length),
               "kthvalue(): selected number k out of range for dimension ", wrap_dim(dim, self));
-  return pick_sorted("kthvalue", self, dim, keepdim, values, indices,
-                     [&](const Tensor& sorted, int axis) { return constant_places(sorted, axis, rank - 1); });
+  return pick_sorted(
+      "kthvalue", self, dim, keepdim, values, indices,
+      [&](const Tensor& sorted, int axis) { return constant_places(sorted, axis, rank - 1); });
 }
 
 Tensor median(const Tensor& self) { return median_of_all(self, false); }
@@ -115,11 +120,12 @@ std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim, bool keepdim) {
   Tensor values = new_tensor(self, {0});
   Tensor indices = new_tensor(self, {0}, at::kLong);
   // The end of the first of the longest runs.
-  return pick_sorted("mode", self, dim, keepdim, values, indices, [](const Tensor& sorted, int axis) {
-    const Tensor starts = std::get<1>(run_starts(sorted.transpose(axis, -1)).cummax(-1));
-    const Tensor places = at::arange(sorted.size(axis), starts.options());
-    return places.sub(starts).argmax(-1, /*keepdim=*/true).transpose(axis, -1);
-  });
+  return pick_sorted(
+      "mode", self, dim, keepdim, values, indices, [](const Tensor& sorted, int axis) {
+        const Tensor starts = std::get<1>(run_starts(sorted.transpose(axis, -1)).cummax(-1));
+        const Tensor places = at::arange(sorted.size(axis), starts.options());
+        return places.sub(starts).argmax(-1, /*keepdim=*/true).transpose(axis, -1);
+      });
 }
 
 }  // namespace hekla::aten::ops

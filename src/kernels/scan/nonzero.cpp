@@ -10,7 +10,8 @@
 namespace hekla::kernels {
 namespace {
 
-// Enough to fill a large GPU. Each part adds up the counts of those before it, and so does the host.
+// Enough to fill a large GPU. Each part adds up the counts of those before it, and so does the
+// host.
 constexpr int64_t kMostParts = 1024;
 constexpr int kSlots = 8;
 constexpr int64_t kTrip = int64_t{gpu::kDefaultWorkgroupSize} * kSlots;

@@ -13,7 +13,10 @@ void search_sorted(Side side, const View& places, const View& values, const View
     return rows.narrow(rows.rank() - 1, 0, 1).expand(places.sizes).strides;
   };
   Indexer indexer(places.sizes);
-  indexer.add(places.strides).add(values.strides).add(row_strides(sorted)).add(row_strides(indices));
+  indexer.add(places.strides)
+      .add(values.strides)
+      .add(row_strides(sorted))
+      .add(row_strides(indices));
   indexer.sort().merge();
   const IndexWidth width = IndexWidth::covering({&places, &values, &sorted, &indices});
 

@@ -82,7 +82,8 @@ int64_t describe(gpu::Launch& launch, Order order, const Entries& to, const Entr
 void sort_runs(Order order, const Entries& to, const Entries& from, int64_t kept) {
   const int64_t length = from.values.sizes.back();
   const int64_t runs = divide_up(length, kBitonicCapacity);
-  const int run_bits = std::bit_width(static_cast<uint64_t>(std::min(length, kBitonicCapacity) - 1));
+  const int run_bits =
+      std::bit_width(static_cast<uint64_t>(std::min(length, kBitonicCapacity) - 1));
   gpu::Launch launch(from.values.device(), "kernels/sort/bitonic.glsl");
   const int64_t rows = describe(launch, order, to, from, runs, true);
   launch.push<int32_t>(run_bits).push(static_cast<int32_t>(kept));
@@ -98,8 +99,8 @@ void hold_tournament(Order order, const Entries& to, const Entries& from) {
     sort_runs(order, to, from, kept);
     return;
   }
-  const Scratch winners(from.values,
-                        length / kBitonicCapacity * kept + std::min(kept, length % kBitonicCapacity));
+  const Scratch winners(
+      from.values, length / kBitonicCapacity * kept + std::min(kept, length % kBitonicCapacity));
   sort_runs(order, winners.entries(), from, kept);
   hold_tournament(order, to, winners.entries());
 }

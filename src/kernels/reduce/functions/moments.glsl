@@ -18,7 +18,7 @@ State merge(State first, State second) {
 }
 
 // Distances from one of the chunk's own elements cannot cancel badly, and are zero if all are equal.
-State summarise(const int column) {
+State moments_of(const int column) {
   const Value pivot = FIRST_ITEM(0);
   int count = 0;
   Value total = Value(0);

@@ -31,6 +31,10 @@ State summarise(const int column) {
   int count = 0;
   FOR_EACH_ITEM count += int(is_nonzero(RAW_ITEM(0, slot, column + lane)));
   return State(Value(count));
+#elif defined(WEIGHTED_SUM)
+  State state = identity();
+  FOR_EACH_ITEM state.total += HAS_INPUT(1) ? ITEM(0) * ITEM(1) : ITEM(0);
+  return state;
 #elif defined(COUNT_UNEQUAL)
   bool differs = false;
   FOR_EACH_ITEM differs = differs || is_nan(ITEM(0)) || ITEM(0) != ITEM(1);

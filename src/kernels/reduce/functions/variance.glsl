@@ -2,6 +2,8 @@
 
 #include "kernels/reduce/functions/moments.glsl"
 
+#define summarise moments_of
+
 void finish(State state) {
   Value spread = precise_divide(state.squares, SCALAR(0));
 #ifdef DEVIATION

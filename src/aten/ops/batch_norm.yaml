@@ -1,0 +1,9 @@
+# Batch normalisation, which instance normalisation is composed from.
+own:
+  - native_batch_norm
+  - native_batch_norm.out
+  - native_batch_norm_backward
+  - _native_batch_norm_legit
+  - _native_batch_norm_legit.no_stats
+  - _batch_norm_with_update
+  - batch_norm_backward
