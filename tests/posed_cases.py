@@ -33,6 +33,7 @@ def test_devices_by_name_and_index(name):
         torch.UntypedStorage(4, device=name),
         nn.Linear(1, 1).to(name).weight,
         nn.Linear(1, 1).cuda().weight,
+        nn.LazyLinear(1).to(name).weight,
     ]
     assert {each.device for each in on_first} == {FIRST}
     assert not on_first[0].is_cuda and not on_first[0].is_mps

@@ -35,6 +35,10 @@ def wrap(owner: ModuleType | type, name: str, decorate: Callable[[Function], Fun
         wrapper.__module__, wrapper.__qualname__ = owner.__module__, f"{owner.__name__}.{name}"
     if operator := torch.jit._builtins._find_builtin(original):
         torch.jit._builtins._register_builtin(wrapper, operator)
+    # A lazy module's parameters refuse every method that is not in this list.
+    allowed = torch.nn.UninitializedParameter._allowed_methods  # type: ignore[attr-defined]
+    if original in allowed:
+        allowed.append(wrapper)
     setattr(owner, name, wrapper)
 
 
