@@ -38,13 +38,11 @@ def assert_rounds_once(function, x, **tolerances):
     torch.testing.assert_close(to_host(outcome(function, DEVICE)), expected, **tolerances)
 
 
-def assert_derivatives_are_right(function, *inputs):
+def assert_derivatives_are_right(function, *inputs, forward=True, second=True):
     """Checks the first and second derivatives against finite differences, in float64."""
     if not torch.hekla.get_device_properties(0).float64:
         pytest.skip("the device has no float64")
-    inputs = [each.double().requires_grad_() for each in inputs]
-
-    def on_device(*given):
-        return function(*[each.to(DEVICE) for each in given]).cpu()
-
-    assert torch.autograd.gradcheck(on_device, inputs, fast_mode=True)
+    inputs = [each.double().to(DEVICE).requires_grad_() for each in inputs]
+    assert torch.autograd.gradcheck(function, inputs, check_forward_ad=forward)
+    cotangent = sample(*function(*inputs).shape).double().to(DEVICE).requires_grad_()
+    assert not second or torch.autograd.gradgradcheck(function, inputs, cotangent)

@@ -1,9 +1,5 @@
 #include "aten/windows.h"
 
-#include <ATen/MemoryOverlap.h>
-#include <ATen/native/Resize.h>
-
-#include "aten/backend/allocator.h"
 #include "aten/operands.h"
 
 namespace hekla::aten {
@@ -39,17 +35,6 @@ void check_picture(const at::Tensor& input, int64_t axes) {
               input.sizes());
 }
 
-void check_sizes(const char* name, const at::Tensor& tensor, at::IntArrayRef sizes) {
-  TORCH_CHECK(tensor.sizes() == sizes, gpu::current_operator(), ": expected ", name,
-              " to have the sizes ", sizes, ", but got ", tensor.sizes());
-}
-
-void check_floating(const at::Tensor& tensor, at::ScalarType also) {
-  TORCH_CHECK_NOT_IMPLEMENTED(tensor.is_floating_point() || tensor.scalar_type() == also, '"',
-                              gpu::current_operator(), "\" not implemented for '",
-                              tensor.scalar_type(), "'");
-}
-
 at::DimVector with_axes(const at::Tensor& input, at::IntArrayRef axes) {
   at::DimVector sizes(input.sizes().begin(), input.sizes().end() - axes.size());
   sizes.append(axes.begin(), axes.end());
@@ -58,25 +43,6 @@ at::DimVector with_axes(const at::Tensor& input, at::IntArrayRef axes) {
 
 at::MemoryFormat format_of(const at::Tensor& input, int64_t axes) {
   return input.dim() == axes + 2 ? input.suggest_memory_format() : at::MemoryFormat::Contiguous;
-}
-
-at::Tensor& prepare_result(at::Tensor& out, at::IntArrayRef sizes, const at::Tensor& model,
-                           at::MemoryFormat format, std::optional<at::ScalarType> dtype) {
-  const at::ScalarType type = dtype.value_or(model.scalar_type());
-  if (out.defined()) {
-    TORCH_CHECK(out.scalar_type() == type, gpu::current_operator(),
-                ": Expected out tensor to have dtype ", type, ", but got ", out.scalar_type());
-    const bool is_resized = at::native::resize_output(out, sizes);
-    at::assert_no_internal_overlap(out);
-    at::assert_no_overlap(out, model);
-    if (!is_resized) return out;
-  } else {
-    out = allocate_tensor(sizes, {}, type, model.device());
-  }
-  if (format != at::MemoryFormat::Contiguous) {
-    out.unsafeGetTensorImpl()->empty_tensor_restride(format);
-  }
-  return out;
 }
 
 }  // namespace hekla::aten

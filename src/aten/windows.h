@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "aten/checks.h"
 #include "kernels/window/window.h"
 
 namespace hekla::aten {
@@ -29,18 +30,10 @@ class WindowViews {
 
 // Raises unless `input` has channels and `axes` more dimensions, and is empty at most in its batch.
 void check_picture(const at::Tensor& input, int64_t axes);
-void check_sizes(const char* name, const at::Tensor& tensor, at::IntArrayRef sizes);
-// Raises unless `tensor` is floating or of the dtype `also`.
-void check_floating(const at::Tensor& tensor, at::ScalarType also = at::kFloat);
 
 // The sizes of `input`, with its last ones replaced.
 at::DimVector with_axes(const at::Tensor& input, at::IntArrayRef axes);
 // The memory format of a window operator's result.
 at::MemoryFormat format_of(const at::Tensor& input, int64_t axes);
-
-// Gives an `out` tensor its sizes, or makes a new tensor on `model`'s device if `out` is undefined.
-at::Tensor& prepare_result(at::Tensor& out, at::IntArrayRef sizes, const at::Tensor& model,
-                           at::MemoryFormat format = at::MemoryFormat::Contiguous,
-                           std::optional<at::ScalarType> dtype = std::nullopt);
 
 }  // namespace hekla::aten

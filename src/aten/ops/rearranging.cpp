@@ -3,6 +3,7 @@
 #include <ATen/WrapDimUtilsMulti.h>
 #include <ATen/ops/empty_like.h>
 
+#include "aten/checks.h"
 #include "aten/operands.h"
 #include "kernels/gather/concatenate.h"
 #include "kernels/map/copy.h"
@@ -18,10 +19,7 @@ void cat_out(const at::ITensorListRef& tensors, int64_t dim, int64_t /*valid*/,
   int64_t start = 0;
   for (const at::Tensor& input : tensors) {
     if (input.numel() == 0) continue;
-    TORCH_CHECK(input.device() == out.device(),
-                "aten::cat: Expected all tensors to be on the same device, but found at least two "
-                "devices, ",
-                out.device(), " and ", input.device(), ". Move them with .to(device).");
+    check_same_device(out, input);
     const int64_t length = input.size(dim);
     if (input.dtype() == out.dtype()) {
       concatenation.add(bits_of(input));

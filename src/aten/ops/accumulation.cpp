@@ -1,0 +1,119 @@
+#include "generated/accumulation.h"
+
+#include <ATen/native/TensorAdvancedIndexing.h>
+#include <ATen/ops/index.h>
+#include <ATen/ops/linalg_vector_norm.h>
+
+#include "aten/lookups.h"
+
+namespace hekla::aten::ops {
+namespace {
+
+using at::Tensor;
+using at::native::ReductionType;
+using kernels::Action;
+
+// A mean is a sum that the caller divides.
+Action action_of(ReductionType reduction) {
+  switch (reduction) {
+    case ReductionType::PROD:
+      return Action::Product;
+    case ReductionType::MIN:
+      return Action::Minimum;
+    case ReductionType::MAX:
+      return Action::Maximum;
+    default:
+      return Action::Sum;
+  }
+}
+
+void scatter_reduce_kernel(const Tensor& self, int64_t dim, const Tensor& index,
+                           const Tensor& source, const ReductionType& reduction) {
+  scatter_along(self, dim, index, source, action_of(reduction));
+}
+
+void scatter_scalar_reduce_kernel(const Tensor& self, int64_t dim, const Tensor& index,
+                                  const at::Scalar& value, const ReductionType& reduction) {
+  scatter_along(self, dim, index, constant_like(self, value, index.sizes()), action_of(reduction));
+}
+
+void scatter_add_kernel(const Tensor& self, int64_t dim, const Tensor& index,
+                        const Tensor& source) {
+  scatter_along(self, dim, index, source, Action::Sum);
+}
+
+// How often each of `size` numbers occurs in `index`.
+Tensor occurrences(const Tensor& index, int64_t size) {
+  const Tensor counts = index.new_zeros({size}, at::kLong);
+  scatter_along(counts, 0, index, constant_like(counts, 1, index.sizes()), Action::Sum);
+  return counts;
+}
+
+}  // namespace
+
+void index_add_out(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+                   const at::Scalar& alpha, const Tensor& out) {
+  if (!out.is_same(self)) out.copy_(self);
+  const Tensor scaled = alpha.equal(1) ? source : source.mul(constant_like(source, alpha, {}));
+  scatter_along(out, dim, index_along(index, dim, source.sizes()), scaled, Action::Sum);
+}
+
+void index_reduce_out(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+                      std::string_view reduce, bool include_self, const Tensor& out) {
+  const ReductionType reduction = at::native::get_reduction_enum(reduce);
+  const Action action = action_of(reduction);
+  const Tensor indices = index_along(index, dim, source.sizes());
+  if (!out.is_same(self)) out.copy_(self);
+  if (!include_self) {
+    // Any one of the values that meet in a place can start their minimum or maximum.
+    const bool is_extreme = action == Action::Minimum || action == Action::Maximum;
+    const int identity = action == Action::Product ? 1 : 0;
+    scatter_along(out, dim, indices,
+                  is_extreme ? source : constant_like(out, identity, source.sizes()),
+                  Action::Replace);
+  }
+  scatter_along(out, dim, indices, source, action);
+  if (reduction != ReductionType::MEAN) return;
+  Tensor counts = occurrences(index, self.dim() == 0 ? 1 : self.size(dim));
+  counts = index_along(include_self ? counts.add_(1) : counts.clamp_min_(1), dim, out.sizes());
+  out.is_floating_point() ? out.div_(counts) : out.div_(counts, "floor");
+}
+
+Tensor embedding_dense_backward(const Tensor& grad_output, const Tensor& indices, int64_t rows,
+                                int64_t padding_row, bool scale_by_frequency) {
+  TORCH_CHECK(indices.scalar_type() == at::kLong || indices.scalar_type() == at::kInt,
+              "embedding_backward: indices must be Long or Int, but got ", indices.scalar_type());
+  const Tensor index = indices.flatten();
+  const Tensor updates = grad_output.reshape({index.numel(), grad_output.size(-1)});
+  Tensor table = updates.new_zeros({rows, updates.size(1)});
+  // A few tokens take most of the updates, and atomics on their rows would queue.
+  scatter_along(table, 0, index_along(index, 0, updates.sizes()), updates, Action::Sum,
+                kernels::Sequence::Fixed);
+  if (scale_by_frequency) table.div_(occurrences(index, rows).clamp_min_(1).unsqueeze(1));
+  if (padding_row >= 0 && padding_row < rows) table[padding_row].zero_();
+  return table;
+}
+
+Tensor& embedding_renorm_(Tensor& self, const Tensor& indices, double max_norm, double norm_type) {
+  constexpr double kEpsilon = 1e-7;
+  TORCH_CHECK(self.dim() == 2, "embedding_renorm_: expected a matrix, but got ", self.sizes());
+  TORCH_CHECK(indices.scalar_type() == at::kLong || indices.scalar_type() == at::kInt,
+              "embedding_renorm_: indices must be Long or Int, but got ", indices.scalar_type());
+  const c10::List<std::optional<Tensor>> chosen{indices.flatten()};
+  const Tensor rows = at::index(self, chosen);
+  const Tensor norms = at::linalg_vector_norm(rows, norm_type, 1, /*keepdim=*/true);
+  const Tensor factors = norms.add(kEpsilon).reciprocal_().mul_(max_norm);
+  return self.index_put_(chosen, rows.mul_(factors.where(norms.gt(max_norm), 1)));
+}
+
+}  // namespace hekla::aten::ops
+
+namespace at::native {
+
+REGISTER_PRIVATEUSE1_DISPATCH(scatter_add_stub, &hekla::aten::ops::scatter_add_kernel)
+REGISTER_PRIVATEUSE1_DISPATCH(scatter_reduce_stub, &hekla::aten::ops::scatter_reduce_kernel)
+REGISTER_PRIVATEUSE1_DISPATCH(scatter_reduce_two_stub, &hekla::aten::ops::scatter_reduce_kernel)
+REGISTER_PRIVATEUSE1_DISPATCH(scatter_scalar_reduce_stub,
+                              &hekla::aten::ops::scatter_scalar_reduce_kernel)
+
+}  // namespace at::native
