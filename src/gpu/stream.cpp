@@ -27,6 +27,9 @@ constexpr double kFirstBatchWork = 16e6;
 constexpr double kMostBatchWork = 2e9;
 // The most work in one dispatch, for each core: well under a watchdog's two seconds on a slow GPU.
 constexpr double kMostDispatchWorkPerCore = 2e8;
+// The host runs only this far ahead of a software driver: about a tenth of a second. Seconds of
+// backlog would be paid at a later read, which programs put under time limits, as YOLOv5's NMS is.
+constexpr double kMostSoftwareBacklog = 4e6;
 
 constexpr VkPipelineStageFlags kStages =
     VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
@@ -69,6 +72,12 @@ class Stream::Recorder {
   // Counts a recorded command, and submits the batch once that is worth it.
   void account(double work) {
     work_ += work;
+    if (context.adapter.capabilities.is_software() && (backlog_ += work) > kMostSoftwareBacklog) {
+      backlog_ = 0;
+      submit();
+      if (!is_closed) batches.wait_submitted(batches.latest());
+      return;
+    }
     if (++commands_ < command_limit_ && work_ < work_limit_) return;
     submit();
     command_limit_ = std::min(2 * command_limit_, kMostBatchCommands);
@@ -119,6 +128,7 @@ class Stream::Recorder {
   const Pipeline* bound_ = nullptr;
   int commands_ = 0;
   double work_ = 0;
+  double backlog_ = 0;
   int command_limit_ = kFirstBatchCommands;
   double work_limit_ = kFirstBatchWork;
 };
