@@ -52,6 +52,13 @@ Map& Map::counter(const Dims& steps) {
   return *this;
 }
 
+Map& Map::random(uint64_t seed, uint64_t offset, int words) {
+  random_seed_ = seed;
+  random_offset_ = offset;
+  random_words_ = words;
+  return *this;
+}
+
 // The most elements that every operand can move as one aligned packet.
 int Map::packet_lanes(int64_t row_length) const {
   int64_t lanes = kMostLanes;
@@ -98,10 +105,10 @@ void Map::run() {
     operand.range.origin += skipped * size_of(operand.dtype);
     operand.value += skipped;
   }
-  launch(device, 1);
+  launch(device, 1, count - tail);
 }
 
-void Map::launch(gpu::Device& device, int lanes) const {
+void Map::launch(gpu::Device& device, int lanes, int64_t first_position) const {
   const int64_t packets = indexer_.count() / lanes;
   const bool is_large = packets >= kFewestUnrolledPackets;
   const int packets_per_thread = !is_large ? 1 : (lanes > 2 ? 2 : 4);
@@ -127,6 +134,10 @@ void Map::launch(gpu::Device& device, int lanes) const {
       index < outputs_ ? launch.writes(operand.range) : launch.reads(operand.range);
     }
     launch.define("KIND", int{kind}, index).define("TYPE", glsl_name(operand.dtype), index);
+  }
+  if (random_words_ > 0) {
+    launch.define("RANDOM_WORDS", random_words_);
+    launch.push(random_seed_).push(random_offset_).push(first_position);
   }
   width.push(launch, packets);
   indexer_.push(launch, width);

@@ -20,6 +20,11 @@ DECLARE_INDEXER(Indexer, RANK, OPERANDS)
 
 struct Parameters {
   uint64_t operands[OPERANDS];  // An address, a constant's bits or a counter's start.
+#ifdef RANDOM_WORDS
+  uint64_t seed;
+  uint64_t offset;
+  uint64_t first_position;
+#endif
   Index packets;
   Indexer indexer;
 };
@@ -27,6 +32,24 @@ struct Parameters {
 
 #define TYPE(n) PASTE(TYPE_, n)
 #define KIND(n) PASTE(KIND_, n)
+
+#ifdef RANDOM_WORDS
+#include "kernels/glsl/random.glsl"
+
+uint64_t random_index;
+uvec4 random_block;
+uint random_word;
+
+// The lanes of a packet share blocks, and an element's bits do not depend on the packet's length.
+void draw_random(Index packet, const int lane) {
+  const uint64_t first_word = (parameters.first_position + uint64_t(packet) * LANES) * RANDOM_WORDS;
+  random_word = (LANES * RANDOM_WORDS < 4 ? uint(first_word) : 0) + lane * RANDOM_WORDS & 3;
+  if (lane * RANDOM_WORDS % 4 == 0) {
+    random_index = (first_word >> 2) + lane * RANDOM_WORDS / 4;
+    random_block = philox(parameters.seed, parameters.offset, random_index);
+  }
+}
+#endif
 
 #define Value VALUE_TYPE(COMMON)
 #include FUNCTIONS
@@ -81,6 +104,9 @@ void main() {
       FOR_EACH_OUTPUT(CLEAR)
       [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
         FOR_EACH_INPUT(READ)
+#ifdef RANDOM_WORDS
+        draw_random(first + slot * WORKGROUP_SIZE, lane);
+#endif
         Value results[OUTPUTS];
 #if OUTPUTS == 1
         results[0] = Value(PASTE(map_, FUNCTION)(ARGUMENTS));

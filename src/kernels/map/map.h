@@ -30,6 +30,9 @@ class Map {
   Map& input(Scalar scalar);
   // An input that is the sum of each coordinate times its step: {1, 0} gives a matrix's row number.
   Map& counter(const Dims& steps);
+  // Gives each element 1, 2 or 4 random words, in the order of the first output's memory. They
+  // start at `random_block[random_word]`.
+  Map& random(uint64_t seed, uint64_t offset, int words);
 
   void run();
 
@@ -43,7 +46,7 @@ class Map {
   };
 
   [[nodiscard]] int packet_lanes(int64_t row_length) const;
-  void launch(gpu::Device& device, int lanes) const;
+  void launch(gpu::Device& device, int lanes, int64_t first_position = 0) const;
 
   MapFunction function_;
   DType common_;
@@ -51,6 +54,9 @@ class Map {
   int outputs_ = 0;
   gpu::FixedVector<Operand, Indexer::kMaxOperands> operands_;
   Indexer indexer_;
+  uint64_t random_seed_ = 0;
+  uint64_t random_offset_ = 0;
+  int random_words_ = 0;
 };
 
 }  // namespace hekla::kernels

@@ -1,6 +1,10 @@
 // Sums, products and signs, for every dtype.
 
 Value map_add(Value left, Value right, Value alpha) { return left + alpha * right; }
+Value map_sub(Value left, Value right, Value alpha) { return left - alpha * right; }
+Value map_sum(Value left, Value right) { return left + right; }
+Value map_difference(Value left, Value right) { return left - right; }
+Value map_scaled_product(Value left, Value right, Value scale) { return left * right * scale; }
 Value map_mul(Value left, Value right) { return left * right; }
 Value map_neg(Value value) { return -value; }
 Value map_abs(Value value) { return abs(value); }

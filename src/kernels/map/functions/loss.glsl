@@ -37,3 +37,14 @@ Value map_binary_cross_entropy_backward(Value x, Value target, Value weight, Val
                                         Value scale) {
   return gradient * (x - target) / max((1 - x) * x, Value(1e-12)) * weight * scale;
 }
+
+#if OUTPUTS == 2
+// GradScaler's next scale, and its next count of steps without an overflow.
+void map_update_loss_scale(Value scale, Value successes, Value overflowed, Value growth,
+                           Value backoff, Value interval, out Value results[OUTPUTS]) {
+  const bool is_due = successes + 1 == interval;
+  results[0] = is_due && is_finite(scale * growth) ? scale * growth : scale;
+  if (overflowed != 0) results[0] = scale * backoff;
+  results[1] = overflowed != 0 || is_due ? 0 : successes + 1;
+}
+#endif
