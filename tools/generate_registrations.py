@@ -117,6 +117,30 @@ class Family:
             f"      }});"
         )
 
+    def add_list_map(self, file: str, name: str, function: str) -> None:
+        """Registers a `_foreach_` operator, and its in-place form, as one map over many tensors."""
+        self.includes.add("aten/tensor_lists.h")
+        base, dot, overload = name.partition(".")
+        forms = [self.catalogue.functions.get(f"{base}{mark}{dot}{overload}") for mark in ("", "_")]
+        if not any(forms):
+            raise KeyError(name)
+        for form in filter(None, forms):
+            with native_function_manager(form):
+                self.includes.add(f"ATen/ops/{form.root_name}_native.h")
+                slow = self.catalogue.backends[DispatchKey.CompositeExplicitAutograd]
+                kernel = slow.get_kernel(form)
+                assert kernel is not None
+                arguments = ", ".join(
+                    each.name for each in DispatcherSignature(form.func).arguments()
+                )
+                run = "map.run()" if form.func.returns else "map.run_in_place()"
+                can_run = f"map.can_run({str(not form.func.returns).lower()})"
+                body = [
+                    f'ListMap map({{"{file}", "{function}"}}, {arguments});',
+                    f"return {can_run} ? {run} : at::native::{kernel.kernel}({arguments});",
+                ]
+                self.wrap(form, body)
+
     def add_own(self, function: NativeFunction) -> None:
         signature = DispatcherSignature(function.func, symint=False)
         name = function.func.name.unambiguous_name()
@@ -245,6 +269,9 @@ def read_family(path: Path, catalogue: Catalogue) -> Family:
         types = functions.pop("types", "All")
         for function, options in functions.items():
             family.add_map(file, function, options or {}, types)
+    for file, functions in listing.pop("list_maps", {}).items():
+        for name, function in functions.items():
+            family.add_list_map(file, name, function)
     if listing:
         raise KeyError(f"unknown sections {sorted(listing)}")
     return family
