@@ -1,5 +1,6 @@
 #include "generated/sorting.h"
 
+#include <ATen/MemoryOverlap.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/where.h>
 
@@ -35,6 +36,7 @@ Outputs pick_sorted(const char* name, const Tensor& self, int64_t given_dim, boo
   const Tensor rows = self.dim() == 0 ? self.unsqueeze(0) : self;
   TORCH_CHECK_INDEX(rows.size(dim) > 0, name, "(): Expected reduction dim ", dim,
                     " to have non-zero size.");
+  at::assert_no_overlap(values, self);
   prepare_out(values, indices, self, reduced_shape(self, Axes::only(dim), keepdim));
   if (self.numel() > 0) {
     const auto [sorted, order] = rows.sort(/*stable=*/true, dim, /*descending=*/false);

@@ -47,6 +47,7 @@ void visit(const Samples& samples, const LikelihoodTargets& targets, bool is_bac
     width.push(launch, value);
   }
   indexer.push(launch, width);
+  launch.push<int32_t>(targets.reduction == LossReduction::Mean ? 1 : 0);
   launch.dispatch(divide_up(classes.numel(), gpu::kDefaultWorkgroupSize));
 }
 
@@ -74,9 +75,7 @@ void likelihood_loss(const View& loss, const View& total_weight, const View& inp
 void likelihood_loss_backward(const View& input_gradient, const View& loss_gradient,
                               const View& total_weight, const LikelihoodTargets& targets) {
   fill(input_gradient, 0);
-  const bool divides = targets.reduction == LossReduction::Mean;
-  visit({input_gradient, loss_gradient, divides ? OptionalView(total_weight) : std::nullopt},
-        targets, true);
+  visit({input_gradient, loss_gradient, total_weight}, targets, true);
 }
 
 }  // namespace hekla::kernels

@@ -11,13 +11,14 @@ struct Parameters {
   uint64_t class_weights;  // May be null.
   uint64_t scores;
   uint64_t losses;
-  uint64_t weights;  // Laid out like the losses, or going backward their total. May be null.
+  uint64_t weights;  // Laid out like the losses, or null. Going backward, their total.
   int64_t ignored_class;
   Index samples;
   Index class_count;
   Index class_stride;
   Index class_weight_stride;
   Indexer indexer;
+  int is_mean;
 };
 #include "gpu/parameters.glsl"
 
@@ -44,7 +45,8 @@ void main() {
 #if IS_BACKWARD
   if (!counts) return;
   Value gradient = LOAD(LOSS_TYPE, parameters.losses, offsets[2]);
-  if (parameters.weights != 0) gradient = precise_divide(gradient, LOAD(TYPE, parameters.weights, 0));
+  const Value total_weight = LOAD(TYPE, parameters.weights, 0);
+  if (parameters.is_mean != 0) gradient = precise_divide(gradient, total_weight);
   STORE(TYPE, parameters.scores, score, -gradient * weight);
 #else
   Value loss = Value(0);

@@ -24,4 +24,13 @@ void softmax_backward(Softmax kind, const View& input_gradient, const View& outp
   reduce.output(input_gradient).run();
 }
 
+void check_probabilities(const View& output, const View& weights, const OptionalView& divisors,
+                         int dim) {
+  Reduce({"kernels/reduce/functions/probabilities.glsl", "PROBABILITIES", 2}, output.dtype, weights,
+         Axes::only(dim))
+      .late_input(divisors)
+      .output(output)
+      .run();
+}
+
 }  // namespace hekla::kernels

@@ -1,0 +1,48 @@
+"""Medians, modes, distinct values and histograms."""
+
+import math
+
+import pytest
+import torch
+
+from comparison import DEVICE, assert_matches_cpu, sample
+
+NAN = math.nan
+
+
+@pytest.mark.parametrize("keepdim", [False, True])
+def test_medians_and_kth_values(keepdim):
+    values = sample(6, 4)
+    assert_matches_cpu(torch.kthvalue, values, 2, 0, keepdim)
+    values[1, 1] = values[4, 1] = values[:, 2] = NAN
+    assert_matches_cpu(lambda x: (x.median(0, keepdim), x.nanmedian(0, keepdim).values), values)
+    assert_matches_cpu(torch.nanmedian, values[:, :2], 0, keepdim)
+    assert_matches_cpu(lambda x: (x.median(), x.nanmedian(), x[:0].median()), values)
+
+
+def test_mode_is_the_least_of_the_commonest():
+    values = sample(12, 30, dtype=torch.int64, low=0, high=4)
+    assert_matches_cpu(lambda x: (x.mode(0), x.mode(1, keepdim=True).values), values)
+
+
+@pytest.mark.parametrize("function", [torch.unique, torch.unique_consecutive])
+@pytest.mark.parametrize("dim", [None, 0, 1])
+def test_unique(function, dim):
+    values = sample(40, 5, 1, dtype=torch.int64, low=0, high=1).float()
+    assert_matches_cpu(function, values, return_inverse=True, return_counts=True, dim=dim)
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (2, 0)])
+def test_unique_of_empty_and_single_inputs(shape):
+    assert_matches_cpu(torch.unique, sample(*shape), return_inverse=True, return_counts=True)
+
+
+def test_bincount_and_histc():
+    bins = sample(300, dtype=torch.int32, low=0)
+    assert_matches_cpu(lambda x, w: (x.bincount(minlength=12), x.bincount(w)), bins, sample(300))
+    assert_matches_cpu(lambda x: (x.histc(7), x.histc(4, -1, 1)), sample(20, 15))
+
+
+def test_bincount_of_a_negative_number_raises():
+    with pytest.raises(RuntimeError, match="non-negative"):
+        torch.tensor([1, -1], device=DEVICE).bincount()
