@@ -13,7 +13,7 @@
 #define INDICES 2
 
 struct Parameters {
-  Index threads;
+  Index teams;
   // Groups of channels are counted inside the positions or outside them. The other count is 1.
   Divisor inner_groups;
   Divisor outer_groups;

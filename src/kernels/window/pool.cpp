@@ -39,7 +39,8 @@ void slide(Combine combine, Pass pass, const WindowOperands& operands, const Sli
   const int64_t largest =
       largest_coordinate(is_forward ? operands.source : operands.target, sliding, reach);
   WindowLaunch window("kernels/window/sliding.glsl", combine, pass, operands,
-                      std::max(largest, std::abs(averaging.fixed_divisor)));
+                      std::max(largest, std::abs(averaging.fixed_divisor)),
+                      is_forward ? std::min(sliding.kernel.back(), operands.spread()) : 1);
   window.push(reach).push(sliding.padding);
   if (is_forward) window.push(sliding.stride);
   window.push_divisors(is_forward ? sliding.dilation : sliding.stride);
@@ -57,7 +58,7 @@ void adapt(Combine combine, Pass pass, const WindowOperands& operands) {
     largest = std::max(largest, (target + 1) * (source + 1));
     taps *= static_cast<double>(divide_up(source, target));
   }
-  WindowLaunch("kernels/window/adaptive.glsl", combine, pass, operands, largest)
+  WindowLaunch("kernels/window/adaptive.glsl", combine, pass, operands, largest, operands.spread())
       .push_divisors(axis_sizes(operands.source))
       .dispatch(taps);
 }

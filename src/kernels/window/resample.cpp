@@ -61,7 +61,8 @@ void resample(Pass pass, const WindowOperands& operands, const Resampling& resam
   const Dims sources = axis_sizes(operands.source);
 
   WindowLaunch window(is_wide ? "kernels/window/antialias.glsl" : "kernels/window/resample.glsl",
-                      is_forward && taps == 1 ? Combine::Copy : Combine::Sum, pass, operands);
+                      is_forward && taps == 1 ? Combine::Copy : Combine::Sum, pass, operands, 0,
+                      is_forward && !is_wide ? 1 : operands.spread());
   window.launch().define("TAPS", taps);
   // PyTorch finds the nearest neighbour in float32, whatever the dtype.
   const bool is_double = taps > 1 && operands.target.dtype == DType::Float64;

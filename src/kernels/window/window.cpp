@@ -46,6 +46,9 @@ bool has_channels_last(const View& view) {
   return view.sizes[1] > 1;
 }
 
+// Threads with windows far apart would each read a cache line of their own.
+int64_t team_size(int64_t spacing) { return spacing >= 24 ? 32 : (spacing >= 6 ? 8 : 1); }
+
 bool has_even_planes(const View* view) {
   return view->strides[0] == view->sizes[1] * view->strides[1];
 }
@@ -53,7 +56,7 @@ bool has_even_planes(const View* view) {
 }  // namespace
 
 WindowLaunch::WindowLaunch(const char* kernel, Combine combine, Pass pass,
-                           const WindowOperands& operands, int64_t largest)
+                           const WindowOperands& operands, int64_t largest, int64_t spacing)
     : launch_(operands.target.device(), kernel),
       width_(largest_index(operands, largest)),
       elements_(operands.target.numel()) {
@@ -64,14 +67,18 @@ WindowLaunch::WindowLaunch(const char* kernel, Combine combine, Pass pass,
   const bool is_channels_last = has_channels_last(target);
   int64_t channels = target.sizes[1];
   int64_t lanes = std::min(kMostLanes, kPacketBytes / element_size);
+  const gpu::Capabilities& device = launch_.device().capabilities();
+  const int64_t wanted = kFewestThreadsPerCore * device.core_count;
+  int64_t team = std::min<int64_t>(team_size(spacing), device.subgroup_size);
   if (is_channels_last) {
     lanes = packed_lanes(views, lanes);
+    if (elements_ >= lanes * wanted) team = 1;
   } else {
     if (std::ranges::all_of(views, has_even_planes)) channels *= target.sizes[0];
-    const int64_t wanted = kFewestThreadsPerCore * launch_.device().capabilities().core_count;
-    while (lanes > 1 && (channels % lanes != 0 || elements_ < lanes * wanted)) lanes /= 2;
+    while (lanes > 1 && (channels % lanes != 0 || elements_ * team < lanes * wanted)) lanes /= 2;
   }
-  threads_ = elements_ / lanes;
+  const int64_t teams = elements_ / lanes;
+  groups_ = divide_up(teams * team, gpu::kDefaultWorkgroupSize);
 
   launch_
       .define("ELEMENT",
@@ -81,10 +88,11 @@ WindowLaunch::WindowLaunch(const char* kernel, Combine combine, Pass pass,
       .define("HAS_INDICES", operands.indices != nullptr)
       .define("AXES", operands.axes())
       .define("LANES", lanes)
+      .define("TEAM", team)
       .define("PACKED", is_channels_last && lanes > 1);
   width_.define(launch_);
   const int64_t groups = channels / lanes;
-  push({threads_}).push_divisors({is_channels_last ? groups : 1, is_channels_last ? 1 : groups});
+  push({teams}).push_divisors({is_channels_last ? groups : 1, is_channels_last ? 1 : groups});
   push_divisors(axis_sizes(target)).push(axis_sizes(operands.source));
   for (int dim = 0; dim < target.rank(); ++dim) {
     for (const View* view : views) width_.push(launch_, view->strides[dim]);
@@ -105,8 +113,7 @@ WindowLaunch& WindowLaunch::push_divisors(const Dims& values) {
 }
 
 void WindowLaunch::dispatch(double taps) {
-  launch_.computes(static_cast<double>(elements_) * taps * kOperationsPerTap)
-      .dispatch(divide_up(threads_, gpu::kDefaultWorkgroupSize));
+  launch_.computes(static_cast<double>(elements_) * taps * kOperationsPerTap).dispatch(groups_);
 }
 
 }  // namespace hekla::kernels

@@ -3,6 +3,7 @@
 //
 // A thread takes LANES channels at one position, so the taps are worked out once for all of them.
 // With PACKED those channels are neighbours in memory; otherwise neighbouring threads are.
+// Where windows are wide and far apart, a TEAM of threads shares each row of taps.
 //
 // A kernel declares `struct Rule`, includes operands.glsl, defines these, and includes this file:
 //
@@ -25,6 +26,7 @@ Taps taps[AXES];
 Value results[LANES];
 Index winners[LANES];
 Index own_place;
+int member;
 
 #define LANES_PER_PACKET(T) (PACKED == 1 ? min(LANES, 16 / SIZE(T)) : 1)
 #define LANE_OFFSET(operand, offset, lane) \
@@ -87,7 +89,9 @@ void combine(Visit visit) {
 #ifdef FIXED_TAPS
 #define FOR_EACH_TAP(axis) [[unroll]] for (int number = 0; number < FIXED_TAPS; ++number)
 #else
-#define FOR_EACH_TAP(axis) for (Index number = 0; number < taps[axis].count; ++number)
+#define FOR_EACH_TAP(axis)                                                       \
+  for (Index number = axis == AXES - 1 ? member : 0; number < taps[axis].count; \
+       number += axis == AXES - 1 ? TEAM : 1)
 #endif
 
 #ifdef HAS_GAPS
@@ -122,6 +126,25 @@ Value starting_value() {
 #endif
 }
 
+// Leaves the whole team's results in each member. The first of equal maxima wins, or the last NaN.
+void join_team() {
+  [[unroll]] for (uint gap = 1; gap < TEAM; gap *= 2) {
+    [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+      const Value other = subgroupShuffleXor(results[lane], gap);
+#if COMBINE == MAXIMUM
+      const Index place = subgroupShuffleXor(winners[lane], gap);
+      const bool wins = is_nan(results[lane]) ? is_nan(other) && place > winners[lane]
+                        : other == results[lane] ? place < winners[lane]
+                                                 : is_nan(other) || other > results[lane];
+      results[lane] = wins ? other : results[lane];
+      winners[lane] = wins ? place : winners[lane];
+#else
+      results[lane] += other;
+#endif
+    }
+  }
+}
+
 Value finish(Value result) {
 #if defined(DIVIDES) && IS_FLOAT(ELEMENT)
   return precise_divide(result, Value(divisor_of(taps)));
@@ -135,8 +158,11 @@ Value finish(Value result) {
 }
 
 void main() {
-  Index position = Index(group_index()) * WORKGROUP_SIZE + Index(gl_LocalInvocationIndex);
-  if (position >= parameters.threads) return;
+  const uint thread =
+      TEAM > 1 ? gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID : gl_LocalInvocationIndex;
+  member = int(thread % TEAM);
+  Index position = Index(group_index()) * (WORKGROUP_SIZE / TEAM) + Index(thread / TEAM);
+  if (position >= parameters.teams) return;
   Index group = peel(position, parameters.inner_groups);
   [[unroll]] for (int axis = AXES - 1; axis >= 0; --axis) {
     taps[axis] = taps_of(axis, peel(position, parameters.target_sizes[axis]));
@@ -163,6 +189,8 @@ void main() {
   }
 
   PASTE(walk_, AXES)(start);
+  join_team();
+  if (member != 0) return;
 
   [[unroll]] for (int lane = 0; lane < LANES; ++lane) results[lane] = finish(results[lane]);
   STORE_LANES(ELEMENT, TARGET, offsets[TARGET], results)

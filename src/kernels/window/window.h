@@ -20,14 +20,17 @@ struct WindowOperands {
   const View* indices = nullptr;  // Of maxima, in the shape of the forward output.
 
   [[nodiscard]] int axes() const { return target.rank() - 2; }
+  // The source's columns for each of the target's.
+  [[nodiscard]] int64_t spread() const { return source.sizes.back() / target.sizes.back(); }
 };
 
 // Pushes what every window kernel takes. The caller then pushes its `struct Rule`, and dispatches.
 class WindowLaunch {
  public:
-  // The target is not empty. `largest` bounds the rule's own arithmetic.
+  // The target is not empty. `largest` bounds the rule's own arithmetic. `spacing` is about how
+  // many taps of the last axis one window has and the next does not share.
   WindowLaunch(const char* kernel, Combine combine, Pass pass, const WindowOperands& operands,
-               int64_t largest = 0);
+               int64_t largest = 0, int64_t spacing = 1);
 
   gpu::Launch& launch() { return launch_; }
   WindowLaunch& push(const Dims& values);
@@ -40,7 +43,7 @@ class WindowLaunch {
   gpu::Launch launch_;
   IndexWidth width_;
   int64_t elements_;
-  int64_t threads_ = 0;
+  int64_t groups_ = 0;
 };
 
 // The sizes of a view's axes.
