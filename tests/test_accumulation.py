@@ -120,6 +120,25 @@ def test_embedding_has_a_gradient(options):
     assert_matches_cpu(F.embedding, tokens[:0], sample(9, 40).requires_grad_(), **options)
 
 
+@pytest.mark.parametrize("mode", ["sum", "mean", "max"])
+@pytest.mark.parametrize("width", [5, 8])
+@pytest.mark.parametrize("options", [{}, {"padding_idx": 2}, {"include_last_offset": True}])
+def test_embedding_bag_pools_ragged_and_empty_bags(mode, width, options):
+    tokens, offsets = torch.randint(7, (20,), dtype=torch.int32), torch.tensor([0, 0, 3, 4, 4, 20])
+    tokens[3] = 2
+    table = sample(9, width).requires_grad_()
+    weights = sample(20).requires_grad_() if mode == "sum" else None
+    options = {**options, "mode": mode, "per_sample_weights": weights}
+    assert_matches_cpu(F.embedding_bag, tokens, table, offsets, **options)
+
+
+@pytest.mark.parametrize(("tokens", "offsets"), [([0, 9], [0]), ([0, 1], [0, 3]), ([0, 1], [1])])
+def test_embedding_bag_raises_for_bad_tokens_and_offsets(tokens, offsets):
+    arguments = [each.to(DEVICE) for each in (torch.tensor(tokens), sample(9, 2))]
+    with pytest.raises((IndexError, RuntimeError), match="embedding_bag"):
+        F.embedding_bag(*arguments, torch.tensor(offsets).to(DEVICE)).cpu()
+
+
 @pytest.mark.parametrize("norm", [1.0, 2.0, 3.0])
 def test_embedding_renormalises_only_long_rows_that_are_used(norm):
     table = sample(8, 5) * torch.logspace(-2, 1, 8)[:, None]

@@ -102,6 +102,18 @@ def test_max_pool_finds_nan_infinity_and_the_first_of_equals():
     assert_matches_cpu(F.max_pool2d, x, 3, 1, 1, exact=True)
 
 
+@pytest.mark.parametrize("layout", FORMATS)
+@pytest.mark.parametrize("size", [1, (2, 9)])
+def test_wide_windows_are_shared_among_threads(layout, size):
+    x = laid_out(sample(2, 8, 5, 70).round(), layout)
+    assert_matches_cpu(F.adaptive_avg_pool2d, x.requires_grad_(), (2, 3))
+    assert_matches_cpu(F.avg_pool2d, x, (2, 30), 25, 1)
+    x = x.detach()
+    x[0, 0, 1, [3, 5, 60]] = torch.nan
+    x[0, 1] = -torch.inf
+    assert_matches_cpu(F.adaptive_max_pool2d, x, size, return_indices=True, exact=True)
+
+
 def test_max_pool_stores_no_indices_unless_a_derivative_needs_them():
     x = sample(1, 4, 64, 64).to(DEVICE)
     for mode in (torch.no_grad, torch.inference_mode, torch.enable_grad):
@@ -115,6 +127,14 @@ def test_max_pool_stores_no_indices_unless_a_derivative_needs_them():
 def test_max_pool_works_under_vmap():
     x = sample(2, 3, 6, 6)
     assert_matches_cpu(torch.vmap(lambda x: F.max_pool2d(x, 2)), x)
+
+
+@pytest.mark.parametrize("batch", [[], [0], [2]])
+@pytest.mark.parametrize("size", [(1, 4), (5, 7), (3, 1, 6)])
+def test_fractional_max_pool_places_its_windows_by_the_samples(size, batch):
+    pool = F.fractional_max_pool2d if len(size) == 2 else F.fractional_max_pool3d
+    x, samples = picture(*batch, 3, *[11] * len(size)), torch.rand(*batch or [1], 3, len(size))
+    assert_matches_cpu(pool, x, 3, size, return_indices=True, _random_samples=samples)
 
 
 def test_integers_are_pooled_exactly():

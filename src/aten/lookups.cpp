@@ -52,6 +52,12 @@ at::Tensor index_along(const at::Tensor& index, int64_t dim, at::IntArrayRef siz
   return index.as_strided(sizes, strides);
 }
 
+at::Tensor occurrences(const at::Tensor& index, int64_t size) {
+  at::Tensor counts = index.new_zeros({size}, at::kLong);
+  scatter_along(counts, 0, index, constant_like(counts, 1, index.sizes()), Action::Sum);
+  return counts;
+}
+
 at::Tensor constant_like(const at::Tensor& model, const at::Scalar& value, at::IntArrayRef sizes) {
   return at::scalar_tensor(value, model.options()).expand(sizes);
 }

@@ -21,6 +21,9 @@ void scatter_along(const at::Tensor& table, int64_t dim, const at::Tensor& index
 // A vector of indices as one for each position of `sizes`, running along `dim`.
 at::Tensor index_along(const at::Tensor& index, int64_t dim, at::IntArrayRef sizes);
 
+// How often each of `size` numbers occurs in the vector `index`.
+at::Tensor occurrences(const at::Tensor& index, int64_t size);
+
 // `value` at every position of `sizes`, with the dtype and device of `model`.
 at::Tensor constant_like(const at::Tensor& model, const at::Scalar& value, at::IntArrayRef sizes);
 

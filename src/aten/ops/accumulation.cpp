@@ -1,8 +1,6 @@
 #include "generated/accumulation.h"
 
 #include <ATen/native/TensorAdvancedIndexing.h>
-#include <ATen/ops/index.h>
-#include <ATen/ops/linalg_vector_norm.h>
 
 #include "aten/lookups.h"
 
@@ -42,13 +40,6 @@ void scatter_add_kernel(const Tensor& self, int64_t dim, const Tensor& index,
   scatter_along(self, dim, index, source, Action::Sum);
 }
 
-// How often each of `size` numbers occurs in `index`.
-Tensor occurrences(const Tensor& index, int64_t size) {
-  const Tensor counts = index.new_zeros({size}, at::kLong);
-  scatter_along(counts, 0, index, constant_like(counts, 1, index.sizes()), Action::Sum);
-  return counts;
-}
-
 }  // namespace
 
 void index_add_out(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
@@ -77,33 +68,6 @@ void index_reduce_out(const Tensor& self, int64_t dim, const Tensor& index, cons
   Tensor counts = occurrences(index, self.dim() == 0 ? 1 : self.size(dim));
   counts = index_along(include_self ? counts.add_(1) : counts.clamp_min_(1), dim, out.sizes());
   out.is_floating_point() ? out.div_(counts) : out.div_(counts, "floor");
-}
-
-Tensor embedding_dense_backward(const Tensor& grad_output, const Tensor& indices, int64_t rows,
-                                int64_t padding_row, bool scale_by_frequency) {
-  TORCH_CHECK(indices.scalar_type() == at::kLong || indices.scalar_type() == at::kInt,
-              "embedding_backward: indices must be Long or Int, but got ", indices.scalar_type());
-  const Tensor index = indices.flatten();
-  const Tensor updates = grad_output.reshape({index.numel(), grad_output.size(-1)});
-  Tensor table = updates.new_zeros({rows, updates.size(1)});
-  // A few tokens take most of the updates, and atomics on their rows would queue.
-  scatter_along(table, 0, index_along(index, 0, updates.sizes()), updates, Action::Sum,
-                kernels::Sequence::Fixed);
-  if (scale_by_frequency) table.div_(occurrences(index, rows).clamp_min_(1).unsqueeze(1));
-  if (padding_row >= 0 && padding_row < rows) table[padding_row].zero_();
-  return table;
-}
-
-Tensor& embedding_renorm_(Tensor& self, const Tensor& indices, double max_norm, double norm_type) {
-  constexpr double kEpsilon = 1e-7;
-  TORCH_CHECK(self.dim() == 2, "embedding_renorm_: expected a matrix, but got ", self.sizes());
-  TORCH_CHECK(indices.scalar_type() == at::kLong || indices.scalar_type() == at::kInt,
-              "embedding_renorm_: indices must be Long or Int, but got ", indices.scalar_type());
-  const c10::List<std::optional<Tensor>> chosen{indices.flatten()};
-  const Tensor rows = at::index(self, chosen);
-  const Tensor norms = at::linalg_vector_norm(rows, norm_type, 1, /*keepdim=*/true);
-  const Tensor factors = norms.add(kEpsilon).reciprocal_().mul_(max_norm);
-  return self.index_put_(chosen, rows.mul_(factors.where(norms.gt(max_norm), 1)));
 }
 
 }  // namespace hekla::aten::ops

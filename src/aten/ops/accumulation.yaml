@@ -1,9 +1,7 @@
-# Scatters that combine the values which meet in one place, and the gradient of an embedding.
+# Scatters that combine the values which meet in one place.
 own:
   - index_add
   - index_reduce
-  - embedding_dense_backward
-  - embedding_renorm_
 shared:
   - scatter_add
   - scatter.reduce
