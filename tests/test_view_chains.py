@@ -1,4 +1,4 @@
-"""Random chains of views, casts and in-place writes, which must leave the same bytes as the CPU's."""
+"""Random chains of views, casts and in-place writes, compared with the CPU."""
 
 import pytest
 import torch
