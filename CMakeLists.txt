@@ -71,6 +71,11 @@ set_source_files_properties(${registrations} PROPERTIES COMPILE_OPTIONS -O1)
 add_library(hekla SHARED ${aten_sources} ${registrations} generated/stamp)
 target_include_directories(hekla PRIVATE "${CMAKE_BINARY_DIR}")
 target_link_libraries(hekla PRIVATE hekla_core hekla::torch)
+# Each of these roughly halves the time that a file takes. The first keeps PyTorch's headers from
+# declaring every operator.
+target_compile_definitions(hekla PRIVATE AT_PER_OPERATOR_HEADERS)
+target_precompile_headers(hekla PRIVATE <ATen/Context.h> <ATen/ExpandUtils.h> <ATen/TensorIterator.h>
+                          <ATen/core/IListRef.h> <ATen/native/Resize.h> <torch/library.h>)
 set_target_properties(hekla PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${HEKLA_LIBRARY_DIR}" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS hekla LIBRARY DESTINATION torch_hekla/lib)

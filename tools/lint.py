@@ -11,6 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "dev"
+# The build's flags and precompiled header may be GCC's.
+TIDY_FLAGS = ("--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-ignored-gch")
 TYPED_FOLDERS = ("python", "tools", "examples")
 
 
@@ -46,7 +48,7 @@ def check_cpp_bugs(files: list[Path]) -> bool:
         return False
     commands = json.loads((BUILD / "compile_commands.json").read_text())
     compiled = {Path(command["file"]).resolve() for command in commands}
-    tidy = ["clang-tidy", "--quiet", "-p", str(BUILD), "--extra-arg=-Wno-unknown-warning-option"]
+    tidy = ["clang-tidy", "--quiet", "-p", str(BUILD), *TIDY_FLAGS]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = pool.map(lambda file: passes(tidy, [file]), sorted(compiled.intersection(files)))
         return all(list(results))

@@ -1,4 +1,3 @@
-#define AT_PER_OPERATOR_HEADERS  // Otherwise TensorFactories.h declares every operator.
 #include "generated/drawing.h"
 
 #include <ATen/OpMathType.h>

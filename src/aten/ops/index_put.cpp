@@ -2,7 +2,6 @@
 // export the class that lays them out. So this one serves every case.
 #include "generated/index_put.h"
 
-#define AT_PER_OPERATOR_HEADERS  // Otherwise IndexingUtils.h declares every operator.
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/IndexingUtils.h>
 

@@ -1,5 +1,3 @@
-// Keeps PyTorch's argument checks from including every operator.
-#define AT_PER_OPERATOR_HEADERS
 #include "generated/searching.h"
 
 #include <ATen/native/BucketizationUtils.h>
