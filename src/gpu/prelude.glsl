@@ -20,6 +20,12 @@
 #extension GL_EXT_shader_atomic_int64 : require
 #endif
 
+// lavapipe takes a subgroup's barrier for the workgroup's, so subgroups that pass different numbers
+// of them fall out of step. Its lanes are those of one vector, and need none.
+#if IS_SOFTWARE
+#define subgroupBarrier subgroupMemoryBarrierShared
+#endif
+
 layout(local_size_x = WORKGROUP_SIZE) in;
 
 // gpu/entry_point.glsl calls the kernel's main.
