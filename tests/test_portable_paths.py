@@ -1,0 +1,43 @@
+"""Runs a tour of the engines under the validation layer, and with optional features left unused."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from comparison import run_python
+
+TOUR = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); import tour; tour.check()"
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"HEKLA_DISABLE": "index32,long_dispatches", "HEKLA_SYNC": "1"},
+        {"HEKLA_DISABLE": "float16,float_atomics", "HEKLA_EMULATE": "apple"},
+    ],
+    ids=["64-bit indices and split dispatches", "fewest features"],
+)
+def test_results_do_not_depend_on_optional_features(variables):
+    run_python(TOUR, **variables)
+
+
+def has_validation_layer():
+    folders = os.environ.get("XDG_DATA_DIRS", "/usr/local/share:/usr/share").split(os.pathsep)
+    return any(
+        any(Path(each).glob("vulkan/explicit_layer.d/*khronos_validation*")) for each in folders
+    )
+
+
+@pytest.mark.skipif(not has_validation_layer(), reason="Vulkan's validation layer is not installed")
+def test_the_validation_layer_is_silent():
+    result = run_python(
+        TOUR + "; print(open('/proc/self/maps').read().count('khronos_validation') > 0)"
+        if Path("/proc/self/maps").exists()
+        else TOUR + "; print(True)",
+        VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation",
+        VK_KHRONOS_VALIDATION_VALIDATE_SYNC="true",
+        VK_KHRONOS_VALIDATION_REPORT_FLAGS="error,warn",
+    )
+    assert result.stdout == "True\n"
+    assert "VUID" not in result.stderr
