@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "gpu/launch.h"
+#include "kernels/contraction/matrix_shape.h"
 #include "kernels/contraction/plan.h"
 #include "kernels/contraction/result.h"
 
@@ -31,35 +32,37 @@ class Work {
         depth_per_split_(round_up(std::max<int64_t>(divide_up(whole.depth(), splits), 1), step)),
         splits_(std::max<int64_t>(divide_up(whole.depth(), depth_per_split_), 1)),
         partials_(device, value_type(whole.result.dtype),
-                  {splits_ > 1 ? splits_ : 0, whole.batch, whole.rows(), whole.columns()}),
+                  {splits_ > 1 ? splits_ : 0, whole.batch(), whole.rows(), whole.columns()}),
         width_(largest_index()) {}
 
-  [[nodiscard]] int64_t layers() const { return splits_ * whole_.batch; }
+  [[nodiscard]] int64_t layers() const { return splits_ * whole_.batch(); }
   [[nodiscard]] IndexWidth width() const { return width_; }
 
   // Fills all of problem.glsl's parameters but the grid's.
   void describe(gpu::Launch& launch, std::array<Loading, 2> loadings, int most_lanes) const {
     const std::array factors{whole_.left, whole_.right.transposed()};
-    const bool is_batched = whole_.batch > 1;
+    const bool is_batched = whole_.batch() > 1;
     width_.define(launch);
     launch.define("FACTOR", glsl_name(whole_.left.dtype))
         .define("SPLIT", splits_ > 1)
         .define("BATCHED", is_batched)
         .reads(whole_.left.range)
         .reads(whole_.right.range)
-        .computes(2.0 * static_cast<double>(whole_.batch * whole_.rows() * whole_.columns()) *
+        .computes(2.0 * static_cast<double>(whole_.batch() * whole_.rows() * whole_.columns()) *
                   static_cast<double>(whole_.depth()));
     if (splits_ == 1) {
       describe_result(launch, width_, whole_, most_lanes);
     } else {
-      const Matrices partials(partials_.view(), whole_.rows() * whole_.columns(),
+      const Matrices partials(partials_.view(), {layers(), whole_.rows() * whole_.columns()},
                               {whole_.rows(), whole_.columns()}, {whole_.columns(), 1});
-      describe_result(launch, width_, {layers(), partials, whole_.left, whole_.right}, most_lanes);
+      describe_result(launch, width_, {partials, whole_.left, whole_.right}, most_lanes);
     }
     push(launch, {whole_.rows(), whole_.columns(), whole_.depth()});
     if (splits_ > 1) push(launch, {depth_per_split_});
-    if (is_batched)
-      push(launch, {whole_.batch, whole_.left.batch_stride, whole_.right.batch_stride});
+    if (is_batched) {
+      push(launch, {whole_.batch()});
+      for (const Matrices& factor : factors) factor.batch.push(launch, width_);
+    }
     for (int side = 0; side < 2; ++side)
       describe_factor(launch, side, factors[side], loadings[side]);
   }
@@ -76,7 +79,8 @@ class Work {
   void describe_factor(gpu::Launch& launch, int side, const Matrices& factor,
                        Loading loading) const {
     const Guard& guard = factor.guard;
-    launch.define("LINE_RANK", factor.rows.rank(), side)
+    launch.define("BATCH_RANK", factor.batch.rank(), side)
+        .define("LINE_RANK", factor.rows.rank(), side)
         .define("DEPTH_RANK", factor.columns.rank(), side)
         .define("GUARDED", guard.is_used(), side)
         .define("ALONG_DEPTH", loading.along_depth, side)
@@ -116,7 +120,7 @@ void contract_in_tiles(gpu::Device& device, const Contraction& whole, Method met
   const gpu::Capabilities& capabilities = device.capabilities();
   const DType dtype = whole.left.dtype;
   const auto [tile, splits] = choose_tile(
-      capabilities, method, dtype, {whole.batch, whole.rows(), whole.columns(), whole.depth()});
+      capabilities, method, dtype, {whole.batch(), whole.rows(), whole.columns(), whole.depth()});
   const Work work(device, whole, splits, tile.depth);
 
   const bool on_units = method == Method::MatrixUnits;
@@ -132,11 +136,7 @@ void contract_in_tiles(gpu::Device& device, const Contraction& whole, Method met
       .define("STAGES", tile.stages);
   int chunk = size_of(dtype) == 8 ? 2 : 4;
   if (on_units) {
-    const gpu::MatrixShape shape = matrix_shape(capabilities, dtype);
-    launch.define("MATRIX_ROWS", shape.rows)
-        .define("MATRIX_COLUMNS", shape.columns)
-        .define("MATRIX_DEPTH", shape.depth)
-        .define("IS_BFLOAT16", dtype == DType::BFloat16);
+    define_matrix_shape(launch, dtype);
     chunk = 8;
   } else {
     launch.define("UNROLLS", !capabilities.is_software());
@@ -172,8 +172,7 @@ void contract_narrowly(gpu::Device& device, const Contraction& whole) {
   const int64_t depth = whole.depth();
   const int64_t wanted_threads = capabilities.core_count * kThreadsPerCore;
   const int64_t pitch = std::min(right.rows.pitch(), right.columns.pitch());
-  const bool is_batch_first =
-      whole.batch > 1 && right.batch_stride > 0 && right.batch_stride < pitch;
+  const bool is_batch_first = right.batch.pitch() < pitch;
   const bool is_shared =
       !is_batch_first && right.rows.pitch() == pitch && depth >= kFewestSharedDepth;
 
@@ -181,7 +180,7 @@ void contract_narrowly(gpu::Device& device, const Contraction& whole) {
   int64_t team = 1;
   const int repeat = whole.columns() >= 2 * kRepeat ? kRepeat : 1;
   const int64_t slots = divide_up(whole.columns(), repeat);
-  const int64_t teams = whole.batch * whole.rows() * slots;
+  const int64_t teams = whole.batch() * whole.rows() * slots;
   if (is_shared) {
     lanes = right.transposed().row_lanes(16 / static_cast<int>(size_of(right.dtype)));
     lanes = whole.left.row_lanes(lanes);
@@ -202,7 +201,7 @@ void contract_narrowly(gpu::Device& device, const Contraction& whole) {
   work.describe(launch, {Loading{true, lanes}, Loading{true, lanes}}, 1);
   const int64_t all_teams = work.layers() * whole.rows() * slots;
   work.width().push(launch, all_teams);
-  for (const int64_t count : {slots, whole.rows(), whole.batch}) {
+  for (const int64_t count : {slots, whole.rows(), whole.batch()}) {
     work.width().push_divisor(launch, count);
   }
   launch.dispatch(divide_up(all_teams * team, kWorkgroupSize));
@@ -221,8 +220,8 @@ int Matrices::row_lanes(int most) const {
   const Axis::Dimension inner = columns.innermost();
   if (inner.stride != 1 || inner.guard_step != 0) return 1;
   const uint64_t bits = range.origin / size_of(dtype) | rows.alignment_bits(false) |
-                        columns.alignment_bits(true) |
-                        static_cast<uint64_t>(batch_stride | guard.offset | most);
+                        columns.alignment_bits(true) | batch.alignment_bits(false) |
+                        static_cast<uint64_t>(guard.offset | most);
   return 1 << std::countr_zero(bits);
 }
 
@@ -232,7 +231,7 @@ int Matrices::lanes(int most) const {
 
 Contraction Contraction::transposed() const {
   Contraction flipped{
-      batch, result.transposed(), right.transposed(), left.transposed(), std::nullopt, alpha, beta};
+      result.transposed(), right.transposed(), left.transposed(), std::nullopt, alpha, beta};
   if (addend) flipped.addend = addend->transposed();
   return flipped;
 }
@@ -240,7 +239,7 @@ Contraction Contraction::transposed() const {
 void contract(gpu::Device& device, const Contraction& contraction) {
   const int64_t rows = contraction.rows();
   const int64_t columns = contraction.columns();
-  if (contraction.batch * rows * columns == 0) return;
+  if (contraction.batch() * rows * columns == 0) return;
   const Method method = choose_method(device.capabilities(), contraction.left.dtype, rows, columns);
   if (method == Method::Narrow) {
     contract_narrowly(device, rows <= columns ? contraction : contraction.transposed());

@@ -11,13 +11,13 @@
 
 namespace hekla::kernels {
 
-// Equal matrices, `batch_stride` apart. Elements that the guard rejects read as zero.
+// A batch of matrices. Elements that the guard rejects read as zero.
 struct Matrices {
-  Matrices(const View& memory, int64_t batch_stride, const Axis& rows, const Axis& columns,
+  Matrices(const View& memory, const Axis& batch, const Axis& rows, const Axis& columns,
            const Guard& guard = {})
       : range(memory),
         dtype(memory.dtype),
-        batch_stride(batch_stride),
+        batch(batch),
         rows(rows),
         columns(columns),
         guard(guard) {}
@@ -31,7 +31,7 @@ struct Matrices {
 
   gpu::Range range;
   DType dtype;
-  int64_t batch_stride;
+  Axis batch;
   Axis rows;
   Axis columns;
   Guard guard;
@@ -40,7 +40,6 @@ struct Matrices {
 // result = alpha × left × right + beta × addend. The factors have one dtype, and 16-bit ones are
 // summed in float32. The addend may be the result itself; the factors may not overlap it.
 struct Contraction {
-  int64_t batch;
   Matrices result;
   Matrices left;
   Matrices right;
@@ -48,6 +47,7 @@ struct Contraction {
   Scalar alpha = 1;
   Scalar beta = 1;
 
+  [[nodiscard]] int64_t batch() const { return result.batch.size(); }
   [[nodiscard]] int64_t rows() const { return result.rows.size(); }
   [[nodiscard]] int64_t columns() const { return result.columns.size(); }
   [[nodiscard]] int64_t depth() const { return left.columns.size(); }

@@ -6,7 +6,7 @@ Place OWN(locate_line_)(Index line) {
   Place place =
       locate(parameters.OWN(lines_), min(line, parameters.OWN(line_count_) - 1 & -lanes));
 #if BATCHED
-  place.x += batch * parameters.OWN(batch_stride_);
+  place.x += locate(parameters.OWN(batch_), batch).x;
 #endif
 #if SIDE == 0 && GUARDED_0 || SIDE == 1 && GUARDED_1
   place += Place(parameters.OWN(guard_).offset, parameters.OWN(guard_).start);

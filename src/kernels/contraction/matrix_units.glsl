@@ -1,24 +1,15 @@
-// A contraction of 16-bit floats on cooperative matrices of MATRIX_ROWS × MATRIX_COLUMNS ×
-// MATRIX_DEPTH, summed in float32.
+// A contraction of 16-bit floats on cooperative matrices, summed in float32.
 //
 // Each subgroup owns PART_ROWS × PART_COLUMNS of the tile. A factor keeps its own orientation in
 // shared memory, and the matrix load transposes it if need be.
 
-#extension GL_KHR_cooperative_matrix : require
-#extension GL_KHR_memory_scope_semantics : require
-#if IS_BFLOAT16
-#extension GL_EXT_bfloat16 : require
-#define Element bfloat16_t
-#else
-#define Element float16_t
-#endif
+#include "kernels/glsl/matrices.glsl"
 
 #define CHUNK 8
 #include "kernels/contraction/tiles.glsl"
 
 #define DOWN (PART_ROWS / MATRIX_ROWS)
 #define ACROSS (PART_COLUMNS / MATRIX_COLUMNS)
-#define SUBGROUPS (WORKGROUP_SIZE / SUBGROUP_SIZE)
 
 // In chunks. The spare one in each pitch spreads a matrix's lines over all banks.
 #define PITCH(along_depth, lines) (((along_depth) ? TILE_DEPTH : (lines)) / CHUNK + 1)
@@ -33,8 +24,7 @@ const uint kStripChunks = MATRIX_ROWS * kStripPitch;
 
 shared uvec4 memory[max(STAGES * kStageChunks, SUBGROUPS * kStripChunks)];
 
-coopmat<float, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_COLUMNS, gl_MatrixUseAccumulator>
-    sums[DOWN][ACROSS];
+Sums sums[DOWN][ACROSS];
 
 uint part_row() { return gl_SubgroupID / (TILE_1 / PART_COLUMNS) * PART_ROWS; }
 uint part_column() { return gl_SubgroupID % (TILE_1 / PART_COLUMNS) * PART_COLUMNS; }
@@ -51,20 +41,18 @@ void stash_chunk(const int side, const bool along_depth, uint stage, uint line, 
 }
 
 void multiply(uint stage) {
-  const int left_layout = ALONG_DEPTH_0 != 0 ? gl_CooperativeMatrixLayoutRowMajor
-                                             : gl_CooperativeMatrixLayoutColumnMajor;
-  const int right_layout = ALONG_DEPTH_1 != 0 ? gl_CooperativeMatrixLayoutColumnMajor
-                                              : gl_CooperativeMatrixLayoutRowMajor;
+  const int left_layout = ALONG_DEPTH_0 != 0 ? ROW_MAJOR : COLUMN_MAJOR;
+  const int right_layout = ALONG_DEPTH_1 != 0 ? COLUMN_MAJOR : ROW_MAJOR;
   const uint left_start = chunk_at(0, ALONG_DEPTH_0 != 0, stage, part_row(), 0);
   const uint right_start = chunk_at(1, ALONG_DEPTH_1 != 0, stage, part_column(), 0) - kLeftChunks;
   [[unroll]] for (uint depth = 0; depth < TILE_DEPTH; depth += MATRIX_DEPTH) {
-    coopmat<Element, gl_ScopeSubgroup, MATRIX_DEPTH, MATRIX_COLUMNS, gl_MatrixUseB> right[ACROSS];
+    Right right[ACROSS];
     [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
       const uint chunk = chunk_at(1, ALONG_DEPTH_1 != 0, 0, across * MATRIX_COLUMNS, depth);
       coopMatLoad(right[across], memory, right_start + chunk, kPitches[1], right_layout);
     }
     [[unroll]] for (uint down = 0; down < DOWN; ++down) {
-      coopmat<Element, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_DEPTH, gl_MatrixUseA> left;
+      Left left;
       const uint chunk = chunk_at(0, ALONG_DEPTH_0 != 0, 0, down * MATRIX_ROWS, depth);
       coopMatLoad(left, memory, left_start + chunk, kPitches[0], left_layout);
       [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
@@ -108,8 +96,7 @@ void main() {
   if (!choose_tile()) return;
   [[unroll]] for (uint down = 0; down < DOWN; ++down) {
     [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
-      sums[down][across] = coopmat<float, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_COLUMNS,
-                                   gl_MatrixUseAccumulator>(0);
+      sums[down][across] = Sums(0);
     }
   }
   sum_over_depth();
@@ -121,7 +108,7 @@ void main() {
   [[unroll]] for (uint down = 0; down < DOWN; ++down) {
     [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
       coopMatStore(sums[down][across], memory, strip + across * (MATRIX_COLUMNS / 4), kStripPitch,
-                   gl_CooperativeMatrixLayoutRowMajor);
+                   ROW_MAJOR);
     }
     subgroupBarrier();
     store_strip(strip, first_line_0 + Index(part_row() + down * MATRIX_ROWS));

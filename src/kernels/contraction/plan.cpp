@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "kernels/contraction/matrix_shape.h"
 #include "kernels/view.h"
 
 namespace hekla::kernels {
@@ -72,11 +73,6 @@ int shared_bytes(const Tile& tile) {
 }
 
 }  // namespace
-
-gpu::MatrixShape matrix_shape(const gpu::Capabilities& device, DType dtype) {
-  if (dtype == DType::Float16) return device.float16_matrix;
-  return dtype == DType::BFloat16 ? device.bfloat16_matrix : gpu::MatrixShape{};
-}
 
 Method choose_method(const gpu::Capabilities& device, DType dtype, int64_t rows, int64_t columns) {
   // Below these, most of even the smallest tile would be idle.

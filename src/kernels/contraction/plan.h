@@ -37,7 +37,6 @@ struct TilePlan {
   int64_t splits;
 };
 
-gpu::MatrixShape matrix_shape(const gpu::Capabilities& device, DType dtype);
 Method choose_method(const gpu::Capabilities& device, DType dtype, int64_t rows, int64_t columns);
 TilePlan choose_tile(const gpu::Capabilities& device, Method method, DType dtype,
                      const ProductShape& shape);

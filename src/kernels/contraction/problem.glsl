@@ -3,7 +3,7 @@
 // Side 0 is the left factor, whose lines are the result's rows. Side 1 is the right one, whose lines
 // are its columns. Both have the dtype FACTOR. For side n:
 //
-//   LINE_RANK_n, DEPTH_RANK_n   the ranks of its axes
+//   *_RANK_n                    the ranks of its batch, line and depth axes
 //   GUARDED_n                   whether it has padding, which reads as zero
 //   ALONG_DEPTH_n, LANES_n      the direction and the length of the packets that it is loaded in
 //   RAGGED_n                    whether the depth ends inside a packet
@@ -12,6 +12,8 @@
 
 #include "kernels/contraction/result.glsl"
 
+DECLARE_AXIS(Batch0, BATCH_RANK_0, 0)
+DECLARE_AXIS(Batch1, BATCH_RANK_1, 0)
 DECLARE_AXIS(Lines0, LINE_RANK_0, GUARDED_0)
 DECLARE_AXIS(Depth0, DEPTH_RANK_0, GUARDED_0)
 DECLARE_AXIS(Lines1, LINE_RANK_1, GUARDED_1)
@@ -29,8 +31,8 @@ struct Parameters {
 #endif
 #if BATCHED
   Index batch_count;
-  Index batch_stride_0;
-  Index batch_stride_1;
+  Batch0 batch_0;
+  Batch1 batch_1;
 #endif
   Lines0 lines_0;
   Depth0 depth_0;

@@ -39,6 +39,7 @@ void describe_result(gpu::Launch& launch, IndexWidth width, const Contraction& c
   const bool is_scaled = contraction.alpha.real() != 1 || contraction.beta.real() != 1;
   launch.define("RESULT", glsl_name(result.dtype))
       .define("RESULT_LANES", lanes)
+      .define("RESULT_BATCH_RANK", result.batch.rank())
       .define("RESULT_ROW_RANK", result.rows.rank())
       .define("RESULT_COLUMN_RANK", result.columns.rank())
       .define("SCALED", is_scaled)
@@ -46,6 +47,7 @@ void describe_result(gpu::Launch& launch, IndexWidth width, const Contraction& c
   if (addend) {
     launch.define("ADDEND", glsl_name(addend->dtype))
         .define("ADDEND_LANES", is_constant_along_rows(*addend) ? 1 : lanes)
+        .define("ADDEND_BATCH_RANK", addend->batch.rank())
         .define("ADDEND_ROW_RANK", addend->rows.rank())
         .define("ADDEND_COLUMN_RANK", addend->columns.rank())
         .reads(addend->range);
@@ -55,7 +57,7 @@ void describe_result(gpu::Launch& launch, IndexWidth width, const Contraction& c
     push_value(launch, result.dtype, contraction.beta);
   }
   const auto push_layout = [&](const Matrices& matrices) {
-    width.push(launch, matrices.batch_stride);
+    matrices.batch.push(launch, width);
     matrices.rows.push(launch, width);
     matrices.columns.push(launch, width);
   };

@@ -8,9 +8,11 @@
 
 #define Value VALUE_TYPE(RESULT)
 
+DECLARE_AXIS(ResultBatch, RESULT_BATCH_RANK, 0)
 DECLARE_AXIS(ResultRows, RESULT_ROW_RANK, 0)
 DECLARE_AXIS(ResultColumns, RESULT_COLUMN_RANK, 0)
 #ifdef ADDEND
+DECLARE_AXIS(AddendBatch, ADDEND_BATCH_RANK, 0)
 DECLARE_AXIS(AddendRows, ADDEND_ROW_RANK, 0)
 DECLARE_AXIS(AddendColumns, ADDEND_COLUMN_RANK, 0)
 #endif
@@ -24,19 +26,19 @@ struct Result {
   Value alpha;
   Value beta;
 #endif
-  Index batch_stride;
+  ResultBatch batch;
   ResultRows rows;
   ResultColumns columns;
 #ifdef ADDEND
-  Index addend_batch_stride;
+  AddendBatch addend_batch;
   AddendRows addend_rows;
   AddendColumns addend_columns;
 #endif
 #if INDEX_BITS == 32
   // Compilers disagree on whether a struct's end is padded, so this one's size is a multiple of 8.
-#define RESULT_WORDS (1 + RESULT_ROW_RANK + RESULT_COLUMN_RANK)
+#define RESULT_WORDS (RESULT_BATCH_RANK + RESULT_ROW_RANK + RESULT_COLUMN_RANK)
 #ifdef ADDEND
-#define ADDEND_WORDS (1 + ADDEND_ROW_RANK + ADDEND_COLUMN_RANK)
+#define ADDEND_WORDS (ADDEND_BATCH_RANK + ADDEND_ROW_RANK + ADDEND_COLUMN_RANK)
 #else
 #define ADDEND_WORDS 0
 #endif
@@ -50,7 +52,7 @@ void store_result(Result result, Index batch, Index row, Index column, Value sum
 #ifdef ADDEND
   const uvec4 addends =
       LOAD_PACKET(ADDEND, ADDEND_LANES, result.addend,
-                  batch * result.addend_batch_stride + locate(result.addend_rows, row).x +
+                  locate(result.addend_batch, batch).x + locate(result.addend_rows, row).x +
                       locate(result.addend_columns, column).x);
 #endif
   uvec4 words = uvec4(0);
@@ -67,7 +69,7 @@ void store_result(Result result, Index batch, Index row, Index column, Value sum
     SET_LANE(RESULT, words, lane, value);
   }
   STORE_PACKET(RESULT, RESULT_LANES, result.address,
-               batch * result.batch_stride + locate(result.rows, row).x +
+               locate(result.batch, batch).x + locate(result.rows, row).x +
                    locate(result.columns, column).x,
                words);
 }

@@ -65,8 +65,7 @@ void correlate(const View& output, const View& image, const Sweeps& sweeps, cons
       filters.pack(channels);
     }
   }
-  Contraction contraction{output.sizes[kGroupDim], pixels_of(output),
-                          patches_of(image, sweeps, order),
+  Contraction contraction{pixels_of(output), patches_of(image, sweeps, order),
                           filters_of(filters.view(), order).transposed()};
   if (const std::optional<View> values = spread(bias, output)) {
     contraction.addend = pixels_of(*values);
@@ -146,8 +145,8 @@ void fill_blocks(const Convolution& geometry, const View& target, const View& so
       filters.pack(weight.sizes[kChannelDim]);
     }
   }
-  Contraction contraction{target.sizes[kGroupDim], patches_of(target, sweeps, order),
-                          pixels_of(pixels.view()), filters_of(filters.view(), order)};
+  Contraction contraction{patches_of(target, sweeps, order), pixels_of(pixels.view()),
+                          filters_of(filters.view(), order)};
   if (const std::optional<View> values = spread(bias, target)) {
     contraction.addend = patches_of(*values, sweeps, order);
   }
@@ -230,7 +229,7 @@ void convolution_weight_gradient(const Convolution& geometry, const View& weight
 
   const auto sum_into = [&](const View& result) {
     const PatchOrder order = natural_order(image.view());
-    contract(device, {geometry.groups, filters_of(result, order),
+    contract(device, {filters_of(result, order),
                       pixels_of(gradient.view().narrow(kChannelDim, 0, filters)).transposed(),
                       patches_of(image.view(), sweeps, order)});
   };

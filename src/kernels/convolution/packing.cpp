@@ -50,7 +50,7 @@ void Packable::pack(int64_t channels) {
   const Axis source_channels(source.sizes[kChannelDim], source.strides[kChannelDim]);
   // A thread that has a position to itself writes side by side with its neighbours only if it takes
   // few positions.
-  int position_lanes = Matrices(source, 0, source_channels, positions)
+  int position_lanes = Matrices(source, {}, source_channels, positions)
                            .row_lanes(channels > kPacketLanes ? kPacketLanes : 2);
   while (positions.size() % position_lanes != 0) position_lanes /= 2;
   const int64_t channel_lanes = std::min(kPacketLanes, channels & -channels);

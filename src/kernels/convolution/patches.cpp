@@ -10,9 +10,7 @@ Axis::Dimension dimension_of(const View& view, int dim) {
   return {view.sizes[dim], view.strides[dim]};
 }
 
-int64_t group_stride(const View& view) {
-  return view.sizes[kGroupDim] > 1 ? view.strides[kGroupDim] : 0;
-}
+Axis axis_of(const View& view, int dim) { return {view.sizes[dim], view.strides[dim]}; }
 
 void add_spatial(Axis& axis, const View& view) {
   for (int dim = kFirstSpatialDim; dim < view.rank(); ++dim) axis.add(dimension_of(view, dim));
@@ -38,7 +36,7 @@ PatchOrder natural_order(const View& view) {
 }
 
 Matrices patches_of(const View& image, const Sweeps& sweeps, PatchOrder order) {
-  Axis positions(image.sizes[kItemDim], image.strides[kItemDim]);
+  Axis positions = axis_of(image, kItemDim);
   Axis patch;
   Guard guard;
   if (order == PatchOrder::TapsInside) patch.add(dimension_of(image, kChannelDim));
@@ -58,7 +56,7 @@ Matrices patches_of(const View& image, const Sweeps& sweeps, PatchOrder order) {
   }
   if (order == PatchOrder::ChannelsInside) patch.add(dimension_of(image, kChannelDim));
 
-  Matrices patches(image, group_stride(image), positions, patch, guard);
+  Matrices patches(image, axis_of(image, kGroupDim), positions, patch, guard);
   if (!guard.is_used()) {
     patches.range.origin += guard.offset * size_of(image.dtype);
     patches.guard = {};
@@ -67,9 +65,9 @@ Matrices patches_of(const View& image, const Sweeps& sweeps, PatchOrder order) {
 }
 
 Matrices pixels_of(const View& image) {
-  Axis positions(image.sizes[kItemDim], image.strides[kItemDim]);
+  Axis positions = axis_of(image, kItemDim);
   add_spatial(positions, image);
-  return {image, group_stride(image), positions, Axis().add(dimension_of(image, kChannelDim))};
+  return {image, axis_of(image, kGroupDim), positions, axis_of(image, kChannelDim)};
 }
 
 Matrices filters_of(const View& weight, PatchOrder order) {
@@ -77,7 +75,7 @@ Matrices filters_of(const View& weight, PatchOrder order) {
   if (order == PatchOrder::TapsInside) patch.add(dimension_of(weight, kChannelDim));
   add_spatial(patch, weight);
   if (order == PatchOrder::ChannelsInside) patch.add(dimension_of(weight, kChannelDim));
-  return {weight, group_stride(weight), Axis().add(dimension_of(weight, kItemDim)), patch};
+  return {weight, axis_of(weight, kGroupDim), axis_of(weight, kItemDim), patch};
 }
 
 }  // namespace hekla::kernels

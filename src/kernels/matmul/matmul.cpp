@@ -16,7 +16,7 @@ constexpr int64_t kFewestElementsToPack = int64_t{1} << 16;
 Matrices matrices_of(const View& view) {
   const int row = view.rank() - 2;
   return {view,
-          row == 1 && view.sizes[0] > 1 ? view.strides[0] : 0,
+          row == 1 ? Axis(view.sizes[0], view.strides[0]) : Axis(),
           {view.sizes[row], view.strides[row]},
           {view.sizes[row + 1], view.strides[row + 1]}};
 }
@@ -29,7 +29,7 @@ View aligned(const View& factor, int64_t uses, std::optional<Temporary>& storage
   const int last = factor.rank() - 1;
   const int inner = matrices.is_row_major() ? last : last - 1;
   View source = factor.transpose(inner, last);
-  if (last == 2 && matrices.batch_stride == 0) source = source.narrow(0, 0, 1);
+  if (last == 2 && factor.strides[0] == 0) source = source.narrow(0, 0, 1);
   Dims padded = source.sizes;
   padded[last] = round_up(padded[last], kPacketLanes);
   storage.emplace(factor.device(), factor.dtype, padded);
@@ -43,7 +43,7 @@ Matrices joined(const View& factor, int depth) {
   const int line = 3 - depth;
   return {
       factor,
-      0,
+      {},
       {factor.sizes[line], factor.strides[line]},
       Axis(factor.sizes[0], factor.strides[0]).add({factor.sizes[depth], factor.strides[depth]})};
 }
@@ -53,8 +53,7 @@ void multiply(const View& result, const View& left, const View& right,
   gpu::Device& device = result.device();
   const int64_t rows = result.sizes[result.rank() - 2];
   const int64_t columns = result.sizes.back();
-  Contraction contraction{result.rank() == 3 ? result.sizes[0] : 1, matrices_of(result),
-                          matrices_of(left), matrices_of(right)};
+  Contraction contraction{matrices_of(result), matrices_of(left), matrices_of(right)};
   std::optional<Temporary> left_storage;
   std::optional<Temporary> right_storage;
   if (result.rank() < left.rank()) {

@@ -1,0 +1,13 @@
+// Attention for any dtype, head size and device: contractions over a bounded chunk of the scores.
+#pragma once
+
+#include "kernels/attention/attention.h"
+
+namespace hekla::kernels {
+
+void attend_in_chunks(const Attention& attention);
+// `means` is like the log sums, and holds each output's product with its gradient.
+void attend_backward_in_chunks(const Attention& attention, const AttentionGradients& gradients,
+                               const View& means);
+
+}  // namespace hekla::kernels

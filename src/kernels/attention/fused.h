@@ -1,0 +1,17 @@
+// Attention on the matrix units, with scores that never leave the registers.
+#pragma once
+
+#include "kernels/attention/attention.h"
+
+namespace hekla::kernels {
+
+// The output and the gradients of the inputs must be dense along their features, as new tensors
+// are.
+bool can_fuse(const Attention& attention);
+
+void attend_fused(const Attention& attention);
+// `means` is like the log sums, and holds each output's product with its gradient.
+void attend_backward_fused(const Attention& attention, const AttentionGradients& gradients,
+                           const View& means);
+
+}  // namespace hekla::kernels

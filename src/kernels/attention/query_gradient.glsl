@@ -1,0 +1,64 @@
+// The gradient of attention's queries, as the keys and values stream by.
+
+#define TENSORS \
+  Tensor query; \
+  Tensor key;   \
+  Tensor value; \
+  Tensor given; \
+  Tensor result;
+#include "kernels/attention/fused.glsl"
+
+void main() {
+  uint head;
+  const int first_row = choose_rows(parameters.key_heads * parameters.shared_heads, true, head);
+  const uint key_head = head / parameters.shared_heads;
+  const int end_key = keys_seen(first_row / TILE_ROWS * TILE_ROWS + TILE_ROWS);
+  fetch_block(parameters.key, parameters.value, key_head, 0, end_key);
+
+  find_places();
+  Left queries[DOWN][FEATURE_FACTORS];
+  Left given[DOWN][FEATURE_FACTORS];
+  Sums references[DOWN];
+  Sums means[DOWN];
+  Sums sums[DOWN][FEATURE_SUMS];
+  FOR(down, DOWN) {
+    const int top = first_row + down * MATRIX_ROWS;
+    load_rows(queries[down], parameters.query, head, top, parameters.queries, parameters.key_features);
+    load_rows(given[down], parameters.given, head, top, parameters.queries, parameters.value_features);
+    references[down] = means[down] = Sums(0);
+    FOR_EACH_ELEMENT(element) {
+      const Index row = first_query_of(head) + min(top + row_of(element), parameters.queries - 1);
+      references[down][element] = LOAD(f32, parameters.log_sums, row) * (kLog2E / UNIT);
+      means[down][element] = LOAD(f32, parameters.means, row);
+    }
+    FOR(part, FEATURE_SUMS) sums[down][part] = Sums(0);
+  }
+
+  [[dont_unroll]] for (int block = 0; block < end_key; block += BLOCK) {
+    stash_block();
+    barrier();
+    fetch_block(parameters.key, parameters.value, key_head, block + BLOCK, end_key);
+    const int width = min(BLOCK, keys_seen(first_row + SUBGROUP_ROWS) - block);
+    [[dont_unroll]] for (int step = 0; step < width; step += STEP) {
+      Sums products[DOWN][ACROSS];
+      Sums gradients[DOWN][ACROSS];
+      multiply_rows(products, queries, 0, step);
+      multiply_rows(gradients, given, 1, step);
+      const float scale = prepare_scores(products, head, first_row, block + step, false);
+      FOR(down, DOWN) FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
+        const float weight =
+            exp2(fma(products[down][across][element], scale, -references[down][element]) * UNIT);
+        const uint row = uint(first_query_of(head)) + first_row + down * MATRIX_ROWS + row_of(element);
+        const uint key = block + step + across * MATRIX_COLUMNS + column_of(element);
+        const float kept = is_kept(parameters.dropout, row, key) ? parameters.kept_scale : 0;
+        gradients[down][across][element] =
+            weight * fma(gradients[down][across][element], kept, -means[down][element]);
+      }
+      add_weighted(sums, gradients, 0, step);
+    }
+  }
+  FOR(down, DOWN) FOR(part, FEATURE_SUMS) {
+    store_rows(sums[down][part] * parameters.scale, parameters.result, head,
+               first_row + down * MATRIX_ROWS, parameters.queries, part, parameters.key_features);
+  }
+}
