@@ -25,9 +25,9 @@ void check_floating(const at::Tensor& tensor, at::ScalarType also) {
 at::Tensor& prepare_result(at::Tensor& out, at::IntArrayRef sizes, const at::Tensor& model,
                            at::MemoryFormat format, std::optional<at::ScalarType> dtype) {
   if (out.defined()) {
+    at::assert_no_internal_overlap(out);
     const bool had_sizes = out.sizes() == sizes;
     prepare_out(out, model, sizes, dtype.value_or(model.scalar_type()));
-    at::assert_no_internal_overlap(out);
     at::assert_no_overlap(out, model);
     if (had_sizes) return out;
   } else {

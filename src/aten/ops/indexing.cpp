@@ -106,14 +106,9 @@ void scatter_fill_kernel(const Tensor& self, int64_t dim, const Tensor& index,
   scatter_along(self, dim, index, constant_like(self, value, index.sizes()), Action::Replace);
 }
 
-void check_mask(const Tensor& mask) {
-  TORCH_CHECK(mask.scalar_type() == at::kBool, gpu::current_operator(),
-              ": expected BoolTensor for mask, but got ", mask.scalar_type());
-}
-
 // A mask and a tensor in one shape, with a dimension for the mask to index.
 std::tuple<Tensor, Tensor> broadcast_with_mask(const Tensor& self, const Tensor& mask) {
-  check_mask(mask);
+  TORCH_CHECK(mask.scalar_type() == at::kBool, "masked_select: expected BoolTensor for mask");
   check_same_device(self, mask);
   at::DimVector sizes = at::infer_size_dimvector(self.sizes(), mask.sizes());
   if (sizes.empty()) sizes.push_back(1);
@@ -164,7 +159,9 @@ Tensor& masked_select_out(const Tensor& self, const Tensor& mask, Tensor& out) {
 
 Tensor& masked_scatter_(Tensor& self, const Tensor& mask, const Tensor& source) {
   at::assert_no_internal_overlap(self);
-  check_mask(mask);
+  TORCH_CHECK(mask.scalar_type() == at::kBool,
+              "masked_scatter_ only supports boolean masks, but got mask with dtype ",
+              mask.scalar_type());
   check_same_device(self, mask);
   check_same_device(self, source);
   TORCH_CHECK(self.dtype() == source.dtype(),
