@@ -142,6 +142,36 @@ def test_mps_is_reported():
     assert torch.mps.is_available() and torch.mps.recommended_max_memory() > 0
 
 
+@pytest.mark.parametrize(
+    "autocast",
+    [lambda: torch.autocast("cuda"), lambda: torch.autocast("mps"), torch.cuda.amp.autocast],
+)
+def test_autocast_really_casts(autocast):
+    x = torch.ones(2, 2).cuda()
+    with autocast():
+        assert torch.is_autocast_enabled() and torch.is_autocast_enabled("cuda")
+        assert (x @ x).dtype == torch.float16
+    assert (x @ x).dtype == torch.float32
+
+
+@pytest.mark.parametrize("make_scaler", [torch.cuda.amp.GradScaler, torch.amp.GradScaler])
+def test_grad_scaler_skips_a_step_that_overflows(make_scaler):
+    weight = nn.Parameter(torch.ones(1).cuda())
+    scaler, optimizer = make_scaler(init_scale=4.0), torch.optim.SGD([weight], 0.5)
+    for factor in (1.0, float("inf")):
+        optimizer.zero_grad()
+        scaler.scale(weight * factor).backward()
+        scaler.step(optimizer)
+        scaler.update()
+    assert (weight.item(), scaler.get_scale()) == (0.5, 2.0)
+
+
+def test_data_parallel_gives_the_models_result():
+    model, x = nn.Linear(3, 2), torch.randn(4, 3)
+    expected = model(x)
+    torch.testing.assert_close(nn.DataParallel(model.cuda())(x).cpu(), expected)
+
+
 def test_dynamo_traces_a_program_that_names_cuda():
     def double(x):
         return x.to("cuda") + x.to(torch.device("mps"))
