@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from comparison import DEVICE, LAYOUTS, assert_matches_cpu, laid_out, mirrored, sample
+from comparison import DEVICE, LAYOUTS, assert_matches_cpu, laid_out, mirrored, sample, to_host
 
 # Gradients of parameters are long sums, which the CPU adds up in another order.
 CLOSE = {"rtol": 1e-4, "atol": 2e-4}
@@ -66,6 +66,29 @@ def test_evaluation_takes_one_launch():
 def test_channels_last_is_kept(module):
     x = laid_out(sample(2, 4, 3, 3), "channels_last")
     assert module.to(DEVICE)(x.to(DEVICE)).stride() == x.stride()
+
+
+def test_steps_over_two_parts_of_a_batch_give_the_whole():
+    x, weight, bias, gradient = learned(7, 3, 4), learned(3), learned(3), sample(7, 3, 4)
+    running = [torch.zeros(3), torch.ones(3)]
+    moved = [each.to(DEVICE) for each in running]
+    whole = functional.batch_norm(x, *running, weight, bias, training=True)
+    expected = [whole, *torch.autograd.grad(whole, (x, weight, bias), gradient), *running]
+
+    x, weight, bias, gradient = (each.detach().to(DEVICE) for each in (x, weight, bias, gradient))
+    parts = list(zip(gradient.split(5), x.split(5), strict=True))
+    counts = torch.tensor([20, 8], dtype=torch.int32, device=DEVICE)
+    local = zip(*(torch.batch_norm_stats(part, 1e-5) for _, part in parts), strict=True)
+    saved = torch.batch_norm_gather_stats_with_counts(
+        x, *map(torch.stack, local), *moved, 0.1, 1e-5, counts
+    )
+    sums = [torch.batch_norm_backward_reduce(*each, *saved, weight, *[True] * 3) for each in parts]
+    total, moment, *affine = map(torch.add, *sums)
+    results = [
+        torch.batch_norm_elemt(x, weight, bias, *saved, 1e-5),
+        torch.batch_norm_backward_elemt(gradient, x, *saved, weight, total, moment, counts),
+    ]
+    torch.testing.assert_close(to_host([*results, *affine, *moved]), expected, **CLOSE)
 
 
 def test_instance_norm():

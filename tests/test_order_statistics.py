@@ -43,6 +43,19 @@ def test_bincount_and_histc():
     assert_matches_cpu(lambda x: (x.histc(7), x.histc(4, -1, 1)), sample(20, 15))
 
 
+@pytest.mark.parametrize("density", [False, True])
+def test_histograms(density):
+    def count(points, weights):
+        return (
+            torch.histogram(points, 7, density=density),
+            torch.histogramdd(
+                points, [3, 4], range=[-1, 1, -2, 2], weight=weights, density=density
+            ),
+        )
+
+    assert_matches_cpu(count, sample(200, 2), torch.rand(200))
+
+
 def test_bincount_of_a_negative_number_raises():
     with pytest.raises(RuntimeError, match="non-negative"):
         torch.tensor([1, -1], device=DEVICE).bincount()

@@ -44,6 +44,12 @@ def test_empty_and_single_inputs(shape):
     assert_matches_cpu(torch.softmax, sample(*shape).requires_grad_(), 0)
 
 
+@pytest.mark.parametrize(("mask_type", "shape"), [(0, (5, 5)), (1, (2, 5)), (2, (2, 3, 5, 5))])
+def test_masked_softmax(mask_type, shape):
+    scores = sample(2, 3, 5, 5).requires_grad_(mask_type == 2)
+    assert_matches_cpu(torch._masked_softmax, scores, torch.rand(shape) < 0.3, 3, mask_type)
+
+
 def test_half_to_float():
     values = sample(4, 30, dtype=torch.half)
     result = torch._softmax(values.to(DEVICE), 1, True)

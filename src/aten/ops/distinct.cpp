@@ -1,10 +1,6 @@
 #include "generated/distinct.h"
 
-#include <ATen/ops/stack.h>
-
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "aten/results.h"
 #include "aten/runs.h"
@@ -80,17 +76,6 @@ Distinct distinct_slices(const Tensor& self, int64_t dim, bool sorts) {
   return {self.movedim(dim, 0).index_select(0, places).movedim(0, dim), inverse, counts};
 }
 
-// The least and the greatest element, with one wait for the device.
-std::pair<at::Scalar, at::Scalar> range_of(const Tensor& self) {
-  const auto [least, greatest] = self.aminmax();
-  const Tensor both = at::stack({least, greatest}).cpu();
-  return {both[0].item(), both[1].item()};
-}
-
-Tensor add_into_bins(const Tensor& bins, const Tensor& weights, int64_t count) {
-  return weights.new_zeros(count).index_add_(0, bins, weights.expand(bins.sizes()));
-}
-
 }  // namespace
 
 std::tuple<Tensor, Tensor> _unique(const Tensor& self, bool /*sorted*/, bool return_inverse) {
@@ -116,56 +101,6 @@ Distinct unique_dim(const Tensor& self, int64_t dim, bool /*sorted*/, bool /*ret
 Distinct unique_dim_consecutive(const Tensor& self, int64_t dim, bool /*return_inverse*/,
                                 bool /*return_counts*/) {
   return distinct_slices(self, dim, false);
-}
-
-Tensor bincount(const Tensor& self, const std::optional<Tensor>& weights, int64_t minlength) {
-  TORCH_CHECK_NOT_IMPLEMENTED(c10::isIntegralType(self.scalar_type(), /*includeBool=*/false),
-                              "\"bincount\" not implemented for '", self.scalar_type(), "'");
-  TORCH_CHECK(minlength >= 0, "minlength should be >= 0");
-  TORCH_CHECK(self.dim() == 1, "bincount only supports 1-d non-negative integral inputs.");
-  if (self.numel() == 0) return new_tensor(self, {minlength}, at::kLong).zero_();
-  const auto [least, greatest] = range_of(self);
-  TORCH_CHECK(least.toLong() >= 0, "bincount only supports 1-d non-negative integral inputs.");
-  TORCH_CHECK(greatest.toLong() < std::numeric_limits<int64_t>::max(),
-              "maximum value of input overflowed, it should be < ",
-              std::numeric_limits<int64_t>::max(), " but got ", greatest);
-  const int64_t count = std::max(greatest.toLong() + 1, minlength);
-  const Tensor bins = self.to(at::kLong);
-  if (!weights || !weights->defined()) return add_into_bins(bins, bins.new_ones(1), count);
-  TORCH_CHECK(weights->sizes() == self.sizes(),
-              "weights should be 1-d and have the same length as input");
-  return add_into_bins(
-      bins, weights->scalar_type() == at::kFloat ? *weights : weights->to(at::kDouble), count);
-}
-
-Tensor histc(const Tensor& self, int64_t count, const at::Scalar& min, const at::Scalar& max) {
-  TORCH_CHECK(count > 0, "torch.histc: bins must be > 0, but got ", count);
-  double low = min.toDouble();
-  double high = max.toDouble();
-  if (low == high && self.numel() > 0) {
-    const auto [least, greatest] = range_of(self);
-    low = least.toDouble();
-    high = greatest.toDouble();
-  }
-  if (low == high) {
-    low -= 1;
-    high += 1;
-  }
-  TORCH_CHECK(std::isfinite(low) && std::isfinite(high), "torch.histc: range of [", low, ", ", high,
-              "] is not finite");
-  TORCH_CHECK(low < high, "torch.histc: max must be larger than min");
-  const Tensor values = self.reshape(-1).to(c10::promoteTypes(self.scalar_type(), at::kFloat));
-  const Tensor bins =
-      values.sub(low).mul_(count).div_(high - low).to(at::kLong).clamp_(0, count - 1);
-  const Tensor is_inside = values.ge(low).logical_and_(values.le(high));
-  return add_into_bins(bins, is_inside.to(at::kLong), count).to(self.scalar_type());
-}
-
-Tensor& histc_out(const Tensor& self, int64_t count, const at::Scalar& min, const at::Scalar& max,
-                  Tensor& out) {
-  const Tensor counts = histc(self, count, min, max);
-  prepare_out(out, self, counts.sizes(), self.scalar_type());
-  return out.copy_(counts);
 }
 
 }  // namespace hekla::aten::ops

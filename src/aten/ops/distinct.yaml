@@ -1,10 +1,7 @@
-# Distinct values and counts of them, composed from sorting and scanning.
+# Distinct values, composed from sorting and scanning.
 own:
   - _unique
   - _unique2
   - unique_consecutive
   - unique_dim
   - unique_dim_consecutive
-  - bincount
-  - histc
-  - histc.out

@@ -1,5 +1,7 @@
 #include "generated/softmax.h"
 
+#include <limits>
+
 #include "aten/results.h"
 #include "kernels/reduce/softmax.h"
 
@@ -37,6 +39,25 @@ Tensor _safe_softmax(const Tensor& self, int64_t dim, std::optional<at::ScalarTy
   const Tensor input = dtype ? self.to(*dtype) : self;
   Tensor out = new_tensor(input, input.sizes());
   forward(Softmax::Safe, input, dim, out);
+  return out;
+}
+
+Tensor _masked_softmax(const Tensor& self, const Tensor& mask, std::optional<int64_t> dim,
+                       std::optional<int64_t> mask_type) {
+  TORCH_CHECK(mask.scalar_type() == at::kBool, "Mask should be a boolean tensor");
+  // A padding mask has a row for each sample, where other masks have one for each query.
+  constexpr int64_t kPaddingMask = 1;
+  const bool is_padding = mask_type == kPaddingMask && mask.dim() == 2 && self.dim() == 4;
+  const Tensor hidden = is_padding ? mask.unsqueeze(1).unsqueeze(1) : mask;
+  return self.masked_fill(hidden, -std::numeric_limits<double>::infinity())
+      .softmax(dim.value_or(-1));
+}
+
+Tensor _masked_softmax_backward(const Tensor& gradient, const Tensor& output, const Tensor& mask,
+                                std::optional<int64_t> dim) {
+  Tensor out = new_tensor(output, output.sizes());
+  backward(Softmax::Plain, gradient.masked_fill(mask, 0), output.masked_fill(mask, 0),
+           dim.value_or(-1), out);
   return out;
 }
 

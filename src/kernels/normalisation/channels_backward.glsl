@@ -1,7 +1,7 @@
 // Gradients for slices that each have one weight and one bias.
 //
 // TRAINING gives all three gradients. INFERENCE gives the weight's and the bias's, and is given a
-// variance in place of the scale. GROUPS gives the input's where several slices, as many as the
+// variance in place of the scale. SHARED gives the input's where several slices, as many as the
 // scalar says, share their statistics. It is given their two gradients, weighted and summed.
 
 #include "kernels/glsl/maths.glsl"
@@ -25,7 +25,7 @@ Value rewrite(Summary summary, Value items[INPUTS]) {
   return items[GRADIENT] * summary.gradient_factor + (centred * summary.input_factor + summary.offset);
 }
 
-#ifdef GROUPS
+#ifdef SHARED
 Summary finish() {
   const Value scale = GIVEN(SCALE);
   const Value share = precise_divide(-scale, LENGTH * SCALAR(0));

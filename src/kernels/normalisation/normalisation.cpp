@@ -46,6 +46,22 @@ void channels_backward(const char* name, const Gradients& gradients, const View&
       .run();
 }
 
+// `totals` sum the weighted gradients of the `sharers` slices that have the same statistics.
+void shared_backward(const View& input_gradient, const View& output_gradient, const View& input,
+                     Axes axes, const OptionalView& weight, const Statistics& saved,
+                     const Affine& totals, int64_t sharers) {
+  start({kChannelsBackward, "SHARED", 0}, input, axes)
+      .input(output_gradient)
+      .output(input_gradient)
+      .given(saved.mean)
+      .given(saved.scale)
+      .given(weight)
+      .given(totals.weight)
+      .given(totals.bias)
+      .scalar(sharers)
+      .run();
+}
+
 void normalise_layers(const View& output, const Statistics& saved, const View& input, Axes axes,
                       const Affine& affine, double epsilon) {
   start(saved.mean ? ReduceFunction{kLayers, "CENTRED", 3} : ReduceFunction{kLayers, "RMS"}, input,
@@ -153,6 +169,13 @@ void batch_norm_inference_backward(const Gradients& gradients, const View& outpu
                     Axes::all_but(1), weight, running.mean, running.variance, epsilon);
 }
 
+void batch_norm_shared_backward(const View& input_gradient, const View& output_gradient,
+                                const View& input, const OptionalView& weight,
+                                const Statistics& saved, const Affine& totals) {
+  shared_backward(input_gradient, output_gradient, input, Axes::all_but(1), weight, saved, totals,
+                  1);
+}
+
 void group_norm(const View& output, const Statistics& saved, const View& input,
                 const Affine& affine, double epsilon) {
   const Groups groups(saved);
@@ -199,16 +222,9 @@ void group_norm_backward(const Gradients& gradients, const View& output_gradient
       .input(groups.parameter(weight))
       .result(totals.view())
       .run();
-  start({kChannelsBackward, "GROUPS", 0}, grouped, kPositions)
-      .input(grouped_gradient)
-      .output(groups.split(*gradients.input))
-      .given(mean)
-      .given(scale)
-      .given(groups.parameter(weight))
-      .given(totals.view().select(0, 0))
-      .given(totals.view().select(0, 1))
-      .scalar(grouped.sizes[2])
-      .run();
+  shared_backward(groups.split(*gradients.input), grouped_gradient, grouped, kPositions,
+                  groups.parameter(weight), {mean, scale},
+                  {totals.view().select(0, 0), totals.view().select(0, 1)}, grouped.sizes[2]);
 }
 
 void layer_norm(const View& output, const Statistics& saved, const View& input, int first_dim,

@@ -1,7 +1,7 @@
 // Batch, group, layer, RMS and weight normalisation, as functions of the reduce engine.
 //
 // Operands may have any float dtypes and strides. What is optional and absent is not computed, or
-// counts as a weight of one or a bias of zero.
+// changes nothing: a weight or variance of one, a bias or mean of zero.
 #pragma once
 
 #include "kernels/reduce/reduce.h"
@@ -42,6 +42,12 @@ void batch_norm_training_backward(const Gradients& gradients, const View& output
 void batch_norm_inference_backward(const Gradients& gradients, const View& output_gradient,
                                    const View& input, const OptionalView& weight,
                                    const Moments& running, double epsilon);
+
+// The input's gradient where other inputs shared its statistics. `totals` are the mean over those
+// inputs of the weight's and the bias's gradients, each times the weight.
+void batch_norm_shared_backward(const View& input_gradient, const View& output_gradient,
+                                const View& input, const OptionalView& weight,
+                                const Statistics& saved, const Affine& totals);
 
 // Channels are dimension 1. Statistics have the shape [batch, groups].
 void group_norm(const View& output, const Statistics& saved, const View& input,
