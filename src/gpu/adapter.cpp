@@ -44,6 +44,8 @@ DeviceKind kind_of(VkPhysicalDeviceType type) {
 
 // Known driver faults, each with its reason.
 void apply_driver_faults(const VkPhysicalDeviceVulkan12Properties& driver, Capabilities& device) {
+  // NVIDIA's driver reports a cap of 4 GiB on one allocation, and grants any size that fits.
+  if (driver.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) device.largest_allocation = INT64_MAX;
   if (driver.driverID != VK_DRIVER_ID_MESA_LLVMPIPE) return;
   // lavapipe 22 has a loop limit and 26 has none. For those between, kernels check at run time.
   const char* version = std::strpbrk(driver.driverInfo, "0123456789");
@@ -264,6 +266,8 @@ void Adapter::read_memory() {
       device_heap = index;
     }
   }
+  capabilities.largest_allocation =
+      std::min(capabilities.largest_allocation, capabilities.total_memory);
 }
 
 void Adapter::read_queues() {

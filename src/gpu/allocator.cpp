@@ -271,7 +271,9 @@ void Allocator::raise_out_of_memory(uint64_t bytes) {
         format_bytes(bytes), " for ", current_operator(), ". ", format_bytes(allocated), " of ",
         format_bytes(limit()), " are allocated and ",
         format_bytes(current(statistics_.reserved_bytes) - allocated), " are cached. ",
-        bytes > cap ? join("The driver caps one allocation at ", format_bytes(cap), ". ") : "",
+        bytes > cap && cap < limit()
+            ? join("The driver caps one allocation at ", format_bytes(cap), ". ")
+            : "",
         "Use a smaller batch, or float16.");
 }
 
