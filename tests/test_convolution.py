@@ -112,6 +112,7 @@ COMMON = {
     "patches": Case(2, 3, 16, (16, 24), (8, 8), (8,)),
     "depthwise": Case(2, 1, 1, (12, 12), (3, 3), padding=(1,), groups=10),
     "depthwise, channels last": Case(2, 1, 1, (9, 9), (3, 3), (2,), (1,), groups=8, layouts=LAST),
+    "depthwise, doubling": Case(3, 1, 2, (4, 15, 5), (2, 5, 3), (1, 2, 1), (1, 2, 0), groups=3),
     "temporal": Case(1, 8, 16, (5, 4, 4), (3, 1, 1), padding=(1, 0, 0)),
     "volume": Case(1, 8, 8, (4, 5, 6), (3, 3, 3), padding=(1,)),
     "up": Case(2, 16, 8, (2, 4, 4), (2, 2, 2), (2,), transposed=True),
@@ -130,6 +131,31 @@ def test_common_layers(name, dtype):
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_every_dtype(dtype):
     check(COMMON["3x3"], dtype)
+
+
+def test_a_large_float32_convolution_is_true_float32_unless_tf32_is_allowed():
+    image, weight = sample(2, 64, 40, 40), sample(64, 64, 3, 3) / 24
+    image[0, 0, 0, 0] = torch.inf
+    exact = F.conv2d(image.double(), weight.double(), padding=1)
+    for allows_tf32, tolerance in [(False, 1e-5), (True, 1e-4)]:
+        with torch.backends.cudnn.flags(allow_tf32=allows_tf32):
+            result = F.conv2d(image.to(DEVICE), weight.to(DEVICE), padding=1)
+        torch.testing.assert_close(result.cpu().double(), exact, rtol=0, atol=tolerance)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case(4, 64, 136, (30, 30), (3, 3), (2,), (1,)),
+        Case(8, 3, 64, (90, 90), (7, 7), (2,), (3,)),
+        Case(8, 256, 72, (28, 28), (1, 1)),
+        Case(2, 32, 32, (12, 12, 16), (3, 3, 3), padding=(1,), layouts=LAST),
+    ],
+)
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_layers_that_fill_large_tiles(case, dtype):
+    check(case, dtype)
 
 
 def test_more_than_65536_channels_or_positions():

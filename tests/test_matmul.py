@@ -80,6 +80,19 @@ def test_16_bit_products_are_summed_in_float32(dtype):
     assert torch.equal((ones @ ones.t()).cpu(), torch.full((16, 16), 8192, dtype=dtype))
 
 
+def test_float32_is_true_float32_unless_less_is_allowed():
+    left, right = sample(512, 400) / 20, sample(400, 512)
+    try:
+        for precision, tolerance in [("high", 1e-4), ("highest", 5e-6)]:
+            torch.set_float32_matmul_precision(precision)
+            result = (left.to(DEVICE) @ right.to(DEVICE)).cpu().double()
+            torch.testing.assert_close(
+                result, left.double() @ right.double(), rtol=0, atol=tolerance
+            )
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
 def test_an_expanded_factor_fills_every_row():
     rows, weight = sample(3, 5)[1:2].expand(37, 5), sample(5, 19)
     assert_matches_cpu(torch.mm, rows, weight)

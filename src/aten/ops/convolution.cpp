@@ -1,5 +1,6 @@
 #include "generated/convolution.h"
 
+#include <ATen/Context.h>
 #include <ATen/DimVector.h>
 #include <ATen/ops/empty.h>
 
@@ -18,7 +19,11 @@ kernels::Convolution geometry_of(at::IntArrayRef stride, at::IntArrayRef padding
   for (const int64_t step : dilation) {
     TORCH_CHECK(step > 0, "dilation should be greater than zero, but got ", dilation);
   }
-  return {dims_of(stride), dims_of(padding), dims_of(dilation), groups};
+  const bool allows_tf32 =
+      at::globalContext().float32Precision(at::Float32Backend::CUDA, at::Float32Op::CONV) ==
+      at::Float32Precision::TF32;
+  return {dims_of(stride), dims_of(padding), dims_of(dilation), groups,
+          allows_tf32 ? kernels::Precision::Reduced : kernels::Precision::Full};
 }
 
 void check_dtype(const at::Tensor& input, const at::Tensor& other, const char* name) {

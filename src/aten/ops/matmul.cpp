@@ -1,5 +1,6 @@
 #include "generated/matmul.h"
 
+#include <ATen/Context.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
@@ -10,6 +11,13 @@
 
 namespace hekla::aten::ops {
 namespace {
+
+kernels::Precision allowed_precision() {
+  const at::Float32Precision chosen =
+      at::globalContext().float32Precision(at::Float32Backend::CUDA, at::Float32Op::MATMUL);
+  return chosen == at::Float32Precision::TF32 ? kernels::Precision::Reduced
+                                              : kernels::Precision::Full;
+}
 
 void check_operands(const at::Tensor& out, std::initializer_list<const at::Tensor*> inputs) {
   const at::ScalarType type = (*inputs.begin())->scalar_type();
@@ -27,7 +35,7 @@ void check_operands(const at::Tensor& out, std::initializer_list<const at::Tenso
 
 void multiply(const at::Tensor& out, const at::Tensor& left, const at::Tensor& right) {
   check_operands(out, {&left, &right});
-  kernels::matmul(view_of(out), view_of(left), view_of(right));
+  kernels::matmul(allowed_precision(), view_of(out), view_of(left), view_of(right));
 }
 
 void multiply_add(const at::Tensor& out, const at::Tensor& addend, const at::Tensor& left,
@@ -36,8 +44,8 @@ void multiply_add(const at::Tensor& out, const at::Tensor& addend, const at::Ten
   TORCH_CHECK(at::is_expandable_to(addend.sizes(), out.sizes()), gpu::current_operator(),
               ": The expanded size of the tensor ", out.sizes(), " must match the existing size ",
               addend.sizes());
-  kernels::matmul(view_of(out), view_of(left), view_of(right), view_of(addend), scalar_of(alpha),
-                  scalar_of(beta));
+  kernels::matmul(allowed_precision(), view_of(out), view_of(left), view_of(right), view_of(addend),
+                  scalar_of(alpha), scalar_of(beta));
 }
 
 }  // namespace
@@ -63,7 +71,7 @@ void baddbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Ten
 void addmv_out(const at::Tensor& self, const at::Tensor& mat, const at::Tensor& vec,
                const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
   check_operands(out, {&mat, &vec, &self});
-  kernels::matmul(view_of(out).unsqueeze(0), view_of(vec).unsqueeze(0),
+  kernels::matmul(allowed_precision(), view_of(out).unsqueeze(0), view_of(vec).unsqueeze(0),
                   view_of(mat).transpose(0, 1), view_of(self), scalar_of(alpha), scalar_of(beta));
 }
 
@@ -103,7 +111,7 @@ at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {
               self.numel(), "] and src [", tensor.numel(), "] to have the same number of elements");
   at::Tensor out = self.new_empty({});
   check_operands(out, {&self, &tensor});
-  kernels::matmul(view_of(out).expand({1, 1}), view_of(self).unsqueeze(0),
+  kernels::matmul(allowed_precision(), view_of(out).expand({1, 1}), view_of(self).unsqueeze(0),
                   view_of(tensor).unsqueeze(1));
   return out;
 }

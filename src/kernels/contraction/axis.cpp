@@ -57,6 +57,11 @@ void Axis::push(gpu::Launch& launch, IndexWidth width, bool is_guarded) const {
   }
 }
 
+void Guard::push(gpu::Launch& launch, IndexWidth width) const {
+  width.push(launch, offset);
+  for (const uint64_t word : {start, sizes, flags}) width.push(launch, static_cast<int64_t>(word));
+}
+
 int64_t Guard::add(int64_t size, int64_t first, int64_t lowest, int64_t highest) {
   if (lowest >= 0 && highest < size) return 0;
   const auto span = static_cast<uint64_t>(std::max({size - lowest, size, highest + 1}));

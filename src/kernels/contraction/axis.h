@@ -57,6 +57,9 @@ struct Guard {
   // position zero. Returns what one step along it adds to the word, or zero if it is never left.
   int64_t add(int64_t size, int64_t first, int64_t lowest, int64_t highest);
 
+  // Appends the struct Guard.
+  void push(gpu::Launch& launch, IndexWidth width) const;
+
   [[nodiscard]] bool is_used() const { return flags != 0; }
   [[nodiscard]] bool is_wide() const { return flags >> 32 != 0; }
 };

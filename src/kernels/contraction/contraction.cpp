@@ -88,9 +88,7 @@ class Work {
         .define("RAGGED", loading.along_depth && whole_.depth() % loading.lanes != 0, side);
     factor.rows.push(launch, width_, guard.is_used());
     factor.columns.push(launch, width_, guard.is_used());
-    if (!guard.is_used()) return;
-    push(launch, {guard.offset, static_cast<int64_t>(guard.start),
-                  static_cast<int64_t>(guard.sizes), static_cast<int64_t>(guard.flags)});
+    if (guard.is_used()) guard.push(launch, width_);
   }
 
   [[nodiscard]] int64_t largest_index() const {
@@ -134,10 +132,10 @@ void contract_in_tiles(gpu::Device& device, const Contraction& whole, Method met
       .define("PART_ROWS", tile.part_rows)
       .define("PART_COLUMNS", tile.part_columns)
       .define("STAGES", tile.stages);
-  int chunk = size_of(dtype) == 8 ? 2 : 4;
+  const int chunk = std::min(16 / static_cast<int>(size_of(dtype)), on_units ? 8 : 4);
+  launch.define("CHUNK", chunk);
   if (on_units) {
-    define_matrix_shape(launch, dtype);
-    chunk = 8;
+    define_matrix_shape(launch, dtype == DType::Float32 ? DType::BFloat16 : dtype);
   } else {
     launch.define("UNROLLS", !capabilities.is_software());
   }
@@ -236,11 +234,12 @@ Contraction Contraction::transposed() const {
   return flipped;
 }
 
-void contract(gpu::Device& device, const Contraction& contraction) {
+void contract(gpu::Device& device, const Contraction& contraction, Precision precision) {
   const int64_t rows = contraction.rows();
   const int64_t columns = contraction.columns();
   if (contraction.batch() * rows * columns == 0) return;
-  const Method method = choose_method(device.capabilities(), contraction.left.dtype, rows, columns);
+  const Method method =
+      choose_method(device.capabilities(), contraction.left.dtype, precision, rows, columns);
   if (method == Method::Narrow) {
     contract_narrowly(device, rows <= columns ? contraction : contraction.transposed());
   } else {
@@ -250,8 +249,10 @@ void contract(gpu::Device& device, const Contraction& contraction) {
   }
 }
 
-bool uses_matrix_units(const gpu::Device& device, DType dtype, int64_t rows, int64_t columns) {
-  return choose_method(device.capabilities(), dtype, rows, columns) == Method::MatrixUnits;
+bool uses_matrix_units(const gpu::Device& device, DType dtype, Precision precision, int64_t rows,
+                       int64_t columns) {
+  return choose_method(device.capabilities(), dtype, precision, rows, columns) ==
+         Method::MatrixUnits;
 }
 
 }  // namespace hekla::kernels

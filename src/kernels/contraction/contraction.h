@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "kernels/contraction/axis.h"
+#include "kernels/contraction/precision.h"
 #include "kernels/scalar.h"
 #include "kernels/view.h"
 
@@ -55,9 +56,11 @@ struct Contraction {
 };
 
 // The sum is split the same way for the same shapes, so results repeat bit for bit.
-void contract(gpu::Device& device, const Contraction& contraction);
+void contract(gpu::Device& device, const Contraction& contraction,
+              Precision precision = Precision::Full);
 
 // Whether such a product runs on cooperative matrices, which starve unless factors come in packets.
-bool uses_matrix_units(const gpu::Device& device, DType dtype, int64_t rows, int64_t columns);
+bool uses_matrix_units(const gpu::Device& device, DType dtype, Precision precision, int64_t rows,
+                       int64_t columns);
 
 }  // namespace hekla::kernels

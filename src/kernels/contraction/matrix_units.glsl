@@ -1,62 +1,95 @@
-// A contraction of 16-bit floats on cooperative matrices, summed in float32.
+// A contraction on cooperative matrices, summed in float32.
 //
 // Each subgroup owns PART_ROWS × PART_COLUMNS of the tile. A factor keeps its own orientation in
-// shared memory, and the matrix load transposes it if need be.
+// shared memory, and the matrix load transposes it if need be. A float32 factor is stashed as two
+// planes of bfloat16, a high and a low part, and the product of the two low parts is left out.
 
 #include "kernels/glsl/matrices.glsl"
 
-#define CHUNK 8
 #include "kernels/contraction/tiles.glsl"
 
 #define DOWN (PART_ROWS / MATRIX_ROWS)
 #define ACROSS (PART_COLUMNS / MATRIX_COLUMNS)
 
-// In chunks. The spare one in each pitch spreads a matrix's lines over all banks.
-#define PITCH(along_depth, lines) (((along_depth) ? TILE_DEPTH : (lines)) / CHUNK + 1)
+#define PLANES (SIZE(FACTOR) / 2)
+
+// In packets of 8 elements. The spare one in each pitch spreads a matrix's lines over all banks.
+#define PITCH(along_depth, lines) (((along_depth) ? TILE_DEPTH : (lines)) / 8 + 1)
 #define EXTENT(along_depth, lines) (((along_depth) ? (lines) : TILE_DEPTH) * PITCH(along_depth, lines))
 const uint kPitches[2] = {PITCH(ALONG_DEPTH_0 != 0, TILE_0), PITCH(ALONG_DEPTH_1 != 0, TILE_1)};
-const uint kLeftChunks = EXTENT(ALONG_DEPTH_0 != 0, TILE_0);
-const uint kStageChunks = kLeftChunks + EXTENT(ALONG_DEPTH_1 != 0, TILE_1);
+const uint kLeftPackets = EXTENT(ALONG_DEPTH_0 != 0, TILE_0);
+const uint kPlanePackets = kLeftPackets + EXTENT(ALONG_DEPTH_1 != 0, TILE_1);
+const uint kStagePackets = PLANES * kPlanePackets;
 
 // Sums leave through the same memory, one row of matrices from each subgroup at a time.
 const uint kStripPitch = PART_COLUMNS / 4 + 1;
-const uint kStripChunks = MATRIX_ROWS * kStripPitch;
+const uint kStripPackets = MATRIX_ROWS * kStripPitch;
 
-shared uvec4 memory[max(STAGES * kStageChunks, SUBGROUPS * kStripChunks)];
+shared uvec4 memory[max(STAGES * kStagePackets, SUBGROUPS * kStripPackets)];
 
 Sums sums[DOWN][ACROSS];
 
 uint part_row() { return gl_SubgroupID / (TILE_1 / PART_COLUMNS) * PART_ROWS; }
 uint part_column() { return gl_SubgroupID % (TILE_1 / PART_COLUMNS) * PART_COLUMNS; }
 
-uint chunk_at(const int side, const bool along_depth, uint stage, uint line, uint depth) {
-  return stage * kStageChunks + side * kLeftChunks +
-         (along_depth ? line * kPitches[side] + depth / CHUNK
-                      : depth * kPitches[side] + line / CHUNK);
+uint packet_at(const int side, const bool along_depth, uint stage, uint line, uint depth) {
+  return stage * kStagePackets + side * kLeftPackets +
+         (along_depth ? line * kPitches[side] + depth / 8
+                      : depth * kPitches[side] + line / 8);
+}
+
+// The high and the low part, each in the upper half of a word. An infinity goes in the low part, so
+// that it never meets the other factor's low part, which may be zero or have the other sign.
+uvec2 split_float(uint bits) {
+  const uint magnitude = bits & 0x7fffffffu;
+  if (magnitude >= 0x7f800000u) {
+    return uvec2(bits & 0x80000000u | 0x3f800000u, magnitude > 0x7f800000u ? 0x7fc00000u : bits);
+  }
+  const uint high = bits + (magnitude < 0x7f7f0000u ? 0x8000u : 0) & 0xffff0000u;
+  return uvec2(high, floatBitsToUint(uintBitsToFloat(bits) - uintBitsToFloat(high)) + 0x8000u);
 }
 
 void stash_chunk(const int side, const bool along_depth, uint stage, uint line, uint depth,
                  uvec4 words) {
-  memory[chunk_at(side, along_depth, stage, line, depth)] = words;
+  const uint packet = packet_at(side, along_depth, stage, line, depth);
+#if PLANES == 1
+  memory[packet] = words;
+#else
+  const uint first_word = (along_depth ? depth : line) / 2 & 2;
+  [[unroll]] for (uint pair = 0; pair < 2; ++pair) {
+    const uvec2 parts = split_float(words[2 * pair]) >> 16 | split_float(words[2 * pair + 1]) & 0xffff0000u;
+    memory[packet][first_word + pair] = parts.x;
+    memory[packet + kPlanePackets][first_word + pair] = parts.y;
+  }
+#endif
 }
 
 void multiply(uint stage) {
   const int left_layout = ALONG_DEPTH_0 != 0 ? ROW_MAJOR : COLUMN_MAJOR;
   const int right_layout = ALONG_DEPTH_1 != 0 ? COLUMN_MAJOR : ROW_MAJOR;
-  const uint left_start = chunk_at(0, ALONG_DEPTH_0 != 0, stage, part_row(), 0);
-  const uint right_start = chunk_at(1, ALONG_DEPTH_1 != 0, stage, part_column(), 0) - kLeftChunks;
+  const uint left_start = packet_at(0, ALONG_DEPTH_0 != 0, stage, part_row(), 0);
+  const uint right_start = packet_at(1, ALONG_DEPTH_1 != 0, stage, part_column(), 0) - kLeftPackets;
   [[unroll]] for (uint depth = 0; depth < TILE_DEPTH; depth += MATRIX_DEPTH) {
-    Right right[ACROSS];
+    Right right[ACROSS][PLANES];
     [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
-      const uint chunk = chunk_at(1, ALONG_DEPTH_1 != 0, 0, across * MATRIX_COLUMNS, depth);
-      coopMatLoad(right[across], memory, right_start + chunk, kPitches[1], right_layout);
+      const uint packet = packet_at(1, ALONG_DEPTH_1 != 0, 0, across * MATRIX_COLUMNS, depth);
+      [[unroll]] for (uint plane = 0; plane < PLANES; ++plane) {
+        coopMatLoad(right[across][plane], memory, right_start + packet + plane * kPlanePackets,
+                    kPitches[1], right_layout);
+      }
     }
     [[unroll]] for (uint down = 0; down < DOWN; ++down) {
-      Left left;
-      const uint chunk = chunk_at(0, ALONG_DEPTH_0 != 0, 0, down * MATRIX_ROWS, depth);
-      coopMatLoad(left, memory, left_start + chunk, kPitches[0], left_layout);
-      [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
-        sums[down][across] = coopMatMulAdd(left, right[across], sums[down][across]);
+      const uint packet = packet_at(0, ALONG_DEPTH_0 != 0, 0, down * MATRIX_ROWS, depth);
+      [[unroll]] for (uint plane = 0; plane < PLANES; ++plane) {
+        Left left;
+        coopMatLoad(left, memory, left_start + packet + plane * kPlanePackets, kPitches[0],
+                    left_layout);
+        [[unroll]] for (uint other = 0; other < PLANES; ++other) {
+          if (plane + other == PLANES) continue;
+          [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
+            sums[down][across] = coopMatMulAdd(left, right[across][other], sums[down][across]);
+          }
+        }
       }
     }
   }
@@ -75,16 +108,16 @@ void store_strip(uint strip, Index first_row) {
     const Index result_column = first_line_1 + Index(part_column() + column);
     if ((packets % SUBGROUP_SIZE == 0 || row < MATRIX_ROWS) &&
         result_row < parameters.line_count_0 && result_column < parameters.line_count_1) {
-      const uint chunk = strip + row * kStripPitch + column / 4;
+      const uint packet = strip + row * kStripPitch + column / 4;
       float values[RESULT_LANES];
 #if RESULT_LANES >= 4
       [[unroll]] for (uint quad = 0; quad < RESULT_LANES / 4; ++quad) {
-        const vec4 four = uintBitsToFloat(memory[chunk + quad]);
+        const vec4 four = uintBitsToFloat(memory[packet + quad]);
         [[unroll]] for (uint lane = 0; lane < 4; ++lane) values[quad * 4 + lane] = four[lane];
       }
 #else
       [[unroll]] for (uint lane = 0; lane < RESULT_LANES; ++lane) {
-        values[lane] = uintBitsToFloat(memory[chunk][column % 4 + lane]);
+        values[lane] = uintBitsToFloat(memory[packet][column % 4 + lane]);
       }
 #endif
       store_result(parameters.result, result_batch, result_row, result_column, values);
@@ -104,7 +137,7 @@ void main() {
   barrier();
 #endif
 
-  const uint strip = gl_SubgroupID * kStripChunks;
+  const uint strip = gl_SubgroupID * kStripPackets;
   [[unroll]] for (uint down = 0; down < DOWN; ++down) {
     [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
       coopMatStore(sums[down][across], memory, strip + across * (MATRIX_COLUMNS / 4), kStripPitch,

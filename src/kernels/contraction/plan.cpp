@@ -74,13 +74,15 @@ int shared_bytes(const Tile& tile) {
 
 }  // namespace
 
-Method choose_method(const gpu::Capabilities& device, DType dtype, int64_t rows, int64_t columns) {
+Method choose_method(const gpu::Capabilities& device, DType dtype, Precision precision,
+                     int64_t rows, int64_t columns) {
   // Below these, most of even the smallest tile would be idle.
   constexpr int64_t kShortestTiledSide = 3;
   constexpr int64_t kFewestTiledResults = 64;
   if (std::min(rows, columns) < kShortestTiledSide || rows * columns < kFewestTiledResults) {
     return Method::Narrow;
   }
+  if (dtype == DType::Float32 && precision == Precision::Reduced) dtype = DType::BFloat16;
   return matrix_shape(device, dtype) ? Method::MatrixUnits : Method::Registers;
 }
 
@@ -92,7 +94,12 @@ TilePlan choose_tile(const gpu::Capabilities& device, Method method, DType dtype
   double best_cycles = std::numeric_limits<double>::infinity();
   for (const Candidate& candidate : candidates(device, method, dtype)) {
     Tile tile = candidate.tile;
-    if (method == Method::MatrixUnits && shared_bytes(tile) > device.shared_memory) tile.depth /= 2;
+    if (method == Method::MatrixUnits) {
+      // Two halves of each float32 take the room, and about the time, of twice the depth.
+      const int planes = dtype == DType::Float32 ? 2 : 1;
+      if (!device.is_software()) tile.depth /= planes;
+      if (planes * shared_bytes(tile) > device.shared_memory) tile.depth /= 2;
+    }
     const int64_t tiles =
         shape.batch * divide_up(shape.rows, tile.rows) * divide_up(shape.columns, tile.columns);
     const int64_t steps = divide_up(shape.depth, tile.depth);
@@ -108,9 +115,9 @@ TilePlan choose_tile(const gpu::Capabilities& device, Method method, DType dtype
       const auto own_steps = static_cast<double>(divide_up(steps, splits));
       const auto per_core = static_cast<double>(divide_up(tiles * splits, cores));
       const auto rounds = static_cast<double>(divide_up(tiles * splits, slots));
-      double cycles =
-          std::max(per_core * area * (own_steps * tile.depth / candidate.rate + kCyclesPerResult),
-                   rounds * (own_steps * candidate.latency + kStartCycles));
+      double cycles = std::max(
+          per_core * area * (own_steps * candidate.tile.depth / candidate.rate + kCyclesPerResult),
+          rounds * (own_steps * candidate.latency + kStartCycles));
       if (splits > 1) {
         cycles += kFinishCycles + kCyclesPerPartialSum * results * static_cast<double>(splits) /
                                       static_cast<double>(cores);

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "gpu/capabilities.h"
+#include "kernels/contraction/precision.h"
 #include "kernels/dtype.h"
 
 namespace hekla::kernels {
@@ -37,7 +38,8 @@ struct TilePlan {
   int64_t splits;
 };
 
-Method choose_method(const gpu::Capabilities& device, DType dtype, int64_t rows, int64_t columns);
+Method choose_method(const gpu::Capabilities& device, DType dtype, Precision precision,
+                     int64_t rows, int64_t columns);
 TilePlan choose_tile(const gpu::Capabilities& device, Method method, DType dtype,
                      const ProductShape& shape);
 

@@ -4,7 +4,6 @@
 // it so that neighbouring threads read neighbouring vectors of shared memory. UNROLLS trades compile
 // time for speed.
 
-#define CHUNK (4 - SIZE(FACTOR) / 8 * 2)
 #include "kernels/contraction/tiles.glsl"
 
 #define VECTOR_int ivec4

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/contraction/contraction.h"
+#include "kernels/convolution/depthwise.h"
 #include "kernels/convolution/packing.h"
 #include "kernels/convolution/patches.h"
 #include "kernels/map/copy.h"
@@ -18,6 +19,10 @@ int64_t pixel_count(const View& image) {
   int64_t count = image.sizes[kItemDim];
   for (int dim = kFirstSpatialDim; dim < image.rank(); ++dim) count *= image.sizes[dim];
   return count;
+}
+
+Precision precision_of(const Convolution& geometry, const View& output, const View& weight) {
+  return precision_for(geometry.allowed, output.numel(), weight.numel() / weight.sizes[0]);
 }
 
 Sweeps forward_sweeps(const Convolution& geometry, const View& output, const View& weight) {
@@ -53,7 +58,11 @@ void pack_for_patches(Packable& image, const Sweeps& sweeps) {
 
 // The image may have more channels than the weight, if they are zero and `on_units` is set.
 void correlate(const View& output, const View& image, const Sweeps& sweeps, const View& weight,
-               const std::optional<View>& bias, bool on_units) {
+               const std::optional<View>& bias, Precision precision, bool on_units) {
+  if (!on_units && is_depthwise(weight, sweeps)) {
+    correlate_depthwise(output, image, sweeps, weight, spread(bias, output));
+    return;
+  }
   const int64_t channels = image.sizes[kChannelDim];
   PatchOrder order = natural_order(image);
   Packable filters(weight);
@@ -70,7 +79,7 @@ void correlate(const View& output, const View& image, const Sweeps& sweeps, cons
   if (const std::optional<View> values = spread(bias, output)) {
     contraction.addend = pixels_of(*values);
   }
-  contract(output.device(), contraction);
+  contract(output.device(), contraction, precision);
 }
 
 // A stride of s divides the positions of a transposed convolution into s phases. Each has its own
@@ -130,12 +139,12 @@ bool tiles_exactly(const Convolution& geometry, const View& target, const View& 
 
 // One product for all phases: a pixel of `source` times the weight is its whole block.
 void fill_blocks(const Convolution& geometry, const View& target, const View& source,
-                 const View& weight, const std::optional<View>& bias) {
+                 const View& weight, const std::optional<View>& bias, Precision precision) {
   const PatchOrder order = natural_order(target);
   const Sweeps sweeps = forward_sweeps(geometry, source, weight);
   Packable pixels(source);
   Packable filters(weight);
-  if (uses_matrix_units(target.device(), target.dtype, pixel_count(source),
+  if (uses_matrix_units(target.device(), target.dtype, precision, pixel_count(source),
                         filters_of(weight, order).columns.size())) {
     const int64_t channels = source.sizes[kChannelDim];
     if (channels % kFewestLanes == 0 && pixels_of(source).lanes(kFewestLanes) < kFewestLanes) {
@@ -150,7 +159,7 @@ void fill_blocks(const Convolution& geometry, const View& target, const View& so
   if (const std::optional<View> values = spread(bias, target)) {
     contraction.addend = patches_of(*values, sweeps, order);
   }
-  contract(target.device(), contraction);
+  contract(target.device(), contraction, precision);
 }
 
 }  // namespace
@@ -164,12 +173,13 @@ void convolve(const Convolution& geometry, const View& output, const View& input
     return;
   }
   const View filters = grouped(weight, 0, geometry.groups);
+  const Precision precision = precision_of(geometry, output, weight);
   const Sweeps sweeps = forward_sweeps(geometry, target, filters);
-  const bool on_units = uses_matrix_units(output.device(), input.dtype, pixel_count(target),
-                                          target.sizes[kChannelDim]);
+  const bool on_units = uses_matrix_units(output.device(), input.dtype, precision,
+                                          pixel_count(target), target.sizes[kChannelDim]);
   Packable image(grouped(input, 1, geometry.groups));
   if (on_units) pack_for_patches(image, sweeps);
-  correlate(target, image.view(), sweeps, filters, bias, on_units);
+  correlate(target, image.view(), sweeps, filters, bias, precision, on_units);
 }
 
 void convolve_transposed(const Convolution& geometry, const View& input, const View& output,
@@ -182,8 +192,9 @@ void convolve_transposed(const Convolution& geometry, const View& input, const V
   }
   Packable image(grouped(output, 1, geometry.groups));
   const View filters = grouped(weight, 0, geometry.groups);
+  const Precision precision = precision_of(geometry, output, weight);
   if (tiles_exactly(geometry, target, image.view(), filters)) {
-    fill_blocks(geometry, target, image.view(), filters, bias);
+    fill_blocks(geometry, target, image.view(), filters, bias, precision);
     return;
   }
 
@@ -197,13 +208,13 @@ void convolve_transposed(const Convolution& geometry, const View& input, const V
     fill_with_bias(target, bias);
     break;
   }
-  const bool on_units = uses_matrix_units(input.device(), input.dtype, pixel_count(target) / phases,
-                                          target.sizes[kChannelDim]);
+  const bool on_units = uses_matrix_units(input.device(), input.dtype, precision,
+                                          pixel_count(target) / phases, target.sizes[kChannelDim]);
   for (int64_t number = 0; number < phases; ++number) {
     const std::optional<Phase> phase = phase_of(geometry, target, adjoint, number);
     if (!phase) continue;
     if (on_units) pack_for_patches(image, phase->sweeps);
-    correlate(phase->target, image.view(), phase->sweeps, phase->weight, bias, on_units);
+    correlate(phase->target, image.view(), phase->sweeps, phase->weight, bias, precision, on_units);
   }
 }
 
@@ -219,8 +230,14 @@ void convolution_weight_gradient(const Convolution& geometry, const View& weight
   Packable gradient(grouped(output, 1, geometry.groups));
   Packable image(grouped(input, 1, geometry.groups));
   const Sweeps sweeps = forward_sweeps(geometry, gradient.view(), target);
+  if (is_depthwise(target, sweeps)) {
+    depthwise_weight_gradient(target, gradient.view(), image.view(), sweeps);
+    return;
+  }
+  const Precision precision = precision_of(geometry, output, weight);
   const int64_t filters = target.sizes[kItemDim];
-  if (uses_matrix_units(device, input.dtype, filters, weight.numel() / weight.sizes[0])) {
+  if (uses_matrix_units(device, input.dtype, precision, filters,
+                        weight.numel() / weight.sizes[0])) {
     pack_for_patches(image, sweeps);
     if (pixels_of(gradient.view()).lanes(kFewestLanes) < kFewestLanes) {
       gradient.pack(packed_channels(filters));
@@ -229,9 +246,11 @@ void convolution_weight_gradient(const Convolution& geometry, const View& weight
 
   const auto sum_into = [&](const View& result) {
     const PatchOrder order = natural_order(image.view());
-    contract(device, {filters_of(result, order),
-                      pixels_of(gradient.view().narrow(kChannelDim, 0, filters)).transposed(),
-                      patches_of(image.view(), sweeps, order)});
+    contract(device,
+             {filters_of(result, order),
+              pixels_of(gradient.view().narrow(kChannelDim, 0, filters)).transposed(),
+              patches_of(image.view(), sweeps, order)},
+             precision);
   };
   const int64_t channels = image.view().sizes[kChannelDim];
   if (channels == target.sizes[kChannelDim]) {

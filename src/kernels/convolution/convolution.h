@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "kernels/contraction/precision.h"
 #include "kernels/view.h"
 
 namespace hekla::kernels {
@@ -18,6 +19,7 @@ struct Convolution {
   Dims padding;
   Dims dilation;
   int64_t groups;
+  Precision allowed;
 };
 
 void convolve(const Convolution& geometry, const View& output, const View& input,

@@ -1,7 +1,7 @@
-// Copies 16-bit elements into a dense (position, channel) matrix, with zeros for added channels.
+// Copies elements into a dense (position, channel) matrix, with zeros for added channels.
 //
 // Each thread transposes CHANNEL_LANES channels by POSITION_LANES positions in its registers, so
-// both sides move in packets. RANK is that of the source's positions.
+// both sides move in packets. BITS is their dtype, and RANK that of the source's positions.
 
 #include "kernels/contraction/axis.glsl"
 #include "kernels/glsl/types.glsl"
@@ -36,16 +36,16 @@ void main() {
   [[unroll]] for (int lane = 0; lane < CHANNEL_LANES; ++lane) {
     lines[lane] = uvec4(0);
     if (channel + lane < parameters.source_channels) {
-      lines[lane] = LOAD_PACKET(i16, POSITION_LANES, parameters.source,
+      lines[lane] = LOAD_PACKET(BITS, POSITION_LANES, parameters.source,
                                 start + (channel + lane) * parameters.channel_stride);
     }
   }
   [[unroll]] for (int step = 0; step < POSITION_LANES; ++step) {
     uvec4 words = uvec4(0);
     [[unroll]] for (int lane = 0; lane < CHANNEL_LANES; ++lane) {
-      words[lane / 2] |= (lines[lane][step / 2] >> step % 2 * 16 & 0xffffu) << lane % 2 * 16;
+      SET_LANE(BITS, words, lane, LANE(BITS, lines[lane], step));
     }
-    STORE_PACKET(i16, CHANNEL_LANES, parameters.destination,
+    STORE_PACKET(BITS, CHANNEL_LANES, parameters.destination,
                  (position + step) * parameters.channels + channel, words);
   }
 }

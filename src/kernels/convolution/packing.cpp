@@ -50,10 +50,12 @@ void Packable::pack(int64_t channels) {
   const Axis source_channels(source.sizes[kChannelDim], source.strides[kChannelDim]);
   // A thread that has a position to itself writes side by side with its neighbours only if it takes
   // few positions.
-  int position_lanes = Matrices(source, {}, source_channels, positions)
-                           .row_lanes(channels > kPacketLanes ? kPacketLanes : 2);
+  const int64_t most_lanes = 16 / size_of(source.dtype);
+  int position_lanes =
+      Matrices(source, {}, source_channels, positions)
+          .row_lanes(static_cast<int>(channels > most_lanes ? most_lanes : most_lanes / 4));
   while (positions.size() % position_lanes != 0) position_lanes /= 2;
-  const int64_t channel_lanes = std::min(kPacketLanes, channels & -channels);
+  const int64_t channel_lanes = std::min(most_lanes, channels & -channels);
   const int64_t channel_packets = channels / channel_lanes;
   const auto channel_threads = static_cast<int64_t>(
       std::bit_ceil(static_cast<uint64_t>(std::min(channel_packets, kMostChannelThreads))));
@@ -61,7 +63,8 @@ void Packable::pack(int64_t channels) {
 
   const IndexWidth width = IndexWidth::covering({&source, &view_});
   gpu::Launch launch(source.device(), "kernels/convolution/pack.glsl");
-  launch.define("RANK", positions.rank())
+  launch.define("BITS", glsl_name(source.as_bits().dtype))
+      .define("RANK", positions.rank())
       .define("POSITION_LANES", position_lanes)
       .define("CHANNEL_LANES", channel_lanes)
       .writes(view_)

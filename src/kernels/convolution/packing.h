@@ -1,4 +1,4 @@
-// Lays out 16-bit images and weights for the matrix units.
+// Lays out images and weights for the matrix units.
 #pragma once
 
 #include <cstdint>

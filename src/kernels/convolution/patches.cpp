@@ -18,6 +18,13 @@ void add_spatial(Axis& axis, const View& view) {
 
 }  // namespace
 
+int64_t guard_against(Guard& guard, const Sweep& sweep, int64_t size) {
+  const int64_t reach = (sweep.taps - 1) * sweep.dilation;
+  const int64_t last = sweep.first + (sweep.positions - 1) * sweep.stride;
+  return guard.add(size, sweep.first, sweep.first + std::min<int64_t>(reach, 0),
+                   last + std::max<int64_t>(reach, 0));
+}
+
 View grouped(const View& view, int dim, int64_t groups) {
   View result = view.unsqueeze(kGroupDim);
   result.sizes[dim + 1] /= groups;
@@ -42,11 +49,7 @@ Matrices patches_of(const View& image, const Sweeps& sweeps, PatchOrder order) {
   if (order == PatchOrder::TapsInside) patch.add(dimension_of(image, kChannelDim));
   int dim = kFirstSpatialDim;
   for (const Sweep& sweep : sweeps) {
-    const int64_t reach = (sweep.taps - 1) * sweep.dilation;
-    const int64_t lowest = sweep.first + std::min<int64_t>(reach, 0);
-    const int64_t highest =
-        sweep.first + (sweep.positions - 1) * sweep.stride + std::max<int64_t>(reach, 0);
-    const int64_t step = guard.add(image.sizes[dim], sweep.first, lowest, highest);
+    const int64_t step = guard_against(guard, sweep, image.sizes[dim]);
     // The stride of a lone element is arbitrary, and must not spoil the alignment.
     const int64_t stride = image.sizes[dim] > 1 ? image.strides[dim] : 0;
     guard.offset += sweep.first * stride;

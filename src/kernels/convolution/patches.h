@@ -27,6 +27,9 @@ struct Sweep {
 };
 using Sweeps = gpu::FixedVector<Sweep, 3>;
 
+// Adds a dimension of `size` that is swept like this. Returns as Guard::add does.
+int64_t guard_against(Guard& guard, const Sweep& sweep, int64_t size);
+
 // Whether the taps of a channel or the channels of a tap are neighbours in a patch.
 enum class PatchOrder : uint8_t { TapsInside, ChannelsInside };
 

@@ -9,6 +9,7 @@ namespace hekla::kernels {
 namespace {
 
 constexpr int kPacketLanes = 8;
+constexpr int64_t kFewestPacketBytes = 8;
 // Copying a factor into packets pays once each of its elements has this many uses.
 constexpr int64_t kFewestUsesToPack = 192;
 constexpr int64_t kFewestElementsToPack = int64_t{1} << 16;
@@ -25,7 +26,7 @@ Matrices matrices_of(const View& view) {
 View aligned(const View& factor, int64_t uses, std::optional<Temporary>& storage) {
   if (uses < kFewestUsesToPack || factor.numel() < kFewestElementsToPack) return factor;
   const Matrices matrices = matrices_of(factor);
-  if (matrices.lanes(kPacketLanes) >= kPacketLanes / 2) return factor;
+  if (matrices.lanes(kPacketLanes) * size_of(factor.dtype) >= kFewestPacketBytes) return factor;
   const int last = factor.rank() - 1;
   const int inner = matrices.is_row_major() ? last : last - 1;
   View source = factor.transpose(inner, last);
@@ -48,7 +49,7 @@ Matrices joined(const View& factor, int depth) {
       Axis(factor.sizes[0], factor.strides[0]).add({factor.sizes[depth], factor.strides[depth]})};
 }
 
-void multiply(const View& result, const View& left, const View& right,
+void multiply(Precision precision, const View& result, const View& left, const View& right,
               const std::optional<View>& addend, Scalar alpha, Scalar beta) {
   gpu::Device& device = result.device();
   const int64_t rows = result.sizes[result.rank() - 2];
@@ -59,7 +60,7 @@ void multiply(const View& result, const View& left, const View& right,
   if (result.rank() < left.rank()) {
     contraction.left = joined(left, 2);
     contraction.right = joined(right, 1).transposed();
-  } else if (uses_matrix_units(device, left.dtype, rows, columns)) {
+  } else if (uses_matrix_units(device, left.dtype, precision, rows, columns)) {
     contraction.left = matrices_of(aligned(left, columns, left_storage));
     contraction.right = matrices_of(aligned(right, rows, right_storage));
   }
@@ -69,24 +70,25 @@ void multiply(const View& result, const View& left, const View& right,
     contraction.addend = matrices_of(addend->expand(result.sizes));
     contraction.beta = beta;
   }
-  contract(device, contraction);
+  contract(device, contraction, precision);
 }
 
 }  // namespace
 
-void matmul(const View& result, const View& left, const View& right,
+void matmul(Precision allowed, const View& result, const View& left, const View& right,
             const std::optional<View>& addend, Scalar alpha, Scalar beta) {
   if (result.empty()) return;
+  const Precision precision = precision_for(allowed, result.numel(), left.sizes.back());
   const gpu::Range written = result;
   const bool overwrites_addend =
       addend && written.overlaps(*addend) &&
       (addend->address != result.address || addend->strides != result.strides);
   if (!overwrites_addend && !written.overlaps(left) && !written.overlaps(right)) {
-    multiply(result, left, right, addend, alpha, beta);
+    multiply(precision, result, left, right, addend, alpha, beta);
     return;
   }
   const Temporary apart(result.device(), result.dtype, result.sizes);
-  multiply(apart.view(), left, right, addend, alpha, beta);
+  multiply(precision, apart.view(), left, right, addend, alpha, beta);
   copy(result, apart.view());
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "kernels/contraction/precision.h"
 #include "kernels/scalar.h"
 #include "kernels/view.h"
 
@@ -11,7 +12,7 @@ namespace hekla::kernels {
 // result = alpha × left × right + beta × addend, for views of two or three dimensions. The addend
 // is broadcast, and ignored where beta is zero. A result of two dimensions with factors of three
 // takes the sum over the batch.
-void matmul(const View& result, const View& left, const View& right,
+void matmul(Precision allowed, const View& result, const View& left, const View& right,
             const std::optional<View>& addend = std::nullopt, Scalar alpha = 1, Scalar beta = 1);
 
 }  // namespace hekla::kernels
