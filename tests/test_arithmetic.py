@@ -220,3 +220,11 @@ def test_isin(count, invert):
 
     candidates = sample(count, dtype=torch.int64, low=-40, high=40)
     assert_matches_cpu(compute, sample(6, 7, dtype=torch.int64).t(), candidates)
+
+
+def test_a_failed_assertion_raises_at_the_next_wait():
+    values = torch.tensor([1.0, 0.0], device=DEVICE)
+    torch._assert_async(values[0])
+    torch.hekla.synchronize()
+    with pytest.raises(RuntimeError, match="_assert_async"):
+        torch._assert_async(values[1], "must hold") or torch.hekla.synchronize()

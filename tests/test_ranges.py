@@ -77,3 +77,10 @@ def test_triangles(layout, shape, diagonal):
 @pytest.mark.parametrize("dtype", [torch.bool, torch.float16, torch.float64], ids=str)
 def test_triangles_of_other_dtypes(dtype):
     assert_matches_cpu(torch.tril, sample(3, 400, dtype=dtype), 300, exact=True)
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (4, 6), (6, 4)])
+@pytest.mark.parametrize("diagonal", [-9, -2, 0, 3, 9])
+def test_indices_of_triangles(shape, diagonal):
+    assert_made_alike(torch.tril_indices, *shape, diagonal)
+    assert_made_alike(torch.triu_indices, *shape, diagonal, dtype=torch.int32)

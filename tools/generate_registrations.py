@@ -83,6 +83,7 @@ class Family:
     catalogue: Catalogue
     any_dtype: bool
     includes: set[str]
+    complex_ops: set[str]
     declarations: list[str] = field(default_factory=list)
     wrappers: dict[str, str] = field(default_factory=dict)
     registrations: list[str] = field(default_factory=list)
@@ -102,11 +103,13 @@ class Family:
     def add_map(self, file: str, function: str, options: dict[str, Any], types: str) -> None:
         self.includes.add("aten/elementwise.h")
         for name in options.pop("ops", [function]):
+            if options.get("complex"):
+                self.complex_ops.add(name)
             self.add(name, own=False)
         stub = options.pop("stub", f"{function}_stub")
         function = options.pop("function", function)
         fields = [f'{{"{file}", "{function}"}}', f"Types::{options.pop('types', types)}"]
-        for flag in ("precise_scalars", "rounded_scalars", "in_output_dtype"):
+        for flag in ("precise_scalars", "rounded_scalars", "in_output_dtype", "complex"):
             fields.append(str(options.pop(flag, False)).lower())
         if options:
             raise KeyError(f"{function} has unknown options {sorted(options)}")
@@ -173,6 +176,9 @@ class Family:
             self.includes.add(f"ATen/ops/{group.root_name}_native.h")
             base = f"at::native::structured_{self.catalogue.cpu_kernel(group.out).kernel}"
             call = "op.impl("
+        names = {str(function.func.name) for function in group.functions()}
+        if names & self.complex_ops:
+            self.complex_ops |= names
         for function in group.functions():
             self.wrap(function, structured_body(group, function, base, call))
 
@@ -182,7 +188,7 @@ class Family:
         wrapper = f"call_{function.func.name.unambiguous_name()}"
         lines = [f'const gpu::OperatorScope scope("aten::{name}");']
         if not self.any_dtype:
-            lines += argument_checks(function, signature)
+            lines += argument_checks(function, signature, name in self.complex_ops)
         self.wrappers[name] = "\n  ".join([signature.defn(wrapper) + " {", *lines, *body]) + "\n}\n"
         self.registrations.append(f'library.impl("{name}", &{wrapper});')
 
@@ -196,6 +202,8 @@ class Family:
     def source(self, name: str) -> str:
         always = ["torch/library.h", "aten/backend/arguments.h", "aten/backend/fallback.h"]
         includes = [*always, "gpu/error.h", f"generated/{name}.h", *sorted(self.includes)]
+        if self.complex_ops:
+            includes.append("aten/complex.h")
         return (
             BANNER
             + "".join(f"#include <{path}>\n" for path in includes)
@@ -207,7 +215,9 @@ class Family:
         )
 
 
-def argument_checks(function: NativeFunction, signature: DispatcherSignature) -> list[str]:
+def argument_checks(
+    function: NativeFunction, signature: DispatcherSignature, takes_complex: bool
+) -> list[str]:
     """Raises for mixed devices, and sends dtypes that have no kernel to the CPU."""
     arguments = ", ".join(each.name for each in signature.arguments())
     one_device = str(function.device_check == DeviceCheckType.ExactSame).lower()
@@ -225,7 +235,10 @@ def argument_checks(function: NativeFunction, signature: DispatcherSignature) ->
             for index in range(len(function.func.returns))
         )
         fallback = f"const auto stack = {call}; return {{{results}}};"
-    return [f"if (!Arguments({one_device}, {arguments}).are_computable()) {{ {fallback} }}"]
+    lacks_kernel = f"!Arguments({one_device}, {arguments}).are_computable()"
+    if takes_complex:
+        lacks_kernel += f" && !have_computable_parts({arguments})"
+    return [f"if ({lacks_kernel}) {{ {fallback} }}"]
 
 
 def structured_body(
@@ -260,7 +273,8 @@ def structured_body(
 
 def read_family(path: Path, catalogue: Catalogue) -> Family:
     listing = yaml.safe_load(path.read_text(encoding="utf-8"))
-    family = Family(catalogue, listing.pop("any_dtype", False), set(listing.pop("includes", [])))
+    includes, complex_ops = (set(listing.pop(key, [])) for key in ("includes", "complex"))
+    family = Family(catalogue, listing.pop("any_dtype", False), includes, complex_ops)
     for name in listing.pop("own", []):
         family.add(name, own=True)
     for name in listing.pop("shared", []):

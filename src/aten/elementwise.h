@@ -29,6 +29,8 @@ struct Elementwise {
   bool rounded_scalars = false;
   // Computes in the output's dtype, for iterators that have no common dtype.
   bool in_output_dtype = false;
+  // kernels/map/functions/complex.glsl has a function of the same name.
+  bool takes_complex = false;
 };
 
 // The function's arguments are the iterator's inputs, then `scalars`.
@@ -38,7 +40,8 @@ void run_elementwise(const Elementwise& op, const at::TensorIteratorBase& iterat
 // Converts as PyTorch's CPU kernels do, which raises for a value that the dtype cannot hold.
 kernels::Scalar scalar_as(const at::Scalar& scalar, kernels::DType dtype);
 
-// One operand of an iterator, in the iterator's shape.
-kernels::View view_of(const at::TensorIteratorBase& iterator, int operand);
+// One operand of an iterator, in the iterator's shape. Of a complex one, it is the real part
+// or, with `part` 1, the imaginary one.
+kernels::View view_of(const at::TensorIteratorBase& iterator, int operand, int part = 0);
 
 }  // namespace hekla::aten

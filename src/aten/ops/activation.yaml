@@ -15,9 +15,9 @@ maps:
   kernels/map/functions/activation.glsl:
     types: Floating
     threshold: {ops: [threshold, threshold_backward], types: Numeric}
-    sigmoid:
-    sigmoid_backward:
-    tanh_backward:
+    sigmoid: {complex: true}
+    sigmoid_backward: {complex: true}
+    tanh_backward: {complex: true}
     logit_backward:
     silu:
     silu_backward:

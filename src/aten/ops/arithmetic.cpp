@@ -1,7 +1,10 @@
 #include "generated/arithmetic.h"
 
 #include <ATen/Dispatch.h>
+#include <ATen/native/TensorFactories.h>
 #include <ATen/native/UnaryOps.h>
+#include <ATen/ops/nan_to_num.h>
+#include <ATen/ops/view_as_real.h>
 
 #include <cmath>
 #include <limits>
@@ -12,7 +15,8 @@ namespace hekla::aten::ops {
 namespace {
 
 constexpr Elementwise kAdd{.function = {"kernels/map/functions/arithmetic.glsl", "add"},
-                           .precise_scalars = true};
+                           .precise_scalars = true,
+                           .takes_complex = true};
 
 void round_decimals(at::TensorIteratorBase& iterator, int64_t decimals) {
   const char* name = decimals < 0 ? "round_tens" : "round_decimals";
@@ -22,12 +26,35 @@ void round_decimals(at::TensorIteratorBase& iterator, int64_t decimals) {
 
 void nan_to_num(at::TensorIteratorBase& iterator, std::optional<double> for_nan,
                 std::optional<double> for_positive, std::optional<double> for_negative) {
+  if (isComplexType(iterator.dtype())) {
+    at::Tensor parts = at::view_as_real(iterator.output());
+    at::nan_to_num_out(parts, at::view_as_real(iterator.input()), for_nan, for_positive,
+                       for_negative);
+    return;
+  }
   const double largest = AT_DISPATCH_FLOATING_TYPES_AND2(
       at::kHalf, at::kBFloat16, iterator.dtype(), "nan_to_num",
       [] { return static_cast<double>(std::numeric_limits<scalar_t>::max()); });
   run_elementwise(
       {{"kernels/map/functions/bits.glsl", "nan_to_num"}}, iterator,
       {for_nan.value_or(0), for_positive.value_or(largest), for_negative.value_or(-largest)});
+}
+
+void make_complex(kernels::MapFunction function, const at::TensorIterator& iterator) {
+  const kernels::View real = view_of(iterator, 0);
+  kernels::Map(function, real.dtype, real)
+      .output(view_of(iterator, 0, 1))
+      .input(view_of(iterator, 1))
+      .input(view_of(iterator, 2))
+      .run();
+}
+
+void from_parts(at::TensorIterator& iterator) {
+  make_complex({"kernels/map/functions/identity.glsl", "pair"}, iterator);
+}
+
+void from_polar(at::TensorIterator& iterator) {
+  make_complex({"kernels/map/functions/trigonometric.glsl", "polar"}, iterator);
 }
 
 }  // namespace
@@ -48,5 +75,7 @@ namespace at::native {
 
 REGISTER_PRIVATEUSE1_DISPATCH(round_decimals_stub, &hekla::aten::ops::round_decimals)
 REGISTER_PRIVATEUSE1_DISPATCH(nan_to_num_stub, &hekla::aten::ops::nan_to_num)
+REGISTER_PRIVATEUSE1_DISPATCH(complex_stub, &hekla::aten::ops::from_parts)
+REGISTER_PRIVATEUSE1_DISPATCH(polar_stub, &hekla::aten::ops::from_polar)
 
 }  // namespace at::native

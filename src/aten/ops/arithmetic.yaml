@@ -5,39 +5,42 @@ includes:
   - ATen/native/PointwiseOps.h
   - ATen/native/UnaryOps.h
 own: [add.Tensor, sub.Tensor]
-shared: [rsub.Tensor, round.decimals, nan_to_num.out, conj_physical.out]
+shared: [rsub.Tensor, round.decimals, nan_to_num.out, complex.out, polar.out]
+complex: [add.Tensor, sub.Tensor, rsub.Tensor, nan_to_num.out, complex.out, polar.out, div.Tensor_mode]
 maps:
   kernels/map/functions/arithmetic.glsl:
-    mul: {ops: [mul.Tensor], precise_scalars: true}
-    neg: {types: Numeric}
-    abs: {ops: [abs.out], types: Numeric}
-    sign: {ops: [sign, sgn]}
-    addcmul: {types: Numeric, precise_scalars: true}
-    lerp_scalar: {function: lerp, ops: [lerp.Scalar], stub: lerp_kernel_scalar_weight, types: Floating}
-    lerp: {ops: [lerp.Tensor], stub: lerp_kernel_tensor_weight, types: Floating}
+    mul: {ops: [mul.Tensor], precise_scalars: true, complex: true}
+    neg: {types: Numeric, complex: true}
+    abs: {ops: [abs.out], types: Numeric, complex: true}
+    sign:
+    sgn: {complex: true}
+    addcmul: {types: Numeric, precise_scalars: true, complex: true}
+    lerp_scalar:
+      {function: lerp, ops: [lerp.Scalar], stub: lerp_kernel_scalar_weight, types: Floating, complex: true}
+    lerp: {ops: [lerp.Tensor], stub: lerp_kernel_tensor_weight, types: Floating, complex: true}
     floor: {types: Floating}
     ceil: {types: Floating}
     trunc: {types: Floating}
     round: {types: Floating}
     frac: {types: Floating}
   kernels/map/functions/identity.glsl:
-    conj_physical: {function: identity, ops: []}
+    conj_physical: {ops: [conj_physical.out], complex: true}
   kernels/map/functions/division.glsl:
     types: Numeric
-    div: {ops: [div.Tensor], stub: div_true_stub, types: Floating, precise_scalars: true}
+    div: {ops: [div.Tensor], stub: div_true_stub, types: Floating, precise_scalars: true, complex: true}
     div_trunc: {ops: [div.Tensor_mode], precise_scalars: true}
     div_floor: {ops: [floor_divide, floor_divide_.Tensor, floor_divide.out], precise_scalars: true}
     remainder: {ops: [remainder.Tensor, remainder.Scalar_Tensor]}
     fmod: {ops: [fmod.Tensor]}
-    reciprocal: {types: Floating}
-    addcdiv: {types: Floating, precise_scalars: true}
+    reciprocal: {types: Floating, complex: true}
+    addcdiv: {types: Floating, precise_scalars: true, complex: true}
     gcd: {types: Integer}
     lcm: {types: Integer}
   kernels/map/functions/bits.glsl:
     types: Floating
     signbit: {types: Numeric}
     copysign: {ops: [copysign.Tensor]}
-    angle: {ops: [angle, angle.out]}
+    angle: {ops: [angle, angle.out], complex: true}
     nextafter:
     frexp: {ops: [frexp.Tensor_out]}
     bitwise_not: {types: Integral}

@@ -6,12 +6,16 @@
 #include <ATen/ops/all.h>
 #include <ATen/ops/any.h>
 
+#include "aten/complex.h"
 #include "aten/elementwise.h"
 #include "aten/operands.h"
 
 namespace hekla::aten::ops {
 namespace {
 
+constexpr const char* kFunctions = "kernels/map/functions/comparison.glsl";
+
+// `replacement` gives the value for the real part, and for the imaginary one if there is one.
 template <class Replacement>
 void fill_where(const at::Tensor& self, const at::Tensor& mask, const Replacement& replacement) {
   TORCH_CHECK(mask.scalar_type() == at::kBool,
@@ -25,12 +29,14 @@ void fill_where(const at::Tensor& self, const at::Tensor& mask, const Replacemen
   // In an expanded tensor, threads whose mask is false would undo the others' work.
   at::assert_no_internal_overlap(self);
   at::assert_no_partial_overlap(self, mask);
-  const kernels::View view = view_of(self);
-  kernels::Map({"kernels/map/functions/comparison.glsl", "where"}, view.dtype, view)
-      .input(view_of(mask))
-      .input(replacement)
-      .input(view)
-      .run();
+  for (int part = 0; part <= int{self.is_complex()}; ++part) {
+    const kernels::View view = part_of(self, part);
+    kernels::Map({kFunctions, "where"}, view.dtype, view)
+        .input(view_of(mask))
+        .input(replacement(part))
+        .input(view)
+        .run();
+  }
 }
 
 // PyTorch comes here for a few dozen candidates at most, and sorts when there are more.
@@ -45,7 +51,10 @@ void isin_few(const at::Tensor& elements, const at::Tensor& candidates, bool inv
 }  // namespace
 
 at::Tensor& masked_fill__Scalar(at::Tensor& self, const at::Tensor& mask, const at::Scalar& value) {
-  fill_where(self, mask, scalar_as(value, dtype_of(self.scalar_type())));
+  fill_where(self, mask, [&](int part) -> kernels::Scalar {
+    if (!self.is_complex()) return scalar_as(value, dtype_of(self.scalar_type()));
+    return part == 0 ? value.toComplexDouble().real() : value.toComplexDouble().imag();
+  });
   return self;
 }
 
@@ -54,9 +63,22 @@ at::Tensor& masked_fill__Tensor(at::Tensor& self, const at::Tensor& mask, const 
               "masked_fill_ only supports a 0-dimensional value tensor, but got tensor with ",
               value.dim(), " dimension(s).");
   if (value.device() != self.device()) return masked_fill__Scalar(self, mask, value.item());
-  const at::Tensor source = value.is_alias_of(self) ? value.clone() : value;
-  fill_where(self, mask, view_of(source));
+  const at::Tensor source =
+      value.to(self.scalar_type(), /*non_blocking=*/false, /*copy=*/value.is_alias_of(self));
+  fill_where(self, mask, [&](int part) { return part_of(source, part); });
   return self;
+}
+
+void _assert_async(const at::Tensor& self) {
+  TORCH_CHECK(self.numel() == 1, "Boolean value of Tensor with ",
+              self.numel() == 0 ? "no values" : "more than one value", " is ambiguous");
+  const kernels::View view = view_of(self);
+  const kernels::Temporary unused(view.device(), view.dtype, view.sizes);
+  kernels::Map({kFunctions, "assert"}, view.dtype, unused.view()).input(view).run();
+}
+
+void _assert_async_msg(const at::Tensor& self, std::string_view /*assert_msg*/) {
+  ops::_assert_async(self);
 }
 
 }  // namespace hekla::aten::ops

@@ -13,6 +13,7 @@
 #include "aten/backend/allocator.h"
 #include "aten/backend/arguments.h"
 #include "aten/backend/fallback.h"
+#include "aten/conversions.h"
 #include "aten/operands.h"
 #include "gpu/transfer.h"
 #include "kernels/map/copy.h"
@@ -69,7 +70,7 @@ void copy_on_device(const at::Tensor& to, const at::Tensor& from) {
   } else if (can_compute(to) && can_compute(from)) {
     kernels::copy(view_of(to), view_of(from));
     if (to.is_neg() != from.is_neg()) (to.is_neg() ? to._neg_view() : to).neg_();
-  } else {
+  } else if (!try_convert(to, from)) {
     note_fallback("aten::copy_", c10::str(" from ", from.scalar_type(), " to ", to.scalar_type()));
     const at::Tensor host = twin_of(to, at::kCPU);
     host.copy_(from);

@@ -26,12 +26,13 @@ constexpr std::array<std::pair<double, kernels::MapFunction>, 6> kSimplePowers{{
 
 void raise_to_scalar(at::TensorIteratorBase& iterator, const at::Scalar& exponent) {
   for (const auto& [value, function] : kSimplePowers) {
-    if (exponent.toDouble() == value) {
-      run_elementwise({function}, iterator);
+    if (exponent.equal(value)) {
+      run_elementwise({.function = function, .takes_complex = true}, iterator);
       return;
     }
   }
-  run_elementwise({.function = kPow, .rounded_scalars = true}, iterator, {exponent});
+  run_elementwise({.function = kPow, .rounded_scalars = true, .takes_complex = true}, iterator,
+                  {exponent});
 }
 
 }  // namespace

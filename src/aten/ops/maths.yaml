@@ -2,42 +2,43 @@
 includes: [ATen/native/BinaryOps.h, ATen/native/Pow.h, ATen/native/UnaryOps.h]
 shared: [pow.Tensor_Scalar]
 own: [pow.Scalar]
+complex: [pow.Tensor_Scalar, pow.Scalar]
 maps:
   kernels/map/functions/exponential.glsl:
     types: Floating
-    pow: {ops: [pow.Tensor_Tensor], stub: pow_tensor_tensor_stub, types: Numeric}
-    sqrt:
-    rsqrt:
+    pow: {ops: [pow.Tensor_Tensor], stub: pow_tensor_tensor_stub, types: Numeric, complex: true}
+    sqrt: {complex: true}
+    rsqrt: {complex: true}
     hypot:
-    exp:
-    exp2:
-    expm1:
-    log:
-    log2:
-    log10:
-    log1p:
-    logaddexp:
+    exp: {complex: true}
+    exp2: {complex: true}
+    expm1: {complex: true}
+    log: {complex: true}
+    log2: {complex: true}
+    log10: {complex: true}
+    log1p: {complex: true}
+    logaddexp: {complex: true}
     logaddexp2:
     xlogy: {ops: [xlogy.Tensor]}
     xlog1py: {ops: [special_xlog1py]}
     special_entr: {function: entr}
     logit: {ops: [logit, logit_, logit.out], rounded_scalars: true}
-    sinh:
-    cosh:
-    tanh:
-    asinh:
-    acosh:
-    atanh:
+    sinh: {complex: true}
+    cosh: {complex: true}
+    tanh: {complex: true}
+    asinh: {complex: true}
+    acosh: {complex: true}
+    atanh: {complex: true}
   kernels/map/functions/trigonometric.glsl:
     types: Floating
-    sin:
-    cos:
-    tan:
-    asin:
-    acos:
-    atan:
+    sin: {complex: true}
+    cos: {complex: true}
+    tan: {complex: true}
+    asin: {complex: true}
+    acos: {complex: true}
+    atan: {complex: true}
     atan2:
-    sinc:
+    sinc: {complex: true}
   kernels/map/functions/gaussian.glsl:
     types: Floating
     erf:

@@ -18,6 +18,7 @@ shared:
   - random_
   - random_.to
   - random_.from
+complex: [uniform_, normal_]
 own:
   - native_dropout
   - native_dropout_backward

@@ -3,10 +3,13 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/RangeUtils.h>
 #include <ATen/native/Resize.h>
+#include <ATen/ops/ones.h>
 
 #include <cmath>
 
+#include "aten/complex.h"
 #include "aten/operands.h"
+#include "kernels/map/copy.h"
 #include "kernels/map/ranges.h"
 
 namespace hekla::aten::ops {
@@ -34,6 +37,27 @@ at::Tensor& fill_range(at::Tensor& out, int64_t count, const at::Scalar& start,
   return fill_sequence(out, count, [&](const kernels::View& view) {
     kernels::arange(view, scalar_of(start), scalar_of(step));
   });
+}
+
+// Marks only the rows and columns that the triangle reaches, so that the marks take less memory
+// than the result.
+at::Tensor triangle_indices(int64_t rows, int64_t columns, int64_t diagonal, bool is_lower,
+                            const at::TensorOptions& options) {
+  TORCH_CHECK(rows >= 0, "row must be non-negative, got ", rows);
+  TORCH_CHECK(columns >= 0, "col must be non-negative, got ", columns);
+  TORCH_CHECK(options.layout() == at::kStrided, "only support layout=torch.strided, got ",
+              options.layout());
+  diagonal = std::clamp(diagonal, -rows, columns);
+  const int64_t skipped = std::max<int64_t>(is_lower ? -diagonal : diagonal, 0);
+  const at::TensorOptions flags = options.dtype(at::kBool);
+  const at::Tensor marks =
+      is_lower ? at::ones({rows - skipped, std::min(columns, rows + diagonal)}, flags)
+                     .tril_(diagonal + skipped)
+               : at::ones({std::min(rows, columns - diagonal), columns - skipped}, flags)
+                     .triu_(diagonal - skipped);
+  const at::Tensor indices = marks.nonzero().t().contiguous();
+  indices[is_lower ? 0 : 1].add_(skipped);
+  return indices.to(options.dtype());
 }
 
 }  // namespace
@@ -79,7 +103,8 @@ at::Tensor& eye_m_out(int64_t n, int64_t m, at::Tensor& out) {
   TORCH_CHECK(m >= 0, "m must be greater or equal to 0, got ", m);
   at::native::resize_output(out, {n, m});
   at::assert_no_internal_overlap(out);
-  kernels::eye(view_of(out));
+  kernels::eye(part_of(out, 0));
+  if (out.is_complex()) kernels::fill(part_of(out, 1), 0);
   return out;
 }
 
@@ -87,12 +112,30 @@ at::Tensor& eye_out(int64_t n, at::Tensor& out) { return eye_m_out(n, n, out); }
 
 void tril_out(const at::Tensor& self, int64_t diagonal, const at::Tensor& out) {
   at::assert_no_partial_overlap(out, self);
-  kernels::lower_triangle(view_of(out), view_of(self), diagonal);
+  for (int part = 0; part <= int{self.is_complex()}; ++part) {
+    kernels::lower_triangle(part_of(out, part), part_of(self, part), diagonal);
+  }
 }
 
 void triu_out(const at::Tensor& self, int64_t diagonal, const at::Tensor& out) {
   at::assert_no_partial_overlap(out, self);
-  kernels::upper_triangle(view_of(out), view_of(self), diagonal);
+  for (int part = 0; part <= int{self.is_complex()}; ++part) {
+    kernels::upper_triangle(part_of(out, part), part_of(self, part), diagonal);
+  }
+}
+
+at::Tensor tril_indices(int64_t row, int64_t col, int64_t offset,
+                        std::optional<at::ScalarType> dtype, std::optional<at::Layout> layout,
+                        std::optional<at::Device> device, std::optional<bool> /*pin_memory*/) {
+  return triangle_indices(row, col, offset, true,
+                          at::dtype(dtype.value_or(at::kLong)).layout(layout).device(device));
+}
+
+at::Tensor triu_indices(int64_t row, int64_t col, int64_t offset,
+                        std::optional<at::ScalarType> dtype, std::optional<at::Layout> layout,
+                        std::optional<at::Device> device, std::optional<bool> /*pin_memory*/) {
+  return triangle_indices(row, col, offset, false,
+                          at::dtype(dtype.value_or(at::kLong)).layout(layout).device(device));
 }
 
 }  // namespace hekla::aten::ops

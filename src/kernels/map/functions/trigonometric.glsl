@@ -15,3 +15,10 @@ Value map_atan2(Value y, Value x) { return precise_atan2(y, x); }
 Value map_sinc(Value x) {
   return abs(x) < 1e-20 ? 1 : precise_divide(sine_of_half_turns(x, 0), FLOAT_PI * x);
 }
+
+#if OUTPUTS == 2
+void map_polar(Value radius, Value angle, out Value results[OUTPUTS]) {
+  results[0] = radius * precise_cos(angle);
+  results[1] = radius * precise_sin(angle);
+}
+#endif
