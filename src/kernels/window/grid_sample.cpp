@@ -55,7 +55,7 @@ void launch_sampling(const View& samples, const GridSampling& sampling, const Vi
       width.push(launch, stride);
     }
   }
-  launch.push<int32_t>(sampling.padding).push<int32_t>(sampling.aligns_corners);
+  launch.push<int32_t>(sampling.padding).push(static_cast<int32_t>(sampling.units));
   launch.computes(static_cast<double>(samples.numel()) * kOperationsPerSample)
       .dispatch(divide_up(points * runs, gpu::kDefaultWorkgroupSize));
 }

@@ -17,6 +17,10 @@
 #define BORDER 1
 #define REFLECTION 2
 
+#define EDGES 0
+#define CORNER_CENTRES 1
+#define PIXELS 2
+
 #define PICTURE 0
 #define SAMPLES 1
 #define GRID 2
@@ -36,7 +40,7 @@ struct Parameters {
   Index channel_strides[4];  // For the grid, between the coordinates of a point.
   Index strides[AXES][4];
   int padding;
-  int aligns_corners;
+  int units;
 };
 #include "gpu/parameters.glsl"
 
@@ -64,7 +68,7 @@ Place reflected(Place place, Real low, Real span) {
 Place padded(Place place, Real size) {
   if (parameters.padding == ZEROS) return place;
   if (parameters.padding == REFLECTION) {
-    const bool aligns = parameters.aligns_corners != 0;
+    const bool aligns = parameters.units != EDGES;
     place = reflected(place, aligns ? 0 : -0.5, aligns ? size - 1 : size);
   }
   if (is_nan(place.value) || place.value <= 0) return Place(Real(0), Real(0));
@@ -77,10 +81,10 @@ Real slopes[AXES][TAPS];
 
 void find_taps(const int axis, Real coordinate) {
   const Real size = Real(parameters.sizes[axis]);
-  const bool aligns = parameters.aligns_corners != 0;
+  const bool aligns = parameters.units != EDGES;
   const Real slope = (aligns ? size - 1 : size) / 2;
   precise Real value = (coordinate + 1) * slope - (aligns ? 0 : 0.5);
-  Place place = Place(value, slope);
+  Place place = parameters.units == PIXELS ? Place(coordinate, Real(1)) : Place(value, slope);
   if (TAPS < 4) place = padded(place, size);
   if (!is_finite(place.value)) place = Place(Real(-100), Real(0));
 

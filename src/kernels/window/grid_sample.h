@@ -7,13 +7,17 @@
 
 namespace hekla::kernels {
 
+// A grid runs from -1 to 1 between the picture's edges or the centres of its corner pixels, or it
+// counts pixels. The values are those of grid_sample.glsl.
+enum class GridUnits : uint8_t { Edges, CornerCentres, Pixels };
+
 // The operands that both passes read. `grid` has a batch, the points' axes and their coordinates.
 struct GridSampling {
   View picture;
   View grid;
   int taps;     // On each axis: 1 for nearest, 2 for linear, 4 for cubic.
   int padding;  // 0 for zeros, 1 for the border, 2 for reflection.
-  bool aligns_corners;
+  GridUnits units;
 };
 
 void grid_sample(const View& samples, const GridSampling& sampling);
