@@ -107,6 +107,9 @@ at::Tensor addbmm(const at::Tensor& self, const at::Tensor& batch1, const at::Te
 at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {
   TORCH_CHECK(self.dim() == 1 && tensor.dim() == 1, "1D tensors expected, but got ", self.dim(),
               "D and ", tensor.dim(), "D tensors");
+  TORCH_CHECK(self.dtype() == tensor.dtype(),
+              "dot : expected both vectors to have same dtype, but found ", self.scalar_type(),
+              " and ", tensor.scalar_type());
   TORCH_CHECK(self.numel() == tensor.numel(), "inconsistent tensor size, expected tensor [",
               self.numel(), "] and src [", tensor.numel(), "] to have the same number of elements");
   at::Tensor out = self.new_empty({});
