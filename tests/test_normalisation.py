@@ -146,8 +146,9 @@ def test_weight_norm(dim, shape):
     assert_matches_cpu(torch._weight_norm, learned(4, 3, 5), learned(*shape), dim, **CLOSE)
 
 
-def test_renorm():
-    assert_matches_cpu(torch.renorm, sample(6, 5), 2, 0, 2.0)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex64], ids=str)
+def test_renorm(dtype):
+    assert_matches_cpu(torch.renorm, torch.randn(6, 5, dtype=dtype), 2, 0, 2.0)
 
 
 NORMALISATIONS = {

@@ -157,6 +157,17 @@ def test_out_arguments_may_be_strided():
     assert_matches_cpu(compute, sample(4, 6), *outs, torch.zeros(4, dtype=torch.int64))
 
 
+def test_complex_reductions():
+    def compute(z):
+        totals = z.sum(0), z.conj().sum(), z.mean(1, keepdim=True), z.prod(1), z.trace()
+        sizes = torch.var_mean(z, 0), z.std(), torch.linalg.vector_norm(z, 1), z.logsumexp(1)
+        return totals, sizes, z.all(1), z.count_nonzero(), z.equal(z.conj())
+
+    values = torch.randn(4, 6, dtype=torch.complex64)
+    values[0, 0], values[1, 1] = 0, 1j
+    assert_matches_cpu(compute, values)
+
+
 def test_equal():
     x = sample(5, 7).to(DEVICE)
     changed = x.clone()

@@ -51,6 +51,13 @@ def test_in_place_in_any_layout(layout):
     assert_matches_cpu(torch.Tensor.cumsum_, laid_out(sample(3, 4, 5), layout), 1)
 
 
+def test_complex_scans():
+    values = torch.randn(3, 7, dtype=torch.complex64)
+    values[0, 5], values[1, 1] = 0, 1j
+    assert_matches_cpu(lambda z: (z.cumsum(1), z.cumprod(1), z.nonzero()), values)
+    assert_matches_cpu(torch.logcumsumexp, values / 4, 1)
+
+
 def test_special_values():
     values = torch.tensor([[1, NAN, 3, NAN], [-INF, -INF, 2, 2], [0, INF, INF, 2], [INF] * 4])
     assert_matches_cpu(

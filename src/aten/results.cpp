@@ -4,6 +4,7 @@
 #include <c10/core/WrapDimMinimal.h>
 
 #include "aten/backend/allocator.h"
+#include "aten/complex.h"
 #include "aten/operands.h"
 
 namespace hekla::aten {
@@ -45,6 +46,17 @@ int wrap_dim(int64_t dim, const at::Tensor& tensor) {
 
 kernels::View rows_of(const at::TensorBase& tensor) {
   return tensor.dim() == 0 ? view_of(tensor).unsqueeze(0) : view_of(tensor);
+}
+
+kernels::View pairs_of(const at::Tensor& tensor) {
+  kernels::View view = part_of(tensor, 0);
+  view.sizes.push_back(2);
+  view.strides.push_back(1);
+  return view;
+}
+
+at::Tensor as_truth(const at::Tensor& tensor) {
+  return tensor.is_complex() ? tensor.ne(0) : tensor;
 }
 
 at::Tensor new_tensor(const at::Tensor& like, at::IntArrayRef sizes,

@@ -21,6 +21,11 @@ int wrap_dim(int64_t dim, const at::Tensor& tensor);
 // The view that goes with wrap_dim.
 kernels::View rows_of(const at::TensorBase& tensor);
 
+// A complex tensor as a real view, with a last dimension for its two parts.
+kernels::View pairs_of(const at::Tensor& tensor);
+// A real tensor that is zero exactly where this one is.
+at::Tensor as_truth(const at::Tensor& tensor);
+
 // Contiguous and uninitialised, on the device of `like`, and of its dtype unless one is given.
 at::Tensor new_tensor(const at::Tensor& like, at::IntArrayRef sizes,
                       std::optional<at::ScalarType> dtype = std::nullopt);

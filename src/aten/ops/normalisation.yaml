@@ -9,6 +9,7 @@ own:
   - _fused_rms_norm_backward
   - _weight_norm_interface
   - _weight_norm_interface_backward
+complex: [renorm]
 maps:
   kernels/normalisation/renorm.glsl:
     renorm_scale_factor: {ops: [renorm], types: Floating}

@@ -1,5 +1,6 @@
 #include "generated/reductions.h"
 
+#include <ATen/ops/logsumexp_native.h>
 #include <c10/core/DefaultDtype.h>
 
 #include <algorithm>
@@ -31,7 +32,22 @@ Axes listed_axes(at::OptionalIntArrayRef dims, const Tensor& self) {
 }
 
 at::ScalarType accumulating_type(const Tensor& self, OptionalType dtype) {
-  return dtype.value_or(self.is_floating_point() ? self.scalar_type() : at::kLong);
+  return dtype.value_or(c10::isIntegralType(self.scalar_type(), /*includeBool=*/true)
+                            ? at::kLong
+                            : self.scalar_type());
+}
+
+using Reduction = void (*)(const kernels::View&, const kernels::View&, Axes);
+
+// Reduces in the dtype of `out`. `on_pairs` serves for a complex one, and is given its parts.
+void accumulate(Reduction on_reals, Reduction on_pairs, const Tensor& out, const Tensor& self,
+                Axes axes) {
+  if (out.is_complex()) {
+    on_pairs(pairs_of(out), pairs_of(self.to(out.scalar_type())),
+             axes.without(static_cast<int>(self.dim())));
+  } else {
+    on_reals(view_of(out), view_of(self.is_complex() ? self.to(out.scalar_type()) : self), axes);
+  }
 }
 
 Tensor& extreme_of_all(Extreme which, const Tensor& self, Tensor& out) {
@@ -45,11 +61,22 @@ Tensor& extreme_of_all(Extreme which, const Tensor& self, Tensor& out) {
   return out;
 }
 
+// The variance of complex numbers is the sum of their parts' variances.
+void complex_spread(Spread kind, const Tensor& out, const Tensor& means, const Tensor& self,
+                    Axes axes, double divisor) {
+  const Tensor parts = new_tensor(self, out.sizes(), c10::toComplexType(out.scalar_type()));
+  kernels::spread(Spread::Variance, pairs_of(parts),
+                  means.defined() ? std::optional(pairs_of(means)) : std::nullopt, pairs_of(self),
+                  axes.without(static_cast<int>(self.dim())), divisor);
+  kernels::sum(view_of(out), pairs_of(parts), Axes::from(static_cast<int>(out.dim())));
+  if (kind == Spread::Deviation) out.sqrt_();
+}
+
 // Fills `out` if it is defined, and returns the spread and, if asked, the mean.
 std::tuple<Tensor, Tensor> spread(Spread kind, const Tensor& self, at::OptionalIntArrayRef dims,
                                   const std::optional<at::Scalar>& correction, bool keepdim,
                                   bool wants_mean, Tensor out = {}) {
-  TORCH_CHECK(self.is_floating_point(),
+  TORCH_CHECK(self.is_floating_point() || self.is_complex(),
               "std and var only support floating point and complex dtypes");
   const Axes axes = axes_of(dims, self);
   const at::DimVector shape = reduced_shape(self, axes, keepdim);
@@ -58,7 +85,7 @@ std::tuple<Tensor, Tensor> spread(Spread kind, const Tensor& self, at::OptionalI
                 " can't be cast to the desired output type ", out.scalar_type());
     prepare_out(out, self, shape, out.scalar_type());
   } else {
-    out = new_tensor(self, shape);
+    out = new_tensor(self, shape, c10::toRealValueType(self.scalar_type()));
   }
   const Tensor means = wants_mean ? new_tensor(self, shape) : Tensor();
   const double freedom =
@@ -68,12 +95,14 @@ std::tuple<Tensor, Tensor> spread(Spread kind, const Tensor& self, at::OptionalI
                "(): degrees of freedom is <= 0. Correction should be strictly less than the "
                "reduction factor (input numel divided by output numel).");
   }
-  if (self.numel() > 0) {
-    kernels::spread(kind, view_of(out), optional_view_of(means), view_of(self), axes,
-                    std::max(freedom, 0.0));
-  } else {
+  const double divisor = std::max(freedom, 0.0);
+  if (self.numel() == 0) {
     out.fill_(kNan);
-    if (wants_mean) means.fill_(kNan);
+    if (wants_mean) means.fill_(self.is_complex() ? at::Scalar(c10::complex(kNan, kNan)) : kNan);
+  } else if (self.is_complex()) {
+    complex_spread(kind, out, means, self, axes, divisor);
+  } else {
+    kernels::spread(kind, view_of(out), optional_view_of(means), view_of(self), axes, divisor);
   }
   return {out, means};
 }
@@ -83,7 +112,8 @@ void vector_norm(const Tensor& out, const Tensor& self, at::OptionalIntArrayRef 
   if (self.numel() == 0) {
     out.fill_(order < 0 ? std::numeric_limits<double>::infinity() : 0);
   } else {
-    kernels::vector_norm(view_of(out), view_of(self), axes_of(dims, self), order);
+    kernels::vector_norm(view_of(out), view_of(self.is_complex() ? self.abs() : self),
+                         axes_of(dims, self), order);
   }
 }
 
@@ -91,7 +121,7 @@ void vector_norm(const Tensor& out, const Tensor& self, at::OptionalIntArrayRef 
 
 void sum_IntList_out(const Tensor& self, at::OptionalIntArrayRef dims, bool /*keepdim*/,
                      OptionalType /*dtype*/, const Tensor& out) {
-  kernels::sum(view_of(out), view_of(self), axes_of(dims, self));
+  accumulate(kernels::sum, kernels::sum, out, self, axes_of(dims, self));
 }
 
 Tensor& nansum_out(const Tensor& self, at::OptionalIntArrayRef dims, bool keepdim,
@@ -110,19 +140,19 @@ Tensor nansum(const Tensor& self, at::OptionalIntArrayRef dims, bool keepdim, Op
 
 void mean_out(const Tensor& self, at::OptionalIntArrayRef dims, bool /*keepdim*/,
               OptionalType /*dtype*/, const Tensor& out) {
-  check_floating(out, "mean");
-  kernels::mean(view_of(out), view_of(self), axes_of(dims, self));
+  if (!out.is_complex()) check_floating(out, "mean");
+  accumulate(kernels::mean, kernels::mean, out, self, axes_of(dims, self));
 }
 
 Tensor prod(const Tensor& self, OptionalType dtype) {
   Tensor out = new_tensor(self, {}, accumulating_type(self, dtype));
-  kernels::multiply_out(view_of(out), view_of(self), Axes::all());
+  accumulate(kernels::multiply_out, kernels::multiply_out_complex, out, self, Axes::all());
   return out;
 }
 
 void prod_int_out(const Tensor& self, int64_t dim, bool /*keepdim*/, OptionalType /*dtype*/,
                   const Tensor& out) {
-  kernels::multiply_out(view_of(out), view_of(self), axes_of(dim, self));
+  accumulate(kernels::multiply_out, kernels::multiply_out_complex, out, self, axes_of(dim, self));
 }
 
 void linalg_vector_norm_out(const Tensor& self, const at::Scalar& order,
@@ -143,6 +173,7 @@ void norm_dtype_out(const Tensor& self, at::OptionalScalarRef order, at::IntArra
 }
 
 Tensor logsumexp(const Tensor& self, at::IntArrayRef dims, bool keepdim) {
+  if (self.is_complex()) return at::native::logsumexp(self, dims, keepdim);
   const Axes axes = axes_of(dims, self);
   Tensor out = new_tensor(
       self, reduced_shape(self, axes, keepdim),
@@ -154,7 +185,7 @@ Tensor logsumexp(const Tensor& self, at::IntArrayRef dims, bool keepdim) {
 Tensor count_nonzero_dim_IntList(const Tensor& self, at::IntArrayRef dims) {
   const Axes axes = axes_of(dims, self);
   Tensor out = new_tensor(self, reduced_shape(self, axes, false), at::kLong);
-  kernels::count_nonzero(view_of(out), view_of(self), axes);
+  kernels::count_nonzero(view_of(out), view_of(as_truth(self)), axes);
   return out;
 }
 
@@ -166,7 +197,7 @@ void all_out(const Tensor& self, int64_t dim, bool keepdim, const Tensor& out) {
 
 void all_dims_out(const Tensor& self, at::OptionalIntArrayRef dims, bool /*keepdim*/,
                   const Tensor& out) {
-  kernels::all_nonzero(view_of(out), view_of(self), listed_axes(dims, self));
+  kernels::all_nonzero(view_of(out), view_of(as_truth(self)), listed_axes(dims, self));
 }
 
 void any_all_out(const Tensor& self, const Tensor& out) { any_dims_out(self, {}, false, out); }
@@ -177,7 +208,7 @@ void any_out(const Tensor& self, int64_t dim, bool keepdim, const Tensor& out) {
 
 void any_dims_out(const Tensor& self, at::OptionalIntArrayRef dims, bool /*keepdim*/,
                   const Tensor& out) {
-  kernels::any_nonzero(view_of(out), view_of(self), listed_axes(dims, self));
+  kernels::any_nonzero(view_of(out), view_of(as_truth(self)), listed_axes(dims, self));
 }
 
 bool equal(const Tensor& self, const Tensor& other) {
@@ -185,7 +216,10 @@ bool equal(const Tensor& self, const Tensor& other) {
   if (self.numel() == 0) return true;
   const at::ScalarType type = c10::promoteTypes(self.scalar_type(), other.scalar_type());
   const Tensor differs = new_tensor(self, {}, at::kBool);
-  kernels::any_unequal(view_of(differs), view_of(self.to(type)), view_of(other.to(type)));
+  const auto values_of = [](const Tensor& each) {
+    return each.is_complex() ? pairs_of(each) : view_of(each);
+  };
+  kernels::any_unequal(view_of(differs), values_of(self.to(type)), values_of(other.to(type)));
   return !differs.item<bool>();
 }
 

@@ -36,3 +36,27 @@ own:
   - std.correction
   - std.correction_out
   - std_mean.correction
+complex:
+  - sum.dim_IntList
+  - mean.dim
+  - prod
+  - prod.dim_int
+  - linalg_vector_norm
+  - norm.ScalarOpt_dim
+  - norm.ScalarOpt_dim_dtype
+  - logsumexp
+  - count_nonzero.dim_IntList
+  - all
+  - all.dim
+  - all.dims
+  - any
+  - any.dim
+  - any.dims
+  - equal
+  - trace
+  - var.correction
+  - var.correction_out
+  - var_mean.correction
+  - std.correction
+  - std.correction_out
+  - std_mean.correction

@@ -14,10 +14,31 @@ using at::Tensor;
 using kernels::Extreme;
 using kernels::Scan;
 
+// Sums take the parts separately. The rest double the span that each element covers, step by step.
+void complex_scan(Scan kind, const Tensor& self, int dim, const Tensor& out) {
+  out.copy_(self);
+  if (out.dim() == 0) return;
+  if (kind == Scan::Sum) {
+    kernels::scan(kind, pairs_of(out), pairs_of(out), dim);
+    return;
+  }
+  for (int64_t span = 1; span < out.size(dim); span *= 2) {
+    const Tensor earlier = out.slice(dim, 0, -span);
+    const Tensor later = out.slice(dim, span);
+    later.copy_(kind == Scan::Product ? earlier.mul(later) : earlier.logaddexp(later));
+  }
+}
+
 void scan(Scan kind, const Tensor& self, int64_t dim, const Tensor& out) {
   at::assert_no_internal_overlap(out);
   const Tensor input = out.is_same(self) ? self : apart_from(self, out);
-  kernels::scan(kind, rows_of(out), rows_of(input), wrap_dim(dim, self));
+  if (out.is_complex()) {
+    complex_scan(kind, input, wrap_dim(dim, self), out);
+  } else {
+    kernels::scan(kind, rows_of(out),
+                  rows_of(self.is_complex() ? self.to(out.scalar_type()) : input),
+                  wrap_dim(dim, self));
+  }
 }
 
 }  // namespace
@@ -33,7 +54,7 @@ void cumprod_out(const Tensor& self, int64_t dim, std::optional<at::ScalarType> 
 }
 
 Tensor& _logcumsumexp_out(const Tensor& self, int64_t dim, Tensor& out) {
-  check_floating(self, "logcumsumexp");
+  if (!self.is_complex()) check_floating(self, "logcumsumexp");
   prepare_out(out, self, self.sizes(), self.scalar_type());
   scan(Scan::LogSumExp, self, dim, out);
   return out;
@@ -62,8 +83,9 @@ Tensor& nonzero_out(const Tensor& self, Tensor& out) {
               out.scalar_type());
   at::assert_no_internal_overlap(out);
   at::assert_no_overlap(out, self);
+  const Tensor truth = as_truth(self);
   std::optional<kernels::Nonzero> nonzero;
-  if (self.numel() > 0) nonzero.emplace(view_of(self));
+  if (self.numel() > 0) nonzero.emplace(view_of(truth));
   const int64_t count = nonzero ? nonzero->count() : 0;
   // As on the CPU, each column is dense: they are often taken apart to serve as indices.
   if (prepare_out(out, self, {count, self.dim()}, at::kLong)) {
@@ -82,7 +104,7 @@ Tensor& nonzero_static_out(const Tensor& self, int64_t size, int64_t fill_value,
   TORCH_CHECK(size >= 0, "nonzero_static: 'size' must be an non-negative integer");
   prepare_out(out, self, {size, self.dim()}, at::kLong);
   out.fill_(fill_value);
-  if (self.numel() > 0) kernels::Nonzero(view_of(self)).write(view_of(out));
+  if (self.numel() > 0) kernels::Nonzero(view_of(as_truth(self))).write(view_of(out));
   return out;
 }
 

@@ -10,3 +10,12 @@ own:
   - nonzero.out
   - nonzero_static
   - nonzero_static.out
+complex:
+  - cumsum
+  - cumprod
+  - _logcumsumexp
+  - _logcumsumexp.out
+  - nonzero
+  - nonzero.out
+  - nonzero_static
+  - nonzero_static.out

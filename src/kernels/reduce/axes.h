@@ -15,6 +15,7 @@ class Axes {
   static constexpr Axes from(int dim) { return Axes(~before(dim).bits_); }
 
   [[nodiscard]] constexpr bool has(int dim) const { return (bits_ >> dim & 1) != 0; }
+  [[nodiscard]] constexpr Axes without(int dim) const { return Axes(bits_ & all_but(dim).bits_); }
   constexpr Axes operator|(Axes other) const { return Axes(bits_ | other.bits_); }
 
  private:

@@ -37,6 +37,18 @@ void multiply_out(const View& result, const View& input, Axes axes) {
   reduce({kSums, "PRODUCT"}, result.dtype, result, input, axes);
 }
 
+void multiply_out_complex(const View& result, const View& input, Axes axes) {
+  const auto part = [](const View& pairs, int index) {
+    return pairs.select(pairs.rank() - 1, index);
+  };
+  Reduce({"kernels/reduce/functions/complex_product.glsl", "PRODUCT", 2}, result.dtype,
+         part(input, 0), axes)
+      .input(part(input, 1))
+      .result(part(result, 0))
+      .result(part(result, 1))
+      .run();
+}
+
 void vector_norm(const View& result, const View& input, Axes axes, double order) {
   const DType common = value_type(result.dtype);
   if (std::isinf(order)) {

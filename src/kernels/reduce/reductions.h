@@ -17,6 +17,9 @@ void multiply_out(const View& result, const View& input, Axes axes);
 void vector_norm(const View& result, const View& input, Axes axes, double order);
 void log_sum_exp(const View& result, const View& input, Axes axes);
 
+// Both views have a last dimension, outside `axes`, for the real and the imaginary part.
+void multiply_out_complex(const View& result, const View& input, Axes axes);
+
 // The result is Int64.
 void count_nonzero(const View& result, const View& input, Axes axes);
 void all_nonzero(const View& result, const View& input, Axes axes);
