@@ -130,7 +130,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> deform_conv2d_backward(
       sample_grid_backward(grad_samples, parts.pictures, parts.grid, kAtPixels, true);
   return {like(input, grad_input), like(weight, grad_weight),
           like(offset, grad_grid.transpose(2, 3).flip(2)), like(mask, grad_mask),
-          like(bias, rows.sum({0, 3}))};
+          like(bias, rows.sum(at::IntArrayRef{0, 3}))};
 }
 
 TORCH_LIBRARY_IMPL(torchvision, PrivateUse1, library) {
