@@ -76,6 +76,15 @@ def test_topk(length, count):
     assert_matches_cpu(lambda x: (x.topk(count), x.topk(count, largest=False)), values)
 
 
+@pytest.mark.parametrize("length", [9, 17, 100, 3000])
+@pytest.mark.parametrize("count", [2, 8, 9])
+def test_topk_of_many_rows_takes_the_first_of_equals(length, count):
+    values = with_ties(30, length)
+    expected = [each[:, :count] for each in values.sort(stable=True)]
+    found = [each.cpu() for each in values.to(DEVICE).topk(count, largest=False)]
+    torch.testing.assert_close(found, expected, equal_nan=True)
+
+
 @pytest.mark.parametrize("right", [False, True])
 def test_searchsorted(right):
     rows = sample(3, 20, dtype=torch.int32).float()

@@ -2,7 +2,8 @@
 //
 // A workgroup takes as many runs as it has room for. Ties go to the earlier entry, which makes the
 // bitonic network stable. A thread holds eight entries at a time, so three of the network's steps
-// cost one pass through shared memory.
+// cost one pass through shared memory. Once sorted blocks are as long as what is kept, each merge
+// keeps only its lesser half.
 
 #include "kernels/sort/entries.glsl"
 
@@ -48,13 +49,22 @@ int locate_run(int place, out Index offsets[4], out Index run) {
 }
 
 // Takes the steps that compare across bit `top` and up to two below it, in merges of 2^merge_bits.
-void take_steps(int merge_bits, int top) {
+// Only the first 2^block_bits entries of each merge are still wanted.
+void take_steps(int merge_bits, int block_bits, int top) {
   const int thread = int(gl_LocalInvocationIndex);
   const int low = max(top - (ITEM_BITS - 1), 0);
-  const int first = thread >> low << low + ITEM_BITS | thread & (1 << low) - 1;
+  int first = thread >> low << low + ITEM_BITS | thread & (1 << low) - 1;
+  first = first >> block_bits << merge_bits | first & (1 << block_bits) - 1;
+  if (first >= CAPACITY) return;
   const int reversing_bit = merge_bits < parameters.run_bits ? 1 << merge_bits : 0;
   Tagged items[ITEMS];
   [[unroll]] for (int item = 0; item < ITEMS; ++item) items[item] = TAGGED(first + (item << low));
+  if (block_bits < merge_bits && top == block_bits - 1) {
+    [[unroll]] for (int item = 0; item < ITEMS; ++item) {
+      const Tagged rival = TAGGED(first + (item << low) + (1 << merge_bits - 1));
+      if (precedes(rival, items[item])) items[item] = rival;
+    }
+  }
   [[unroll]] for (int bit = ITEM_BITS - 1; bit >= 0; --bit) {
     if (low + bit > top) continue;
     [[unroll]] for (int item = 0; item < ITEMS; ++item) {
@@ -84,9 +94,11 @@ void main() {
   }
   barrier();
 
+  const int kept_bits = max(findMSB(parameters.kept - 1) + 1, ITEM_BITS);
   for (int merge_bits = 1; merge_bits <= parameters.run_bits; ++merge_bits) {
-    for (int top = merge_bits - 1; top >= 0; top -= ITEM_BITS) {
-      take_steps(merge_bits, top);
+    const int block_bits = min(merge_bits, kept_bits);
+    for (int top = block_bits - 1; top >= 0; top -= ITEM_BITS) {
+      take_steps(merge_bits, block_bits, top);
       barrier();
     }
   }
