@@ -45,6 +45,11 @@ def test_evenly_spaced_values(steps, dtype):
     assert_made_alike(torch.logspace, 0.5, 4.5, steps, base=2, dtype=dtype)
 
 
+def test_evenly_spaced_complex_values():
+    assert_made_alike(torch.linspace, -1 + 2j, 3 - 1j, 7)
+    assert_made_alike(torch.logspace, 0.5j, 1 - 0.25j, 7)
+
+
 def test_linspace_ends_exactly():
     assert torch.linspace(0.1, 0.7, 1000, dtype=torch.float64, device=DEVICE)[-1].item() == 0.7
 

@@ -19,7 +19,7 @@ maps:
     sigmoid_backward: {complex: true}
     tanh_backward: {complex: true}
     logit_backward:
-    silu:
+    silu: {complex: true}
     silu_backward:
     mish:
     mish_backward:

@@ -4,6 +4,7 @@
 #include <ATen/native/RangeUtils.h>
 #include <ATen/native/Resize.h>
 #include <ATen/ops/ones.h>
+#include <ATen/ops/pow.h>
 
 #include <cmath>
 
@@ -15,8 +16,8 @@
 namespace hekla::aten::ops {
 namespace {
 
-// Calls `fill` with a one-dimensional view of `count` elements, and leaves them in `out`. An `out`
-// that already has so many keeps its shape.
+// Calls `fill` with a one-dimensional tensor of `count` elements, and leaves them in `out`. An
+// `out` that already has so many keeps its shape.
 template <class Fill>
 at::Tensor& fill_sequence(at::Tensor& out, int64_t count, const Fill& fill) {
   TORCH_CHECK_NOT_IMPLEMENTED(out.scalar_type() != at::kBool, gpu::current_operator(),
@@ -24,18 +25,18 @@ at::Tensor& fill_sequence(at::Tensor& out, int64_t count, const Fill& fill) {
   if (out.numel() != count) at::native::resize_output(out, {count});
   at::assert_no_internal_overlap(out);
   if (out.dim() == 1) {
-    fill(view_of(out));
+    fill(out);
     return out;
   }
   const at::Tensor flat = out.new_empty({count});
-  fill(view_of(flat));
+  fill(flat);
   return out.copy_(flat.view(out.sizes()));
 }
 
 at::Tensor& fill_range(at::Tensor& out, int64_t count, const at::Scalar& start,
                        const at::Scalar& step) {
-  return fill_sequence(out, count, [&](const kernels::View& view) {
-    kernels::arange(view, scalar_of(start), scalar_of(step));
+  return fill_sequence(out, count, [&](const at::Tensor& flat) {
+    kernels::arange(view_of(flat), scalar_of(start), scalar_of(step));
   });
 }
 
@@ -85,16 +86,24 @@ at::Tensor& range_out(const at::Scalar& start, const at::Scalar& end, const at::
 at::Tensor& linspace_out(const at::Scalar& start, const at::Scalar& end, int64_t steps,
                          at::Tensor& out) {
   TORCH_CHECK(steps >= 0, "number of steps must be non-negative");
-  return fill_sequence(out, steps, [&](const kernels::View& view) {
-    kernels::linspace(view, start.toDouble(), end.toDouble());
+  return fill_sequence(out, steps, [&](const at::Tensor& flat) {
+    if (!flat.is_complex()) {
+      kernels::linspace(view_of(flat), start.toDouble(), end.toDouble());
+      return;
+    }
+    const c10::complex<double> first = start.toComplexDouble();
+    const c10::complex<double> last = end.toComplexDouble();
+    kernels::linspace(part_of(flat, 0), first.real(), last.real());
+    kernels::linspace(part_of(flat, 1), first.imag(), last.imag());
   });
 }
 
 at::Tensor& logspace_out(const at::Scalar& start, const at::Scalar& end, int64_t steps, double base,
                          at::Tensor& out) {
+  if (out.is_complex()) return at::pow_out(out, base, linspace_out(start, end, steps, out));
   TORCH_CHECK(steps >= 0, "number of steps must be non-negative");
-  return fill_sequence(out, steps, [&](const kernels::View& view) {
-    kernels::logspace(view, start.toDouble(), end.toDouble(), base);
+  return fill_sequence(out, steps, [&](const at::Tensor& flat) {
+    kernels::logspace(view_of(flat), start.toDouble(), end.toDouble(), base);
   });
 }
 

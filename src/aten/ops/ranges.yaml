@@ -10,4 +10,4 @@ own:
   - triu
   - tril_indices
   - triu_indices
-complex: [eye.out, eye.m_out, tril, triu]
+complex: [linspace.out, logspace.out, eye.out, eye.m_out, tril, triu]

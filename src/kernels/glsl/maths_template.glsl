@@ -28,10 +28,11 @@ Float precise_divide(Float dividend, Float divisor) {
 #elif IS_DOUBLE
   precise const Float estimate = dividend / divisor;
   precise const Float refined = estimate + fma(-estimate, divisor, dividend) / divisor;
-  return abs(refined) > 0 && is_finite(refined) ? refined : estimate;
+  return abs(refined) > 0 && is_finite(refined) && abs(dividend) > 1e-290lf ? refined : estimate;
 #else
-  // GPUs multiply by a reciprocal, which has to stay in range.
-  const float scale = abs(divisor) > 1e37 ? 0.0625 : (abs(divisor) < 1e-37 ? 16777216.0 : 1.0);
+  // GPUs multiply by a reciprocal. That and the remainder have to stay above the subnormals.
+  const bool is_tiny = min(abs(dividend), abs(divisor)) < 1e-28;
+  const float scale = abs(divisor) > 1e27 ? 0.0625 : (is_tiny ? 4294967296.0 : 1.0);
   precise const float top = dividend * scale;
   precise const float bottom = divisor * scale;
   precise const float inverse = 1 / bottom;
@@ -46,10 +47,12 @@ Float precise_sqrt(Float x) {
 #if ROUNDS_DIVISION
   return sqrt(x);
 #else
-  const Float inverse = inversesqrt(x);
-  precise const Float estimate = x * inverse;
-  precise const Float refined = fma(fma(-estimate, estimate, x), 0.5 * inverse, estimate);
-  return refined > 0 ? refined : (x < 0 ? FLOAT_NAN : x);
+  const bool is_tiny = x < 1e-28;
+  const Float square = is_tiny ? x * 18446744073709551616.0 : x;
+  const Float inverse = inversesqrt(square);
+  precise const Float estimate = square * inverse;
+  precise const Float refined = fma(fma(-estimate, estimate, square), 0.5 * inverse, estimate);
+  return refined > 0 ? refined * (is_tiny ? 1 / 4294967296.0 : 1) : (x < 0 ? FLOAT_NAN : x);
 #endif
 }
 

@@ -30,10 +30,8 @@ int chunk_length;
 void find_chunk() {
   uint index = 0;
   for (uint step = 64; step > 0; step >>= 1) {
-    const uint next = index + step;
-    if (next < parameters.row_count && parameters.rows[next].first_group <= group_index()) {
-      index = next;
-    }
+    const uint next = min(index + step, parameters.row_count - 1);
+    if (parameters.rows[next].first_group <= group_index()) index = next;
   }
   row = parameters.rows[index];
   chunk_index = group_index() - row.first_group;

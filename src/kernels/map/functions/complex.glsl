@@ -175,6 +175,7 @@ Complex complex_acosh(Complex z) {
 }
 
 Complex complex_sigmoid(Complex z) { return complex_reciprocal(ONE + complex_exp(-z)); }
+Complex complex_silu(Complex z) { return complex_div(z, ONE + complex_exp(-z)); }
 Complex complex_sigmoid_backward(Complex gradient, Complex y) {
   return complex_mul(gradient, complex_conj_physical(complex_mul(ONE - y, y)));
 }
