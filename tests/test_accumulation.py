@@ -64,6 +64,17 @@ def test_16_bit_sums_accumulate_in_float32(dtype, either_mode):
     assert ones[:1].index_add(0, index, ones).item() == torch.tensor(5001.0).to(dtype)
 
 
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128])
+def test_complex_numbers_are_summed(dtype, either_mode):
+    x, source = torch.randn(3, 4, dtype=dtype).t(), torch.randn(9, 3, dtype=dtype)
+    index = torch.randint(4, (9, 3))
+    assert_matches_cpu(accumulated, x, index[:, 0], source)
+    assert_matches_cpu(torch.scatter_add, x, 0, index, source)
+    assert_matches_cpu(torch.put, x, index, source, accumulate=True)
+    assert_matches_cpu(lambda x, *rest: x.index_add(0, *rest, alpha=2j), x, index[:, 1], source)
+    assert_matches_cpu(lambda x, index: x.conj()[index], x.requires_grad_(), index)
+
+
 def test_narrow_sums_leave_the_gaps_of_a_view_alone():
     def add(whole, index, values):
         whole[:, 1::2].index_add_(0, index, values)

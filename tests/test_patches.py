@@ -29,6 +29,13 @@ def test_an_unfolded_view_has_a_gradient(dim, size, step):
     assert_matches_cpu(torch.Tensor.unfold, picture(4, 9, 8), dim, size, step)
 
 
+def test_complex_pictures_are_padded_and_cut_into_patches():
+    x = torch.randn(2, 2, 5, 6, dtype=torch.complex64, requires_grad=True)
+    assert_matches_cpu(F.pad, x, (2, 1, 0, 3), "reflect")
+    assert_matches_cpu(F.unfold, x, 2, padding=1)
+    assert_matches_cpu(torch.Tensor.unfold, x, 2, 3, 1)
+
+
 def test_an_unfolded_scalar_has_a_gradient():
     assert_matches_cpu(torch.Tensor.unfold, picture(), 0, 1, 1)
 

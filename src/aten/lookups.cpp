@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/ops/scalar_tensor.h>
 
+#include "aten/complex.h"
 #include "aten/operands.h"
 
 namespace hekla::aten {
@@ -16,6 +17,10 @@ Dims strides_of(const at::Tensor& tensor) {
   return tensor.dim() == 0 ? Dims{0} : dims_of(tensor.strides());
 }
 
+bool is_viewed_in_pairs(const at::TensorBase& tensor, Action action) {
+  return tensor.itemsize() == 16 || (tensor.is_complex() && action == Action::Sum);
+}
+
 void look_along(const at::Tensor& table, int64_t dim, const at::Tensor& index,
                 const at::Tensor& dense, Action action, kernels::Sequence sequence) {
   if (index.numel() == 0) return;
@@ -25,7 +30,7 @@ void look_along(const at::Tensor& table, int64_t dim, const at::Tensor& index,
   kernels::Lookup lookup(restrided(table, sizes, table_strides, action),
                          kernels::Negatives::AreFaults);
   lookup.choose(restrided(index, sizes, strides_of(index), Action::Gather),
-                table.dim() == 0 ? 1 : table.size(dim), stride_in_view(table, stride));
+                table.dim() == 0 ? 1 : table.size(dim), stride_in_view(table, stride, action));
   run_lookup(lookup, table, restrided(dense, sizes, strides_of(dense), action), action, sequence);
 }
 
@@ -64,16 +69,22 @@ at::Tensor constant_like(const at::Tensor& model, const at::Scalar& value, at::I
 
 kernels::View restrided(const at::TensorBase& tensor, const Dims& sizes, const Dims& strides,
                         Action action) {
+  const bool is_in_pairs = is_viewed_in_pairs(tensor, action);
   const bool moves = action == Action::Gather || action == Action::Replace;
-  kernels::View view = moves ? bits_of(tensor) : view_of(tensor);
+  kernels::View view =
+      moves ? bits_of(tensor) : (is_in_pairs ? part_of(tensor, 0) : view_of(tensor));
   view.sizes = sizes;
   view.strides = strides;
-  if (tensor.itemsize() == 16) {
+  if (is_in_pairs) {
     for (int64_t& stride : view.strides) stride *= 2;
     view.sizes.push_back(2);
     view.strides.push_back(1);
   }
   return view;
+}
+
+int64_t stride_in_view(const at::TensorBase& table, int64_t stride, Action action) {
+  return is_viewed_in_pairs(table, action) ? 2 * stride : stride;
 }
 
 void run_lookup(const kernels::Lookup& lookup, const at::TensorBase& table,

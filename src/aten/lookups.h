@@ -28,14 +28,13 @@ at::Tensor occurrences(const at::Tensor& index, int64_t size);
 at::Tensor constant_like(const at::Tensor& model, const at::Scalar& value, at::IntArrayRef sizes);
 
 // A tensor's memory under other sizes and strides: as its own dtype for an action that computes,
-// and otherwise as bits_of gives it.
+// and otherwise as bits_of gives it. To be summed, a complex tensor gains a dimension for its
+// parts.
 kernels::View restrided(const at::TensorBase& tensor, const kernels::Dims& sizes,
                         const kernels::Dims& strides, kernels::Action action);
 
 // A stride of `table` in the elements of that view.
-inline int64_t stride_in_view(const at::TensorBase& table, int64_t stride) {
-  return table.itemsize() == 16 ? 2 * stride : stride;
-}
+int64_t stride_in_view(const at::TensorBase& table, int64_t stride, kernels::Action action);
 
 // Gathers or scatters. Raises if the lookup reaches beyond the storage of `table`.
 void run_lookup(const kernels::Lookup& lookup, const at::TensorBase& table,

@@ -1,5 +1,7 @@
 #include "aten/windows.h"
 
+#include <ATen/ops/view_as_real.h>
+
 #include "aten/operands.h"
 
 namespace hekla::aten {
@@ -24,6 +26,17 @@ WindowViews::WindowViews(int64_t axes, const at::Tensor& target, const at::Tenso
   TORCH_CHECK(indices.scalar_type() == at::kLong, gpu::current_operator(),
               ": indices must be int64, but got ", indices.dtype());
   indices_ = batched(indices, axes);
+}
+
+void for_each_part(const at::Tensor& target, const at::Tensor& source,
+                   c10::function_ref<void(const at::Tensor&, const at::Tensor&)> run) {
+  if (!target.is_complex() || !source.is_complex()) {
+    run(target, source);
+    return;
+  }
+  for (const int part : {0, 1}) {
+    run(at::view_as_real(target).select(-1, part), at::view_as_real(source).select(-1, part));
+  }
 }
 
 void check_picture(const at::Tensor& input, int64_t axes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <c10/util/FunctionRef.h>
 
 #include <optional>
 
@@ -27,6 +28,10 @@ class WindowViews {
   kernels::View source_;
   std::optional<kernels::View> indices_;
 };
+
+// Runs a linear operator on real tensors, or on each part of complex ones.
+void for_each_part(const at::Tensor& target, const at::Tensor& source,
+                   c10::function_ref<void(const at::Tensor&, const at::Tensor&)> run);
 
 // Raises unless `input` has channels and `axes` more dimensions, and is empty at most in its batch.
 void check_picture(const at::Tensor& input, int64_t axes);

@@ -8,6 +8,7 @@
 #include "aten/backend/arguments.h"
 #include "aten/backend/fallback.h"
 #include "aten/checks.h"
+#include "aten/complex.h"
 #include "aten/lookups.h"
 #include "aten/operands.h"
 
@@ -88,7 +89,7 @@ void put_at(const Tensor& self, const std::vector<Tensor>& indices, const Tensor
   for (int64_t dim = 0; dim < self.dim(); ++dim) {
     if (!indices[dim].defined()) continue;
     lookup.choose(view_of(indices[dim]).expand(leading), self.size(dim),
-                  stride_in_view(self, self.stride(dim)));
+                  stride_in_view(self, self.stride(dim), action));
   }
   const Tensor expanded = values.expand(positions);
   run_lookup(lookup, self, restrided(expanded, sizes, dims_of(expanded.strides()), action), action);
@@ -98,7 +99,7 @@ void put_at(const Tensor& self, const std::vector<Tensor>& indices, const Tensor
 
 Tensor& _index_put_impl_(Tensor& self, const Indices& indices, const Tensor& values,
                          bool accumulate, bool unsafe) {
-  if (accumulate && !is_computable(self.scalar_type(), self.device().index())) {
+  if (accumulate && !has_computable_parts(self)) {
     fall_back("_index_put_impl_", self, indices, values, accumulate, unsafe);
     return self;
   }

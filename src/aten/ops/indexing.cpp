@@ -8,9 +8,9 @@
 #include <ATen/ops/index.h>
 #include <ATen/ops/put_native.h>
 
-#include "aten/backend/arguments.h"
 #include "aten/backend/fallback.h"
 #include "aten/checks.h"
+#include "aten/complex.h"
 #include "aten/lookups.h"
 #include "aten/operands.h"
 #include "kernels/gather/spread.h"
@@ -43,7 +43,7 @@ void replace_slices(const TensorIteratorBase& iterator, int64_t size, int64_t st
                     const kernels::View& values, Negatives negatives) {
   const at::TensorBase& table = iterator.tensor_base(0);
   Lookup lookup(operand_of(iterator, 0), negatives);
-  lookup.choose(operand_of(iterator, 1), size, stride_in_view(table, stride));
+  lookup.choose(operand_of(iterator, 1), size, stride_in_view(table, stride, Action::Replace));
   run_lookup(lookup, table, values, Action::Replace);
 }
 
@@ -53,7 +53,7 @@ void look_up_flat(const TensorIteratorBase& iterator, const at::TensorBase& tabl
   const kernels::View index = operand_of(iterator, 1);
   Lookup lookup(restrided(flat, index.sizes, Dims(index.rank(), 0), action),
                 Negatives::CountFromEnd);
-  lookup.choose(index, flat.numel(), stride_in_view(flat, 1));
+  lookup.choose(index, flat.numel(), stride_in_view(flat, 1, action));
   run_lookup(lookup, flat, operand_of(iterator, 0, action), action);
   if (action != Action::Gather && !flat.is_same(table)) Tensor(table).copy_(Tensor(flat));
 }
@@ -118,7 +118,7 @@ std::tuple<Tensor, Tensor> broadcast_with_mask(const Tensor& self, const Tensor&
 }  // namespace
 
 Tensor& put_(Tensor& self, const Tensor& index, const Tensor& source, bool accumulate) {
-  if (!accumulate || is_computable(self.scalar_type(), self.device().index())) {
+  if (!accumulate || has_computable_parts(self)) {
     return at::native::put_(self, index, source, accumulate);
   }
   fall_back("put_", self, index, source, accumulate);

@@ -32,7 +32,9 @@ struct Padding {
   }
 
   void run(kernels::Pass pass, const Tensor& target, const Tensor& source) const {
-    kernels::pad(pass, WindowViews(axes, target, source), border, before);
+    for_each_part(target, source, [&](const Tensor& to, const Tensor& from) {
+      kernels::pad(pass, WindowViews(axes, to, from), border, before);
+    });
   }
 
   kernels::Border border;
@@ -59,7 +61,7 @@ Tensor forward(kernels::Border border, int64_t axes, const Tensor& input, IntArr
 Tensor backward(kernels::Border border, int64_t axes, const Tensor& grad_output,
                 const Tensor& input, IntArrayRef amounts, Tensor grad_input = {}) {
   const Padding padding(border, axes, input, amounts);
-  check_floating(grad_output);
+  if (!grad_output.is_complex()) check_floating(grad_output);
   check_sizes("grad_output", grad_output, padding.sizes);
   follow_format(prepare_result(grad_input, input.sizes(), input), input, axes);
   padding.run(kernels::Pass::Backward, grad_input, grad_output);

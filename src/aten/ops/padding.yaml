@@ -1,5 +1,5 @@
 # Reflection and replication padding. PyTorch composes constant and circular padding from copies.
-own:
+own: &all
   - reflection_pad1d
   - reflection_pad1d_backward
   - reflection_pad2d
@@ -16,3 +16,4 @@ own:
   - replication_pad3d
   - replication_pad3d_backward
   - replication_pad3d_backward.grad_input
+complex: *all

@@ -33,6 +33,12 @@ struct Patches {
   kernels::Sliding sliding;
 };
 
+void fold(const Tensor& picture, const Tensor& windows, const kernels::Sliding& sliding) {
+  for_each_part(picture, windows, [&](const Tensor& to, const Tensor& from) {
+    kernels::fold(view_of(to), view_of(from), sliding);
+  });
+}
+
 Tensor& unpool(int64_t axes, const Tensor& input, const Tensor& indices, IntArrayRef size,
                Tensor& out) {
   check_floating(input);
@@ -94,7 +100,7 @@ Tensor& col2im_out(const Tensor& self, IntArrayRef size, IntArrayRef kernel, Int
   prepare_result(out, IntArrayRef(sizes).slice(has_batch ? 0 : 1), self);
   const Tensor windows = self.view({sizes[0], channels, kernel[0], kernel[1],
                                     patches.count(0, size[0]), patches.count(1, size[1])});
-  kernels::fold(view_of(out.view(sizes)), view_of(windows), patches.sliding);
+  fold(out.view(sizes), windows, patches.sliding);
   return out;
 }
 
@@ -115,9 +121,9 @@ Tensor unfold_backward(const Tensor& grad, IntArrayRef input_sizes, int64_t dim,
   // The dimensions ahead of `dim` serve as a batch, and those behind it as channels.
   dim = c10::maybe_wrap_dim(dim, grad_input.dim());
   const int64_t batch = c10::multiply_integers(input_sizes.slice(0, dim));
-  kernels::fold(view_of(grad_input.view({batch, input_sizes[dim], -1}).transpose(1, 2)),
-                view_of(grad.reshape({batch, grad.size(dim), -1, size}).permute({0, 2, 3, 1})),
-                {{size}, {step}, {0}, {1}});
+  fold(grad_input.view({batch, input_sizes[dim], -1}).transpose(1, 2),
+       grad.reshape({batch, grad.size(dim), -1, size}).permute({0, 2, 3, 1}),
+       {{size}, {step}, {0}, {1}});
   return grad_input;
 }
 

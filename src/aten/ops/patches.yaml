@@ -10,3 +10,4 @@ own:
   - max_unpool3d
   - max_unpool3d.out
 shared: [channel_shuffle]
+complex: [im2col, im2col.out, col2im, col2im.out, unfold_backward, channel_shuffle]
