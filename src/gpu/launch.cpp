@@ -14,6 +14,16 @@ Launch::Launch(Device& device, const char* source, int workgroup_size) : device_
   variant_.workgroup_size = workgroup_size;
 }
 
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): as above.
+Launch::Launch(const Launch& other)
+    : device_(other.device_),
+      variant_(other.variant_),
+      accesses_(other.accesses_),
+      operations_(other.operations_),
+      size_(other.size_) {
+  std::memcpy(parameters_.data(), other.parameters_.data(), size_);
+}
+
 Launch& Launch::operand(const Range& range, bool writes) {
   if (range.empty()) return push<uint64_t>(0);
   const int owner = device_of(range.origin);
@@ -40,6 +50,14 @@ void Launch::dispatch(int64_t groups) {
   }
   device_.stream().dispatch(*this, device_.pipelines().get(variant_),
                             static_cast<uint32_t>(groups));
+}
+
+void Launch::dispatch_open(int64_t groups, const Range& result, int kind) {
+  if (groups > 0 && !device_.stream().hold(*this, groups, result, kind)) dispatch(groups);
+}
+
+bool Launch::follow(const Range& result, int kind) {
+  return device_.stream().join(*this, result, kind);
 }
 
 void Launch::raise_too_many_parameters() {

@@ -36,8 +36,9 @@ class Launch {
 
   // `workgroup_size` is a multiple of the subgroup size, and the kernel's WORKGROUP_SIZE.
   Launch(Device& device, const char* source, int workgroup_size = kDefaultWorkgroupSize);
-  Launch(const Launch&) = delete;
+  Launch(const Launch& other);
   Launch& operator=(const Launch&) = delete;
+  ~Launch() = default;
 
   // Each distinct set of definitions is compiled once. A suffix gives the macro NAME_suffix.
   Launch& define(const char* name, const char* text, int64_t suffix = -1) {
@@ -80,9 +81,18 @@ class Launch {
   // Records `groups` workgroups, which the kernel tells apart by group_index(). Zero does nothing.
   void dispatch(int64_t groups);
 
+  // The same for a kernel that stores every element of `result` once. It is held back until the
+  // next command, so that operations on that result can join it. `kind` tells dtypes apart.
+  void dispatch_open(int64_t groups, const Range& result, int kind);
+  // In place of a dispatch, joins the launch that is held for this result, if there is one with
+  // room. Its kernel then has FOLLOWERS and, numbered by suffix, each follower's definitions. Their
+  // parameters, which must be 8 bytes each, are its `follower_words`.
+  [[nodiscard]] bool follow(const Range& result, int kind);
+
   [[nodiscard]] Device& device() const { return device_; }
 
  private:
+  friend class HeldLaunch;
   friend class Stream;
 
   Launch& operand(const Range& range, bool writes);

@@ -17,6 +17,9 @@ layout(push_constant, scalar) uniform PushConstants {
 #else
   Parameters parameters;
 #endif
+#ifdef FOLLOWERS
+  uint64_t follower_words[FOLLOWER_WORDS];  // The last is zero.
+#endif
 };
 
 // Counts from zero over the whole launch, however many dispatches that takes.

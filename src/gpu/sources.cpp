@@ -43,7 +43,8 @@ class Assembler {
     for (std::string line; std::getline(lines, line);) {
       ++number;
       if (line.starts_with(kDirective)) {
-        include(target_of(line.substr(kDirective.size())));
+        const std::string target = target_of(line.substr(kDirective.size()));
+        if (!target.empty()) include(target);
         mark(number + 1);
       } else {
         text.append(line).push_back('\n');
@@ -60,7 +61,7 @@ class Assembler {
     for (const Definition& each : variant_.definitions) {
       if (each.macro() == name) return each.value();
     }
-    raise(ErrorKind::Runtime, variant_.source, " includes ", name, ", which is not defined.");
+    return {};
   }
 
   const Variant& variant_;

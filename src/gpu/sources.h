@@ -20,7 +20,7 @@ std::span<const SourceFile> embedded_sources();
 
 // The whole text of a variant: the device's macros, the variant's, gpu/prelude.glsl and the kernel.
 // `#include "path"` is expanded once for each file, whatever conditionals surround it, and
-// `#include NAME` takes the path from the variant's definition of NAME. A file named
+// `#include NAME` takes the path from the variant's definition of NAME, if it has one. A file named
 // *_template.glsl is expanded every time.
 std::string assemble_source(const Variant& variant, const Capabilities& device);
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <optional>
 
 #include "gpu/batches.h"
 #include "gpu/faults.h"
 #include "gpu/hazards.h"
+#include "gpu/held_launch.h"
 #include "gpu/launch.h"
 #include "gpu/pipelines.h"
 #include "gpu/platform.h"
@@ -44,17 +46,39 @@ struct PushConstants {
   std::array<std::byte, Launch::kMostPushedBytes> parameters;
 };
 
+uint64_t bytes_touched(std::span<const Access> accesses) {
+  uint64_t bytes = 0;
+  for (const Access& access : accesses) bytes += access.range.end - access.range.begin;
+  return bytes;
+}
+
 }  // namespace
 
 // All that the stream's lock guards.
 class Stream::Recorder {
  public:
-  Recorder(const Context& context, const Pipelines& pipelines)
+  Recorder(const Context& context, Pipelines& pipelines)
       : context(context),
+        pipelines(pipelines),
         layout(pipelines.layout()),
         batches(context),
         faults(context),
         timestamps(context) {}
+
+  // Takes the lock for a command or a submission, which must come after the launch that is held.
+  std::unique_lock<std::mutex> enter() {
+    std::unique_lock lock(mutex);
+    if (held) {
+      HeldLaunch last = *held;
+      held.reset();
+      const OperatorScope scope(last.operator_name);
+      const Launch& launch = last.finish();
+      record(launch, pipelines.get(launch.variant_), last.groups);
+    }
+    return lock;
+  }
+
+  void record(const Launch& launch, const Pipeline& pipeline, uint32_t groups);
 
   // Makes the next command wait for those that it conflicts with.
   void order(std::span<const Access> accesses) {
@@ -107,10 +131,13 @@ class Stream::Recorder {
   };
 
   const Context& context;
+  Pipelines& pipelines;
   VkPipelineLayout layout;
   const bool always_waits = settings().disabled.barrier_elision;
   const bool is_synchronous = settings().synchronous;
+  const bool fuses = !settings().disabled.fusion && !is_synchronous;
   std::mutex mutex;
+  std::optional<HeldLaunch> held;
   Batches batches;
   Faults faults;
   Timestamps timestamps;
@@ -133,18 +160,11 @@ class Stream::Recorder {
   double work_limit_ = kFirstBatchWork;
 };
 
-Stream::Stream(const Context& context, const Pipelines& pipelines)
-    : recorder_(std::make_unique<Recorder>(context, pipelines)) {}
-
-Stream::~Stream() { close(); }
-
-void Stream::dispatch(const Launch& launch, const Pipeline& pipeline, uint32_t groups) {
-  Recorder& recorder = *recorder_;
-  const Context& vk = recorder.context;
+void Stream::Recorder::record(const Launch& launch, const Pipeline& pipeline, uint32_t groups) {
+  const Context& vk = context;
   const Capabilities& device = vk.adapter.capabilities;
 
-  uint64_t bytes = 0;
-  for (const Access& access : launch.accesses_) bytes += access.range.end - access.range.begin;
+  const uint64_t bytes = bytes_touched(launch.accesses_);
   const double work = static_cast<double>(bytes) + launch.operations_ / kOperationsPerByte;
   const double pieces = std::ceil(work / (kMostDispatchWorkPerCore * device.core_count));
   const uint32_t step = std::min(
@@ -157,43 +177,78 @@ void Stream::dispatch(const Launch& launch, const Pipeline& pipeline, uint32_t g
   // The kernel's block is padded to its 8-byte alignment.
   const size_t pushed = Launch::kHeaderBytes + (is_pushed ? (parameters.size() + 7) & ~7U : 8);
 
-  std::unique_lock lock(recorder.mutex);
-  constants.label = recorder.faults.next_label();
-  constants.fault_address = recorder.faults.address();
-  recorder.order(launch.accesses_);
-  const uint32_t start =
-      recorder.is_profiling ? recorder.timestamps.record(recorder.batches.commands()) : 0;
+  constants.label = faults.next_label();
+  constants.fault_address = faults.address();
+  order(launch.accesses_);
+  const uint32_t start = is_profiling ? timestamps.record(batches.commands()) : 0;
   for (uint32_t first = 0; first < groups; first += step) {
     if (!is_pushed) {
-      if (!recorder.batches.has_room_for_parameters(parameters.size())) recorder.submit();
-      if (recorder.is_closed) return;
-      const uint64_t address = recorder.batches.store_parameters(parameters);
+      if (!batches.has_room_for_parameters(parameters.size())) submit();
+      if (is_closed) return;
+      const uint64_t address = batches.store_parameters(parameters);
       std::memcpy(constants.parameters.data(), &address, sizeof address);
     }
     const uint32_t count = std::min(step, groups - first);
-    VkCommandBuffer commands = recorder.batches.commands();
-    recorder.bind(commands, pipeline);
+    VkCommandBuffer commands = batches.commands();
+    bind(commands, pipeline);
     constants.first_group = first;
-    vk.vkCmdPushConstants(commands, recorder.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+    vk.vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                           static_cast<uint32_t>(pushed), &constants);
     vk.vkCmdDispatch(commands, count, 1, 1);
-    if (recorder.is_profiling && first + count == groups) {
-      recorder.profile.push_back(
-          {{current_operator(), pipeline.description, 0, bytes, launch.operations_},
-           start,
-           recorder.timestamps.record(commands)});
+    if (is_profiling && first + count == groups) {
+      profile.push_back({{current_operator(), pipeline.description, 0, bytes, launch.operations_},
+                         start,
+                         timestamps.record(commands)});
     }
-    recorder.account(work * count / groups);
+    account(work * count / groups);
   }
-  lock.unlock();
+}
+
+Stream::Stream(const Context& context, Pipelines& pipelines)
+    : recorder_(std::make_unique<Recorder>(context, pipelines)) {}
+
+Stream::~Stream() { close(); }
+
+void Stream::dispatch(const Launch& launch, const Pipeline& pipeline, uint32_t groups) {
+  Recorder& recorder = *recorder_;
+  {
+    const auto lock = recorder.enter();
+    recorder.record(launch, pipeline, groups);
+  }
   if (recorder.is_synchronous) synchronize();
+}
+
+bool Stream::hold(const Launch& launch, int64_t groups, const Range& result, int kind) {
+  Recorder& recorder = *recorder_;
+  const Adapter& adapter = recorder.context.adapter;
+  // It must stay one dispatch, in the batch that latest() names now. Long work should also start
+  // at once, as the program may be counting on the overlap.
+  const double work = static_cast<double>(bytes_touched(launch.accesses_)) +
+                      launch.operations_ / kOperationsPerByte;
+  if (!recorder.fuses || groups > adapter.capabilities.max_groups ||
+      work > std::min(kMostBatchWork, kMostDispatchWorkPerCore * adapter.capabilities.core_count) /
+                 2 ||
+      !HeldLaunch::has_room(launch, 0, adapter.push_constant_bytes)) {
+    return false;
+  }
+  const auto lock = recorder.enter();
+  recorder.batches.commands();
+  recorder.held.emplace(launch, static_cast<uint32_t>(groups), result, kind);
+  return true;
+}
+
+bool Stream::join(const Launch& follower, const Range& result, int kind) {
+  Recorder& recorder = *recorder_;
+  const std::scoped_lock lock(recorder.mutex);
+  return recorder.held &&
+         recorder.held->join(follower, result, kind, recorder.context.adapter.push_constant_bytes);
 }
 
 Ticket Stream::copy(const Location& to, const Range& written, const Location& from,
                     const Range& read) {
   Recorder& recorder = *recorder_;
   const VkBufferCopy region{from.offset, to.offset, read.end - read.begin};
-  const std::scoped_lock lock(recorder.mutex);
+  const auto lock = recorder.enter();
   recorder.order(std::array{Access{written, true}, Access{read, false}});
   recorder.context.vkCmdCopyBuffer(recorder.batches.commands(), from.buffer->handle.get(),
                                    to.buffer->handle.get(), 1, &region);
@@ -205,7 +260,7 @@ Ticket Stream::copy(const Location& to, const Range& written, const Location& fr
 Ticket Stream::latest() const noexcept { return recorder_->batches.latest(); }
 
 void Stream::flush() {
-  const std::scoped_lock lock(recorder_->mutex);
+  const auto lock = recorder_->enter();
   recorder_->submit();
 }
 
@@ -215,7 +270,7 @@ void Stream::wait(Ticket ticket) {
   Recorder& recorder = *recorder_;
   if (is_done(ticket)) return;
   {
-    const std::scoped_lock lock(recorder.mutex);
+    const auto lock = recorder.enter();
     if (recorder.is_closed)
       raise(ErrorKind::Runtime, "Hekla has shut down: the process is exiting.");
     if (ticket > recorder.batches.submitted()) recorder.submit();
@@ -239,7 +294,7 @@ void Stream::synchronize(Ticket ticket) {
 }
 
 Timestamp Stream::record_timestamp() {
-  const std::scoped_lock lock(recorder_->mutex);
+  const auto lock = recorder_->enter();
   const uint32_t slot = recorder_->timestamps.record(recorder_->batches.commands());
   return {latest(), slot};
 }
@@ -257,12 +312,12 @@ void Stream::release(const Timestamp& timestamp) noexcept {
 }
 
 void Stream::start_profile() {
-  const std::scoped_lock lock(recorder_->mutex);
+  const auto lock = recorder_->enter();
   recorder_->is_profiling = true;
 }
 
 std::vector<KernelTime> Stream::stop_profile() {
-  std::unique_lock lock(recorder_->mutex);
+  auto lock = recorder_->enter();
   recorder_->is_profiling = false;
   auto profile = std::exchange(recorder_->profile, {});
   lock.unlock();
@@ -281,6 +336,7 @@ std::vector<KernelTime> Stream::stop_profile() {
 void Stream::close() noexcept {
   const std::scoped_lock lock(recorder_->mutex);
   recorder_->is_closed = true;
+  recorder_->held.reset();
   try {
     recorder_->batches.wait_submitted(recorder_->batches.submitted());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device is idle.

@@ -35,12 +35,15 @@ struct KernelTime {
 // memory overlap. They are submitted in batches while the host runs ahead. Safe from any thread.
 class Stream {
  public:
-  Stream(const Context& context, const Pipelines& pipelines);
+  Stream(const Context& context, Pipelines& pipelines);
   ~Stream();
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
 
   void dispatch(const Launch& launch, const Pipeline& pipeline, uint32_t groups);
+  // See Launch::dispatch_open and Launch::follow. Each returns false if it has done nothing.
+  bool hold(const Launch& launch, int64_t groups, const Range& result, int kind);
+  bool join(const Launch& follower, const Range& result, int kind);
   Ticket copy(const Location& to, const Range& written, const Location& from, const Range& read);
 
   // Covers every command recorded so far.

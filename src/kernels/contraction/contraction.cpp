@@ -67,8 +67,13 @@ class Work {
       describe_factor(launch, side, factors[side], loadings[side]);
   }
 
-  void finish() const {
-    if (splits_ > 1) finish_split(device_, width_, whole_, partials_.view());
+  void run(gpu::Launch& launch, int64_t groups) const {
+    if (splits_ == 1) {
+      dispatch_result(launch, groups, whole_);
+      return;
+    }
+    launch.dispatch(groups);
+    finish_split(device_, width_, whole_, partials_.view());
   }
 
  private:
@@ -151,8 +156,7 @@ void contract_in_tiles(gpu::Device& device, const Contraction& whole, Method met
   for (const int64_t count : {band_rows, column_tiles, bands}) {
     launch.push(static_cast<uint32_t>(count));
   }
-  launch.dispatch(band_rows * column_tiles * bands * work.layers());
-  work.finish();
+  work.run(launch, band_rows * column_tiles * bands * work.layers());
 }
 
 // `whole` has no more rows than columns, so the right factor is the one whose loads count.
@@ -202,8 +206,7 @@ void contract_narrowly(gpu::Device& device, const Contraction& whole) {
   for (const int64_t count : {slots, whole.rows(), whole.batch()}) {
     work.width().push_divisor(launch, count);
   }
-  launch.dispatch(divide_up(all_teams * team, kWorkgroupSize));
-  work.finish();
+  work.run(launch, divide_up(all_teams * team, kWorkgroupSize));
 }
 
 }  // namespace

@@ -52,3 +52,6 @@ void main() {
   const Index row = peel(position, parameters.rows);
   store_result(parameters.result, position, row, column, sums);
 }
+
+#define FOLLOWED_LANES RESULT_LANES
+#include "kernels/map/followers.glsl"

@@ -148,3 +148,6 @@ void main() {
     subgroupBarrier();
   }
 }
+
+#define FOLLOWED_LANES RESULT_LANES
+#include "kernels/map/followers.glsl"

@@ -90,3 +90,6 @@ void main() {
     }
   }
 }
+
+#define FOLLOWED_LANES RESULT_LANES
+#include "kernels/map/followers.glsl"

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/map/followers.h"
+
 namespace hekla::kernels {
 namespace {
 
@@ -66,6 +68,11 @@ void describe_result(gpu::Launch& launch, IndexWidth width, const Contraction& c
   launch.align(8);
 }
 
+void dispatch_result(gpu::Launch& launch, int64_t groups, const Contraction& contraction) {
+  dispatch_for_followers(launch, groups, contraction.result.range, contraction.result.dtype,
+                         contraction.batch() * contraction.rows() * contraction.columns());
+}
+
 void finish_split(gpu::Device& device, IndexWidth width, const Contraction& contraction,
                   const View& partials) {
   // With many splits, several threads share each result so that the device has loads to overlap.
@@ -85,7 +92,7 @@ void finish_split(gpu::Device& device, IndexWidth width, const Contraction& cont
   width.push(launch, splits);
   width.push_divisor(launch, contraction.columns());
   width.push_divisor(launch, contraction.rows());
-  launch.dispatch(divide_up(packets * team, gpu::kDefaultWorkgroupSize));
+  dispatch_result(launch, divide_up(packets * team, gpu::kDefaultWorkgroupSize), contraction);
 }
 
 }  // namespace hekla::kernels

@@ -5,6 +5,7 @@
 
 #include "kernels/contraction/axis.glsl"
 #include "kernels/glsl/types.glsl"
+#include "kernels/map/follow.glsl"
 
 #define Value VALUE_TYPE(RESULT)
 
@@ -68,8 +69,7 @@ void store_result(Result result, Index batch, Index row, Index column, Value sum
 #endif
     SET_LANE(RESULT, words, lane, value);
   }
-  STORE_PACKET(RESULT, RESULT_LANES, result.address,
-               locate(result.batch, batch).x + locate(result.rows, row).x +
-                   locate(result.columns, column).x,
-               words);
+  const Index offset = locate(result.batch, batch).x + locate(result.rows, row).x +
+                       locate(result.columns, column).x;
+  STORE_PACKET(RESULT, RESULT_LANES, result.address, offset, follow(words, offset));
 }

@@ -13,6 +13,9 @@ namespace hekla::kernels {
 void describe_result(gpu::Launch& launch, IndexWidth width, const Contraction& contraction,
                      int most_lanes);
 
+// Dispatches a kernel that stores the whole result.
+void dispatch_result(gpu::Launch& launch, int64_t groups, const Contraction& contraction);
+
 // Adds up `partials`, of shape (split, batch, row, column), and stores the result.
 void finish_split(gpu::Device& device, IndexWidth width, const Contraction& contraction,
                   const View& partials);

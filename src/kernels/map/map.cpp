@@ -1,8 +1,11 @@
 #include "kernels/map/map.h"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 
 #include "gpu/launch.h"
+#include "kernels/map/followers.h"
 
 namespace hekla::kernels {
 namespace {
@@ -14,6 +17,12 @@ constexpr int64_t kFewestPackedElements = int64_t{1} << 14;
 constexpr int64_t kFewestUnrolledPackets = int64_t{1} << 19;
 constexpr int kPacketBytes = 16;
 constexpr int kMostLanes = 16;
+
+// The files whose functions ask nothing of map.glsl, and so compile inside any kernel.
+constexpr std::array<std::string_view, 3> kFollowerFiles{"kernels/map/functions/activation.glsl",
+                                                         "kernels/map/functions/arithmetic.glsl",
+                                                         "kernels/map/functions/comparison.glsl"};
+constexpr size_t kMostFollowerOperands = 4;
 
 // The KIND_n values of map.glsl.
 enum Kind : uint8_t { kPacket, kBroadcast, kConstant, kCounter };
@@ -80,6 +89,41 @@ int Map::packet_lanes(int64_t row_length) const {
   return static_cast<int>(lanes);
 }
 
+// Joins the launch that produces this map's operand, if the map works in place on all of that.
+bool Map::try_to_follow(gpu::Device& device) const {
+  const gpu::Range& result = operands_[0].range;
+  const auto is_like_result = [&](size_t index) {
+    return operands_[index].source == Source::Memory && operands_[index].dtype == common_ &&
+           indexer_.strides[index][0] == 1 &&
+           (operands_[index].range.origin - result.origin) % kPacketBytes == 0;
+  };
+  if (outputs_ != 1 || random_words_ > 0 || indexer_.rank() != 1 || operands_.size() < 2 ||
+      operands_.size() > kMostFollowerOperands || !is_like_result(0) || !is_like_result(1) ||
+      operands_[1].range.origin != result.origin ||
+      !can_be_followed(result, common_, indexer_.count()) ||
+      std::ranges::find(kFollowerFiles, function_.file) == kFollowerFiles.end()) {
+    return false;
+  }
+  gpu::Launch follower(device, function_.file);
+  int tensors = 0;
+  for (size_t index = 2; index < operands_.size(); ++index) {
+    if (operands_[index].source == Source::Constant) {
+      follower.push(operands_[index].value);
+    } else if (is_like_result(index)) {
+      follower.reads(operands_[index].range);
+      tensors |= 1 << (index - 2);
+    } else {
+      return false;
+    }
+  }
+  return follower.define("FOLLOWER", function_.name)
+      .define("FOLLOWER_FILE", function_.file)
+      .define("FOLLOWER_TYPE", glsl_name(common_))
+      .define("FOLLOWER_INPUTS", operands_.size() - 2)
+      .define("FOLLOWER_TENSORS", tensors)
+      .follow(result, static_cast<int>(common_));
+}
+
 void Map::run() {
   const int64_t count = indexer_.count();
   if (count == 0) return;
@@ -89,6 +133,7 @@ void Map::run() {
     launch(device, 1);
     return;
   }
+  if (try_to_follow(device)) return;
   // One long row has its odd end done by a second launch, so that the rest can go in packets.
   const int64_t tail = indexer_.rank() == 1 ? count % kMostLanes : 0;
   const int lanes = packet_lanes(indexer_.sizes[0] - tail);
@@ -141,7 +186,15 @@ void Map::launch(gpu::Device& device, int lanes, int64_t first_position) const {
   }
   width.push(launch, packets);
   indexer_.push(launch, width);
-  launch.dispatch(divide_up(packets, int64_t{gpu::kDefaultWorkgroupSize} * packets_per_thread));
+  const int64_t groups =
+      divide_up(packets, int64_t{gpu::kDefaultWorkgroupSize} * packets_per_thread);
+  // Functions of other files could clash with a follower's.
+  if (outputs_ == 1 && operands_[0].dtype == common_ &&
+      std::ranges::find(kFollowerFiles, function_.file) != kFollowerFiles.end()) {
+    dispatch_for_followers(launch, groups, operands_[0].range, common_, indexer_.count());
+  } else {
+    launch.dispatch(groups);
+  }
 }
 
 }  // namespace hekla::kernels

@@ -8,6 +8,7 @@
 
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
+#include "kernels/map/follow.glsl"
 
 #define OPERANDS (LAST_OPERAND + 1)
 
@@ -83,8 +84,9 @@ void draw_random(Index packet, const int lane) {
     SET_LANE(TYPE(n), words[slot][n], lane, CONVERT(COMMON, results[n])); \
   }
 
-#define WRITE(n) \
-  STORE_PACKET(TYPE(n), LANES, parameters.operands[n], offsets[slot][n], words[slot][n]);
+#define WRITE(n)                                                         \
+  STORE_PACKET(TYPE(n), LANES, parameters.operands[n], offsets[slot][n], \
+               follow(words[slot][n], offsets[slot][n]));
 
 void main() {
   const Index first =
@@ -119,3 +121,6 @@ void main() {
     }
   }
 }
+
+#define FOLLOWED_LANES LANES
+#include "kernels/map/followers.glsl"

@@ -46,6 +46,7 @@ class Map {
   };
 
   [[nodiscard]] int packet_lanes(int64_t row_length) const;
+  [[nodiscard]] bool try_to_follow(gpu::Device& device) const;
   void launch(gpu::Device& device, int lanes, int64_t first_position = 0) const;
 
   MapFunction function_;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "gpu/launch.h"
+#include "kernels/map/followers.h"
 
 namespace hekla::kernels {
 namespace {
@@ -206,7 +207,13 @@ void Reduce::launch(const Stage& stage, const Tiling& tiling, IndexWidth width) 
       .push<int32_t>(tiling.team_bits);
   kept_.push(launch, width);
   reduced_.push(launch, width);
-  launch.dispatch(tiling.tiles * tiling.parts);
+  const int64_t groups = tiling.tiles * tiling.parts;
+  if (stage.rewrites && value_type(common_) == DType::Float32) {
+    const Operand& output = operands_[inputs_];
+    dispatch_for_followers(launch, groups, output.range, output.dtype, product(sizes_));
+  } else {
+    launch.dispatch(groups);
+  }
 }
 
 }  // namespace hekla::kernels

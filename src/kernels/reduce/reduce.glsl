@@ -8,6 +8,7 @@
 // are then stored (STORES_STATES), or finished. With REWRITES, each thread goes back over its
 // chunks, last first: that one is still in its registers, and the next ones are in the cache.
 
+#include "kernels/map/follow.glsl"
 #include "kernels/reduce/slices.glsl"
 // Functions come after what they use.
 #include FUNCTIONS
@@ -71,8 +72,8 @@ void rewrite_chunk() {
       }
       Index offsets[ELEMENT_OPERANDS];
       locate(parameters.reduced, position_of(slot), offsets);
-      STORE_PACKET(OUTPUT, LANES, parameters.operands[INPUTS], origins[INPUTS] + offsets[INPUTS],
-                   words);
+      const Index offset = origins[INPUTS] + offsets[INPUTS];
+      STORE_PACKET(OUTPUT, LANES, parameters.operands[INPUTS], offset, follow(words, offset));
     }
   }
 }
@@ -179,3 +180,6 @@ void main() {
   }
 #endif
 }
+
+#define FOLLOWED_LANES LANES
+#include "kernels/map/followers.glsl"
