@@ -105,9 +105,7 @@ def test_losses_and_their_gradients(name, reduction):
     assert_matches_cpu(LOSSES[name], values, target, reduction=reduction)
 
 
-@pytest.mark.parametrize(
-    "name", ["mse", "smooth_l1", "huber", "binary_cross_entropy"]
-)
+@pytest.mark.parametrize("name", ["mse", "smooth_l1", "huber", "binary_cross_entropy"])
 def test_losses_pass_gradcheck_twice(name):
     values, target = (0.1 + 0.8 * torch.rand(2, 3, dtype=torch.float64)).to(DEVICE).unbind()
     loss = partial(LOSSES[name], target=target)

@@ -96,7 +96,8 @@ class Stream::Recorder {
   // Counts a recorded command, and submits the batch once that is worth it.
   void account(double work) {
     work_ += work;
-    if (context.adapter.capabilities.is_software() && (backlog_ += work) > kMostSoftwareBacklog) {
+    if (context.adapter.capabilities.is_software()) backlog_ += work;
+    if (backlog_ > kMostSoftwareBacklog) {
       backlog_ = 0;
       submit();
       if (!is_closed) batches.wait_submitted(batches.latest());

@@ -77,8 +77,10 @@ TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) {
 }
 
 TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, library) {
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): the macro joins each name to its overload.
   apply<to_16_bits>(library, {AT_FORALL_LOWER_PRECISION_FP(HEKLA_OPERATOR_NAME)});
   apply<to_float32>(library, {AT_FORALL_FP32(HEKLA_OPERATOR_NAME)});
+  // NOLINTEND(bugprone-suspicious-missing-comma)
   apply<to_float32>(library, {"norm.Scalar", "norm.ScalarOpt_dim"});
   apply<into_float32>(library, {AT_FORALL_FP32_SET_OPT_DTYPE(HEKLA_OPERATOR_NAME)});
   apply<to_widest>(library, {AT_FORALL_PROMOTE(HEKLA_OPERATOR_NAME)});

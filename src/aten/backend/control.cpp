@@ -64,7 +64,7 @@ void stop_profile(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
                                  {"bytes", static_cast<int64_t>(time.bytes)},
                                  {"operations", time.operations}}));
   }
-  stack->back() = std::move(kernels);
+  stack->back() = kernels;
 }
 
 c10::Dict<std::string, int64_t> cpu_fallbacks() {

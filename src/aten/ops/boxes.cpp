@@ -21,7 +21,7 @@ at::Tensor nms(const at::Tensor& boxes, const at::Tensor& scores, double thresho
               "boxes and scores should have same number of elements in dimension 0, got ",
               boxes.size(0), " and ", scores.size(0));
   check_floating(boxes);
-  const at::Tensor kept = scores.new_empty(scores.sizes(), at::kLong);
+  at::Tensor kept = scores.new_empty(scores.sizes(), at::kLong);
   if (kept.numel() == 0) return kept;
 
   const at::Tensor order = std::get<1>(scores.sort(/*stable=*/true, 0, /*descending=*/true));

@@ -35,7 +35,7 @@ kernels::Map cross_entropy_map(const char* function, const at::Tensor& output,
 
 at::Tensor binary_cross_entropy(const at::Tensor& self, const at::Tensor& target,
                                 const std::optional<at::Tensor>& weight, int64_t reduction) {
-  const at::Tensor loss = at::empty_like(self);
+  at::Tensor loss = at::empty_like(self);
   cross_entropy_map("binary_cross_entropy", loss, self, target, weight).run();
   if (reduction == at::Reduction::None) return loss;
   return reduction == at::Reduction::Mean ? loss.mean() : loss.sum();
