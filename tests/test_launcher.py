@@ -132,6 +132,20 @@ def test_one_call_poses_in_a_notebook_and_heklas_own_variables_win():
     )
 
 
+def test_a_detectors_costly_kernels_are_ready_before_its_first_operator():
+    run_code(
+        """
+import torch, torchvision
+boxes = torch.rand(3000, 4).to("cuda")
+assert torch.cuda.max_memory_allocated() < 64_000
+scores = boxes[:, 0].contiguous()
+before = torch.hekla.kernel_count()
+torchvision.ops.nms(boxes, scores, 0.5)
+assert torch.hekla.kernel_count() - before <= 1
+"""
+    )
+
+
 def test_the_package_is_the_command_too():
     result = run([sys.executable, "-m", "torch_hekla", "run", "-c", "raise SystemExit(3)"])
     assert result.returncode == 3

@@ -5,7 +5,8 @@ take a `device`, and in checkpoints. Operators are untouched, so posing costs th
 """
 
 from hekla_cli.run import POSES, pose_in_children
-from torch_hekla.launcher import autocast, cuda, mps, names
+from torch_hekla.device.devices import _lazy_call
+from torch_hekla.launcher import autocast, cuda, mps, names, warm_up
 
 
 def pose_as(*devices: str) -> None:
@@ -24,6 +25,7 @@ def pose_as(*devices: str) -> None:
         mps.honour_variables()
         names.install()
         autocast.install()
+        _lazy_call(warm_up.prepare_for_detection)
     names.posed.update(added)
     if "cuda" in added:
         cuda.install()
