@@ -127,6 +127,22 @@ def test_the_family_and_its_gradients(function, shapes):
     assert_matches_cpu(function, *[sample(*shape).requires_grad_() for shape in shapes])
 
 
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128])
+def test_complex_products_honour_lazy_conjugation(dtype):
+    def products(left, right, addend):
+        return (
+            left.mH @ right,
+            torch.addmm(addend, left.conj().T, right.conj(), alpha=2j, beta=1 - 1j),
+            torch.bmm(left.mH[None], right[None]),
+            left.mH @ right[:, 0],
+            torch.vdot(left[:, 0], right[:, 1]),
+        )
+
+    shapes = [(5, 9), (5, 12), (12,)]
+    leaves = [torch.randn(shape, dtype=dtype).requires_grad_() for shape in shapes]
+    assert_matches_cpu(products, *leaves)
+
+
 def test_in_place_forms():
     assert_matches_cpu(torch.Tensor.addmm_, sample(9, 12), sample(9, 8), sample(8, 12), beta=2)
     assert_matches_cpu(torch.Tensor.addbmm_, sample(9, 12), sample(2, 9, 8), sample(2, 8, 12))

@@ -5,6 +5,7 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
 
+#include "aten/complex.h"
 #include "aten/operands.h"
 #include "gpu/error.h"
 #include "kernels/matmul/matmul.h"
@@ -33,8 +34,30 @@ void check_operands(const at::Tensor& out, std::initializer_list<const at::Tenso
   at::assert_no_internal_overlap(out);
 }
 
+// Four real products. A lazy conjugation only changes their signs.
+at::Tensor complex_product(const at::Tensor& left, const at::Tensor& right, at::IntArrayRef sizes) {
+  const at::Tensor product = left.new_empty(sizes);
+  const auto sign_of = [](const at::Tensor& factor, int part) {
+    return (part == 1 && factor.is_conj()) != factor.is_neg() ? -1 : 1;
+  };
+  for (int left_part = 0; left_part < 2; ++left_part) {
+    for (int right_part = 0; right_part < 2; ++right_part) {
+      const kernels::View sum = part_of(product, left_part ^ right_part);
+      const int sign = sign_of(left, left_part) * sign_of(right, right_part);
+      kernels::matmul(allowed_precision(), sum, part_of(left, left_part),
+                      part_of(right, right_part), sum, left_part + right_part == 2 ? -sign : sign,
+                      left_part);
+    }
+  }
+  return product;
+}
+
 void multiply(const at::Tensor& out, const at::Tensor& left, const at::Tensor& right) {
   check_operands(out, {&left, &right});
+  if (out.is_complex()) {
+    out.copy_(complex_product(left, right, out.sizes()));
+    return;
+  }
   kernels::matmul(allowed_precision(), view_of(out), view_of(left), view_of(right));
 }
 
@@ -44,6 +67,11 @@ void multiply_add(const at::Tensor& out, const at::Tensor& addend, const at::Ten
   TORCH_CHECK(at::is_expandable_to(addend.sizes(), out.sizes()), gpu::current_operator(),
               ": The expanded size of the tensor ", out.sizes(), " must match the existing size ",
               addend.sizes());
+  if (out.is_complex()) {
+    const at::Tensor product = complex_product(left, right, out.sizes()).mul_(alpha);
+    out.copy_(beta.toComplexDouble() == 0.0 ? product : product.add_(addend, beta));
+    return;
+  }
   kernels::matmul(allowed_precision(), view_of(out), view_of(left), view_of(right), view_of(addend),
                   scalar_of(alpha), scalar_of(beta));
 }
@@ -70,9 +98,7 @@ void baddbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Ten
 
 void addmv_out(const at::Tensor& self, const at::Tensor& mat, const at::Tensor& vec,
                const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
-  check_operands(out, {&mat, &vec, &self});
-  kernels::matmul(allowed_precision(), view_of(out).unsqueeze(0), view_of(vec).unsqueeze(0),
-                  view_of(mat).transpose(0, 1), view_of(self), scalar_of(alpha), scalar_of(beta));
+  multiply_add(out.unsqueeze(0), self, vec.unsqueeze(0), mat.t(), beta, alpha);
 }
 
 at::Tensor& addbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
@@ -113,12 +139,12 @@ at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {
   TORCH_CHECK(self.numel() == tensor.numel(), "inconsistent tensor size, expected tensor [",
               self.numel(), "] and src [", tensor.numel(), "] to have the same number of elements");
   at::Tensor out = self.new_empty({});
-  check_operands(out, {&self, &tensor});
-  kernels::matmul(allowed_precision(), view_of(out).expand({1, 1}), view_of(self).unsqueeze(0),
-                  view_of(tensor).unsqueeze(1));
+  multiply(out.view({1, 1}), self.unsqueeze(0), tensor.unsqueeze(1));
   return out;
 }
 
-at::Tensor vdot(const at::Tensor& self, const at::Tensor& other) { return ops::dot(self, other); }
+at::Tensor vdot(const at::Tensor& self, const at::Tensor& other) {
+  return ops::dot(self.conj(), other);
+}
 
 }  // namespace hekla::aten::ops
