@@ -22,13 +22,20 @@ Ledger& ledger() {
   return instance;
 }
 
+template <c10::DispatchKey kCpuKey>
 void run_unregistered(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   note_fallback(c10::toString(op.operator_name()), "");
-  at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+  at::native::cpu_fallback(op, stack, /*error_on_views=*/true, kCpuKey);
 }
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
-  library.fallback(torch::CppFunction::makeFromBoxedFunction<&run_unregistered>());
+  library.fallback(
+      torch::CppFunction::makeFromBoxedFunction<&run_unregistered<c10::DispatchKey::CPU>>());
+}
+
+TORCH_LIBRARY_IMPL(_, SparsePrivateUse1, library) {
+  library.fallback(
+      torch::CppFunction::makeFromBoxedFunction<&run_unregistered<c10::DispatchKey::SparseCPU>>());
 }
 
 // A copy resolves lazy conjugation and negation itself. Their own fallbacks would call it again.

@@ -126,6 +126,10 @@ at::Tensor _copy_from(const at::Tensor& self, const at::Tensor& dst, bool non_bl
 }
 
 at::Tensor _copy_from_and_resize(const at::Tensor& self, const at::Tensor& dst) {
+  if (dst.is_sparse()) {
+    return dst.sparse_resize_and_clear_(self.sizes(), self.sparse_dim(), self.dense_dim())
+        .copy_(self);
+  }
   if (dst.sizes() != self.sizes()) dst.resize_(self.sizes());
   return ops::_copy_from(self, dst, false);
 }
