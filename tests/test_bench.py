@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import subprocess
 
 import pytest
@@ -39,6 +40,12 @@ def test_the_table_and_the_json_hold_times_results_and_kernels(tmp_path):
     assert ours["peak_bytes"] == case["moved_bytes"] and not ours["cpu_fallbacks"]
     assert f"{case['time_ratio']:.2f}" in table
     assert case["launches"][0]["kernel"] in table
+
+
+def test_a_case_is_skipped_without_its_package(tmp_path, monkeypatch):
+    (tmp_path / "diffusers.py").write_text("raise ModuleNotFoundError(name='diffusers')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    assert "skipped: it needs the package diffusers" in bench("svd-unet", "--kernels").stdout
 
 
 @pytest.mark.slow

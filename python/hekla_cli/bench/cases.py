@@ -1,67 +1,15 @@
 """What the benchmark runs. A case builds the same work from the same numbers on any device."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hekla_cli.bench import networks
-
-T = TypeVar("T")
-ModuleT = TypeVar("ModuleT", bound=nn.Module)
-
-# Large inputs repeat this many random numbers. It is prime, so no two rows are alike.
-RANDOM_PERIOD = 1_000_003
-
-
-@dataclass(frozen=True)
-class Setting:
-    device: str
-    size: str
-    channels_last: bool
-
-    def pick(self, small: T, medium: T, full: T) -> T:
-        return {"small": small, "medium": medium, "full": full}[self.size]
-
-    def computes_in(self, dtype: torch.dtype) -> torch.dtype:
-        """Most CPUs emulate 16-bit arithmetic, which would make them an unfairly slow rival."""
-        return torch.float32 if self.device == "cpu" else dtype
-
-    def random(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-        count = math.prod(shape)
-        period = torch.randn(min(count, RANDOM_PERIOD)).to(dtype).to(self.computes_in(dtype))
-        values = period.repeat(math.ceil(count / len(period)))[:count].view(shape)
-        return self._lay_out(values).to(self.device)
-
-    def place(self, model: ModuleT, dtype: torch.dtype = torch.float32) -> ModuleT:
-        for parameter in model.to(dtype).to(self.computes_in(dtype)).parameters():
-            parameter.data = self._lay_out(parameter.data)
-        return model.to(self.device)
-
-    def _lay_out(self, tensor: Tensor) -> Tensor:
-        formats = {4: torch.channels_last, 5: torch.channels_last_3d}
-        if self.channels_last and tensor.dim() in formats:
-            return tensor.to(memory_format=formats[tensor.dim()])
-        return tensor
-
-
-@dataclass(frozen=True)
-class Work:
-    """One call of `run` is what gets timed."""
-
-    description: str
-    run: Callable[[], Sequence[Tensor]]
-    tolerance: float  # on the relative error of each result, in the L2 norm
-    operations: int = 1  # times are given per operation
-    flops: int = 0
-    moved_bytes: int = 0
-    # Results that are checked after the first call, but too costly to compute in every call.
-    audit: Callable[[], Sequence[Tensor]] = tuple
+from hekla_cli.bench import generation, networks
+from hekla_cli.bench.work import Setting, Work
 
 
 def name_of(dtype: torch.dtype) -> str:
@@ -102,6 +50,28 @@ def convolution(setting: Setting) -> Work:
     x = setting.random(batch, channels, size, size, dtype=torch.float16)
     description = f"float16, 3×3 on {batch}×{channels}×{size}²"
     return Work(description, lambda: [layer(x)], 2e-3, flops=2 * 9 * channels * x.numel())
+
+
+def attention(setting: Setting) -> Work:
+    heads, length = setting.pick((2, 128), (16, 1024), (16, 4096))
+    query, key, value = (setting.random(heads, length, 64, dtype=torch.float16) for _ in range(3))
+    return Work(
+        f"float16, {heads} heads × {length} × 64, forward",
+        lambda: [functional.scaled_dot_product_attention(query[None], key[None], value[None])],
+        3e-3,
+        flops=4 * length * query.numel(),
+    )
+
+
+def upload(setting: Setting) -> Work:
+    mebibytes = setting.pick(16, 512, 2048)
+    host = replace(setting, device="cpu").random(mebibytes << 18)
+    return Work(
+        f"{mebibytes} MiB from pageable memory",
+        lambda: [host.to(setting.device, copy=True)],
+        0.0,
+        moved_bytes=host.nbytes,
+    )
 
 
 def detector_inference(setting: Setting, batches: tuple[int, int, int]) -> Work:
@@ -202,10 +172,12 @@ GROUPS: dict[str, dict[str, Callable[[Setting], Work]]] = {
         "matmul-f16": partial(matmul, dtype=torch.float16, full=8192),
         "matmul-f32": partial(matmul, dtype=torch.float32, full=4096),
         "conv-f16": convolution,
+        "attention": attention,
         "add": partial(dense, op=torch.add, operands=2, bytes_each=12),
         "cast": partial(dense, op=Tensor.half, operands=1, bytes_each=6),
         "sum": partial(dense, op=torch.sum, operands=1, bytes_each=4),
         "tiny-ops": tiny_ops,
+        "upload": upload,
     },
     "inference": {
         "yolov5s-single": partial(detector_inference, batches=(1, 1, 1)),
@@ -215,6 +187,11 @@ GROUPS: dict[str, dict[str, Callable[[Setting], Work]]] = {
         "yolov5s-train": detector_training,
         "resnet50-train": resnet_training,
         "unet3d-train": unet_training,
+    },
+    "generation": {
+        "whisper-small": generation.transcription,
+        "gpt2-decode": generation.text_decoding,
+        "svd-unet": generation.video_denoising,
     },
 }
 CASES = {name: build for group in GROUPS.values() for name, build in group.items()}

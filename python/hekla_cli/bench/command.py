@@ -70,7 +70,7 @@ def run_cases(
     for name in names:
         try:
             case = measure(name, hekla, reference, size, options.channels_last, options.rounds)
-            if options.kernels:
+            if options.kernels and "skipped" not in case:
                 case["launches"] = hekla.ask("kernels")
         except SideError as error:
             case = {"name": name, "passed": False, "failure": str(error)}
@@ -117,4 +117,4 @@ def main(arguments: Sequence[str]) -> int:
         print(json.dumps(report, indent=2))
     elif options.json:
         options.json.write_text(json.dumps(report, indent=2) + "\n")
-    return 0 if all(case["passed"] for case in report["cases"]) else 1
+    return 0 if all("skipped" in case or case["passed"] for case in report["cases"]) else 1

@@ -92,6 +92,8 @@ def measure(
 ) -> dict[str, Any]:
     sides = [hekla, reference]
     first = {side: side.ask("prepare", case, size, channels_last) for side in sides}
+    if "skipped" in first[hekla]:
+        return {"name": case, **first[hekla]}
     calls = {side: warm_up(side) for side in sides}
     work = first[hekla]
     times: dict[Side, list[float]] = {side: [] for side in sides}

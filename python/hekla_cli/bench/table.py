@@ -51,6 +51,8 @@ def heading(hekla: dict[str, Any], reference: dict[str, Any]) -> str:
 def row(case: dict[str, Any]) -> str:
     if "failure" in case:
         return f"{case['name']:{WIDTHS[0]}}  FAILED on {case['failure']}"
+    if "skipped" in case:
+        return f"{case['name']:{WIDTHS[0]}}  skipped: {case['skipped']}"
     sides = (case["hekla"], case["reference"])
     peaks = [side["peak_bytes"] for side in sides]
     error = "NaN" if case["relative_error"] is None else f"{case['relative_error']:.0e}"

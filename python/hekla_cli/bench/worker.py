@@ -16,7 +16,8 @@ from typing import Any
 
 import torch
 
-from hekla_cli.bench.cases import CASES, GROUPS, Setting, Work
+from hekla_cli.bench.cases import CASES, GROUPS
+from hekla_cli.bench.work import Setting, Work
 
 SAMPLED_ELEMENTS = 4096  # of each result, compared between the sides
 
@@ -65,7 +66,10 @@ class Worker:
         self._bytes_before = self._memory("memory_allocated")
         self._fallbacks_before = self._fallbacks()
         torch.manual_seed(0)
-        work = self._work = CASES[case](Setting(self._device, size, channels_last))
+        try:
+            work = self._work = CASES[case](Setting(self._device, size, channels_last))
+        except ModuleNotFoundError as error:
+            return {"skipped": f"it needs the package {error.name}"}
         self._module.synchronize()
         started = time.perf_counter()
         results = work.run()

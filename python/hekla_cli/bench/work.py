@@ -1,0 +1,75 @@
+"""What a case is given, and what it gives back."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+T = TypeVar("T")
+ModuleT = TypeVar("ModuleT", bound=nn.Module)
+
+# Large inputs repeat this many random numbers. It is prime, so no two rows are alike.
+RANDOM_PERIOD = 1_000_003
+
+
+@dataclass(frozen=True)
+class Setting:
+    device: str
+    size: str
+    channels_last: bool
+
+    def pick(self, small: T, medium: T, full: T) -> T:
+        return {"small": small, "medium": medium, "full": full}[self.size]
+
+    def computes_in(self, dtype: torch.dtype) -> torch.dtype:
+        """Most CPUs emulate 16-bit arithmetic, which would make them an unfairly slow rival."""
+        return torch.float32 if self.device == "cpu" else dtype
+
+    def random(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+        count = math.prod(shape)
+        period = torch.randn(min(count, RANDOM_PERIOD)).to(dtype).to(self.computes_in(dtype))
+        values = period.repeat(math.ceil(count / len(period)))[:count].view(shape)
+        return self._lay_out(values).to(self.device)
+
+    def place(self, model: ModuleT, dtype: torch.dtype = torch.float32) -> ModuleT:
+        for parameter in model.to(dtype).to(self.computes_in(dtype)).parameters():
+            parameter.data = self._lay_out(parameter.data)
+        return model.to(self.device)
+
+    def materialise(self, model: ModuleT, dtype: torch.dtype) -> ModuleT:
+        """Gives a meta model random weights on the device, which is far quicker than the host."""
+        model.to(self.computes_in(dtype)).to_empty(device=self.device).requires_grad_(False)
+        period = self.random(RANDOM_PERIOD, dtype=dtype)
+        for number, (name, parameter) in enumerate(model.named_parameters()):
+            count = parameter.numel()
+            start = number * 7919 % RANDOM_PERIOD  # so that layers of one shape differ
+            values = period.repeat(math.ceil((start + count) / RANDOM_PERIOD))[start:][:count]
+            if parameter.dim() > 1:
+                values = values * (count / len(parameter)) ** -0.5
+            else:
+                values = values * 0.02 + (1.0 if name.endswith("weight") else 0.0)
+            parameter.data = self._lay_out(values.view(parameter.shape))
+        return model
+
+    def _lay_out(self, tensor: Tensor) -> Tensor:
+        formats = {4: torch.channels_last, 5: torch.channels_last_3d}
+        if self.channels_last and tensor.dim() in formats:
+            return tensor.to(memory_format=formats[tensor.dim()])
+        return tensor
+
+
+@dataclass(frozen=True)
+class Work:
+    """One call of `run` is what gets timed."""
+
+    description: str
+    run: Callable[[], Sequence[Tensor]]
+    tolerance: float  # on the relative error of each result, in the L2 norm
+    operations: int = 1  # times are given per operation
+    flops: int = 0
+    moved_bytes: int = 0
+    # Results that are checked after the first call, but too costly to compute in every call.
+    audit: Callable[[], Sequence[Tensor]] = tuple
