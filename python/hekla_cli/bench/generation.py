@@ -83,12 +83,12 @@ def text_decoding(setting: Setting) -> Work:
 def video_denoising(setting: Setting) -> Work:
     diffusers = load_quietly("diffusers")
     frames, height, width = setting.pick((2, 64, 64), (4, 128, 256), (14, 576, 1024))
-    narrow = {
+    narrow: dict[str, Any] = {
         "block_out_channels": (32, 32, 64, 64),
         "num_attention_heads": (1, 1, 2, 2),
         "layers_per_block": 1,
     }
-    published = {"num_attention_heads": (5, 10, 20, 20)}
+    published: dict[str, Any] = {"num_attention_heads": (5, 10, 20, 20)}
     with torch.device("meta"):
         model = diffusers.UNetSpatioTemporalConditionModel(
             **setting.pick(narrow, published, published)
