@@ -1,10 +1,13 @@
 """The programs in examples/ run, with no operator on the CPU."""
 
+import runpy
 import subprocess
 import sys
+import wave
 from pathlib import Path
 
 import pytest
+import torch
 from PIL import Image
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -28,3 +31,19 @@ def test_the_demo_finds_the_cup_and_the_spoon(tmp_path):
     """It downloads the model on first use."""
     output = output_of("detect_objects.py", tmp_path / "boxes.png")
     assert "cup" in output and "spoon" in output
+
+
+def test_transcription_reads_stereo_at_another_rate_and_refuses_what_is_no_audio(tmp_path):
+    def tone(rate):
+        return torch.sin(torch.arange(rate, dtype=torch.float64) * 2 * torch.pi * 440 / rate) / 2
+
+    read_audio = runpy.run_path(str(EXAMPLES / "transcribe.py"))["read_audio"]
+    with wave.open(str(tmp_path / "tone.wav"), "wb") as file:
+        file.setparams((2, 2, 44100, 0, "NONE", ""))
+        file.writeframes((tone(44100) * 2**15).short().repeat_interleave(2).numpy().tobytes())
+    torch.testing.assert_close(
+        read_audio(tmp_path / "tone.wav"), tone(16000).float(), rtol=0, atol=1e-4
+    )
+    (tmp_path / "notes.txt").write_text("no sound")
+    with pytest.raises(ValueError):
+        read_audio(tmp_path / "notes.txt")
