@@ -87,6 +87,17 @@ def test_masks(dtype, mask):
     check(Case(50, 21, mask=mask, shared_heads=3), dtype)
 
 
+@pytest.mark.parametrize("dtype", PATHS)
+@pytest.mark.parametrize("shape", [(3, 70), (2, 1, 1, 70)], ids=["per query", "per sequence"])
+def test_few_queries_read_a_broadcast_boolean_mask(dtype, shape):
+    query, key, value = (sample(2, 2, length, 16, dtype=dtype) for length in (3, 70, 70))
+    allowed = torch.rand(shape) < 0.5
+    allowed[0, ..., :65] = False
+    allowed[1] = False  # a query that may see nothing gives zeros
+    close = {"rtol": TOLERANCES[dtype], "atol": TOLERANCES[dtype]}
+    assert_matches_cpu(F.scaled_dot_product_attention, query, key, value, allowed, **close)
+
+
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
 def test_the_other_dtypes(dtype):
     check(Case(20, 33, mask="padding"), dtype)

@@ -128,6 +128,12 @@ def test_common_layers(name, dtype):
     check(COMMON[name], dtype)
 
 
+def test_volumes_take_another_stride_padding_and_dilation_on_each_axis():
+    check(Case(2, 4, 6, (4, 6, 5), (3, 2, 3), (1, 2, 1), (1, 0, 2), (1, 1, 2)), torch.float32)
+    transposed = {"transposed": True, "output_padding": (1, 0, 0)}
+    check(Case(2, 4, 3, (3, 4, 5), (3, 3, 3), (2, 1, 2), (1,), **transposed), torch.float32)
+
+
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_every_dtype(dtype):
     check(COMMON["3x3"], dtype)

@@ -98,6 +98,8 @@ def test_an_expanded_factor_fills_every_row():
     assert_matches_cpu(torch.mm, rows, weight)
     assert_matches_cpu(torch.mm, weight.t(), rows.t())
     assert_matches_cpu(torch.bmm, rows.expand(4, 37, 5), weight.expand(4, 5, 19))
+    # The gradient of a sum is expanded along both dimensions.
+    assert_matches_cpu(lambda x, y: (x @ y).sum(), sample(37, 5).requires_grad_(), weight)
 
 
 def test_an_empty_sum_is_zero():
