@@ -2,17 +2,26 @@
 
 import argparse
 import fnmatch
+import importlib.util
 import json
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hekla_cli.bench import table
-from hekla_cli.bench.measure import Side, SideError, measure
+from hekla_cli.bench import chart, start, table
+from hekla_cli.bench.measure import Method, measure
+from hekla_cli.bench.side import Side, SideError, ask_together
+
+# Long enough that the wait at the end of a round is under 1% of it, short enough that all sides
+# see the same clocks and the same load on the machine.
+ROUND_SECONDS = 0.1
+# There are hundreds of single convolutions, and each is over in a moment.
+MOST_SWEEP_ROUND_SECONDS = 0.01
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -28,7 +37,12 @@ def make_parser() -> argparse.ArgumentParser:
         help="default: small on a software driver, medium beside the CPU, full beside CUDA",
     )
     add("--rounds", type=int, default=7, help="timed rounds on each side (default: 7)")
+    add("--seconds", type=float, default=ROUND_SECONDS, help="of a round (default: %(default)s)")
     add("--channels-last", action="store_true", help="use that memory format on both sides")
+    add("--portable", action="store_true", help="also time models without the matrix units")
+    add("--best", action="store_true", help="also time models on CUDA, channels last and as graphs")
+    add("--chart", type=Path, metavar="FILE", help="draw the models' times; needs matplotlib")
+    add("--from", type=Path, metavar="FILE", dest="source", help="read a --json file; run nothing")
     add("--cold", action="store_true", help="start Hekla with an empty kernel cache")
     add(
         "--kernels",
@@ -47,41 +61,113 @@ def select(patterns: Sequence[str], groups: dict[str, list[str]]) -> list[str]:
     for pattern in patterns or ["*"]:
         matches = groups.get(pattern) or fnmatch.filter(names, pattern)
         if not matches:
-            known = ", ".join([*groups, *names])
+            listed = [name for group in groups if "conv-" not in group for name in groups[group]]
+            known = ", ".join([*groups, *listed])
             raise ValueError(f"no case matches '{pattern}'. Choose from {known}")
         chosen += matches
     return list(dict.fromkeys(chosen))
 
 
-def run_cases(
-    names: list[str], hekla: Side, reference: Side, options: argparse.Namespace
-) -> dict[str, Any]:
-    table_file = sys.stderr if options.json == Path("-") else sys.stdout
-    devices = {
-        "hekla": hekla.ask("open", "hekla"),
-        "reference": reference.ask("open", options.beside or "auto"),
+def start_sides(
+    stack: ExitStack, options: argparse.Namespace, environment: dict[str, str]
+) -> dict[str, Side]:
+    if options.cold:
+        cache = stack.enter_context(tempfile.TemporaryDirectory())
+        environment = {**environment, "HEKLA_CACHE_DIR": cache}
+    wanted = {
+        "hekla": ("hekla", "hekla", environment),
+        "reference": (options.beside or "rival", options.beside or "auto", environment),
     }
-    reference.label = devices["reference"]["device"]
-    gpu_size = "full" if reference.label == "cuda" else "medium"
+    if options.portable:
+        disabled = ",".join(filter(None, [environment.get("HEKLA_DISABLE"), "matrix"]))
+        wanted["portable"] = (
+            "the portable path",
+            "hekla",
+            {**environment, "HEKLA_DISABLE": disabled},
+        )
+    if options.best:
+        wanted["best"] = ("cuda at its best", "cuda", environment)
+    return {role: stack.enter_context(closing(Side(*each))) for role, each in wanted.items()}
+
+
+def run_case(name: str, sides: dict[str, Side], method: Method, profiles: bool) -> dict[str, Any]:
+    try:
+        case = measure(name, sides, method)
+        if profiles and "skipped" not in case:
+            case |= sides["hekla"].ask("profile")
+        ask_together(dict.fromkeys(sides.values(), ("release",)))
+    except SideError as error:
+        case = {"name": name, "passed": False, "failure": str(error)}
+        for side in sides.values():
+            side.restart() if side is error.side else side.ask("release")
+    return case
+
+
+def run_cases(
+    names: dict[str, str],
+    sides: dict[str, Side],
+    options: argparse.Namespace,
+    environment: dict[str, str],
+    show: Callable[[str], None],
+) -> dict[str, Any]:
+    """`names` gives each case's group."""
+    opened = ask_together({side: ("open", side.device) for side in sides.values()})
+    pair = {role: sides[role] for role in ("hekla", "reference")}
+    devices = {role: opened[side] for role, side in pair.items()}
+    rival = pair["reference"].label = devices["reference"]["device"]
+    gpu_size = "full" if rival == "cuda" else "medium"
     size = options.size or ("small" if devices["hekla"]["is_software"] else gpu_size)
-    print(table.heading(**devices), file=table_file, flush=True)
+    show(table.heading(**devices))
 
     cases = []
-    for name in names:
-        try:
-            case = measure(name, hekla, reference, size, options.channels_last, options.rounds)
-            if options.kernels and "skipped" not in case:
-                case["launches"] = hekla.ask("kernels")
-        except SideError as error:
-            case = {"name": name, "passed": False, "failure": str(error)}
-            error.side.restart()
-        print(table.row(case), file=table_file, flush=True)
-        if "launches" in case:
-            print(table.kernels(case["launches"], options.kernels), file=table_file, flush=True)
-        hekla.ask("release")
-        reference.ask("release")
-        cases.append(case)
+    starts: list[dict[str, Any]] = []
+    for name, group in names.items():
+        if group == "start":
+            starts = starts or start.measure_starts(rival, size, environment)
+            case = starts[start.CASES.index(name)]
+        else:
+            seconds = options.seconds
+            if group.startswith("conv-"):
+                seconds = min(seconds, MOST_SWEEP_ROUND_SECONDS)
+            method = Method(size, options.channels_last, options.rounds, seconds)
+            chosen = sides if group in table.MODEL_GROUPS else pair
+            case = run_case(name, chosen, method, bool(options.kernels))
+        cases.append({**case, "group": group})
+        show(table.entry(case, options.kernels))
     return {**devices, "size": size, "channels_last": options.channels_last, "cases": cases}
+
+
+def run(
+    parser: argparse.ArgumentParser, options: argparse.Namespace, show: Callable[[str], None]
+) -> dict[str, Any]:
+    environment = dict(os.environ)
+    environment.pop("HEKLA_POSE", None)  # under `hekla run`, the rival would be Hekla too
+    with ExitStack() as stack:
+        sides = start_sides(stack, options, environment)
+        groups = {**sides["hekla"].ask("groups"), "start": list(start.CASES)}
+        if options.list:
+            print("\n".join(f"{group}: {' '.join(names)}" for group, names in groups.items()))
+            parser.exit()
+        try:
+            names = select(options.cases, groups)
+        except ValueError as error:
+            parser.error(str(error))
+        group_of = {name: group for group, members in groups.items() for name in members}
+        return run_cases(
+            {name: group_of[name] for name in names}, sides, options, environment, show
+        )
+
+
+def read(
+    parser: argparse.ArgumentParser, options: argparse.Namespace, show: Callable[[str], None]
+) -> dict[str, Any]:
+    try:
+        report: dict[str, Any] = json.loads(options.source.read_bytes())
+        entries = [table.entry(case, options.kernels) for case in report["cases"]]
+        show("\n".join([table.heading(report["hekla"], report["reference"]), *entries]))
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        parser.error(f"--from: {options.source} is not a report that --json wrote ({error!r})")
+    return report
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -89,32 +175,29 @@ def main(arguments: Sequence[str]) -> int:
     options = parser.parse_intermixed_args(arguments)
     if options.rounds < 2:
         parser.error("--rounds must be at least 2, to give a spread")
-    if options.json and not options.json.parent.is_dir():
-        parser.error(f"--json: there is no folder {options.json.parent}")
+    if not 0 < options.seconds <= 60:
+        parser.error("--seconds must be above 0 and at most 60")
+    for flag, path in (("--json", options.json), ("--chart", options.chart)):
+        if path and not path.parent.is_dir():
+            parser.error(f"{flag}: there is no folder {path.parent}")
+    if options.chart and options.chart.suffix not in chart.FORMATS:
+        parser.error(f"--chart: the file's name must end in one of {', '.join(chart.FORMATS)}")
+    if options.chart and not importlib.util.find_spec("matplotlib"):
+        parser.error("--chart needs matplotlib. Install it with `pip install matplotlib`")
 
-    with ExitStack() as stack:
-        environment = dict(os.environ)
-        environment.pop("HEKLA_POSE", None)  # under `hekla run`, the rival would be Hekla too
-        if options.cold:
-            environment["HEKLA_CACHE_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
-        hekla = stack.enter_context(closing(Side("hekla", environment)))
-        reference = stack.enter_context(closing(Side(options.beside or "rival", environment)))
-        try:
-            groups = hekla.ask("groups")
-            if options.list:
-                print("\n".join(f"{group}: {' '.join(names)}" for group, names in groups.items()))
-                return 0
-            try:
-                names = select(options.cases, groups)
-            except ValueError as error:
-                parser.error(str(error))
-            report = run_cases(names, hekla, reference, options)
-        except SideError as error:
-            print(f"hekla bench: cannot run on {error}", file=sys.stderr)
-            return 1
+    show = partial(print, file=sys.stderr if options.json == Path("-") else sys.stdout, flush=True)
+    try:
+        report = (read if options.source else run)(parser, options, show)
+    except SideError as error:
+        print(f"hekla bench: cannot run on {error}", file=sys.stderr)
+        return 1
+    show(table.summary(report["cases"]))
 
     if options.json == Path("-"):
         print(json.dumps(report, indent=2))
     elif options.json:
         options.json.write_text(json.dumps(report, indent=2) + "\n")
+    if options.chart and not chart.draw(report, options.chart):
+        print("hekla bench: there are no times to draw", file=sys.stderr)
+        return 1
     return 0 if all("skipped" in case or case["passed"] for case in report["cases"]) else 1

@@ -54,16 +54,31 @@ def transcription(setting: Setting) -> Work:
         f"float16, {seconds} s of audio, {count} tokens, width {width}",
         run,
         TOLERANCE,
+        is_replayable=False,
         audit=lambda: cached_logits(model, "decoder_input_ids", tokens, input_features=features),
     )
 
 
-def text_decoding(setting: Setting) -> Work:
+def gpt2(setting: Setting, dtype: torch.dtype) -> Any:
+    """Without dropout, whose random numbers would differ between the sides."""
     transformers = load_quietly("transformers")
-    width, layers, count = setting.pick((64, 2, 4), (768, 12, 32), (768, 12, 128))
-    config = transformers.GPT2Config(n_embd=width, n_layer=layers, n_head=width // 64)
-    model = setting.place(transformers.GPT2LMHeadModel(config), torch.float16)
-    model.eval()
+    width, layers = setting.pick((64, 2), (768, 12), (768, 12))
+    dropout = {f"{place}_pdrop": 0.0 for place in ("embd", "attn", "resid")}
+    config = transformers.GPT2Config(n_embd=width, n_layer=layers, n_head=width // 64, **dropout)
+    return setting.place(transformers.GPT2LMHeadModel(config), dtype).eval()
+
+
+def text_prefill(setting: Setting) -> Work:
+    batch, length = setting.pick((2, 16), (1, 512), (8, 1024))
+    model = gpt2(setting, torch.float16)
+    tokens = torch.randint(ORDINARY_TOKENS, (batch, length)).to(setting.device)
+    run = torch.inference_mode()(lambda: [model(tokens, logits_to_keep=1).logits])
+    return Work(f"float16, batch {batch}, {length} tokens", run, TOLERANCE)
+
+
+def text_decoding(setting: Setting) -> Work:
+    count = setting.pick(4, 32, 128)
+    model = gpt2(setting, torch.float16)
     tokens = torch.randint(ORDINARY_TOKENS, (1, 16)).to(setting.device)
     mask = torch.ones_like(tokens)
 
@@ -72,10 +87,11 @@ def text_decoding(setting: Setting) -> Work:
         return []
 
     return Work(
-        f"per token, float16, batch 1, {count} tokens, width {width}",
+        f"per token, float16, batch 1, {count} tokens, width {model.config.n_embd}",
         run,
         TOLERANCE,
         operations=count,
+        is_replayable=False,
         audit=lambda: cached_logits(model, "input_ids", tokens),
     )
 

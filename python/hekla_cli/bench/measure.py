@@ -1,66 +1,22 @@
-"""Time one case on two sides in turn, and compare their results."""
+"""Time one case on each side in turn, and compare their results."""
 
-import json
 import math
 import statistics
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-# Long enough that the wait at the end of a round is under 1% of it, short enough that both sides
-# see the same clocks and the same load on the machine.
-ROUND_SECONDS = 0.1
-WARM_UP_CALLS = 3  # optimisers allocate in the first step, and caches settle in the next two
+from hekla_cli.bench.side import Side, ask_together
+
+WARM_UP_CALLS = 2  # after the first call, in which optimisers allocate and kernels are chosen
 
 
-class SideError(RuntimeError):
-    """A request failed in a worker, or the worker is gone."""
-
-    def __init__(self, side: "Side", problem: str) -> None:
-        super().__init__(f"{side.label}: {problem}")
-        self.side = side
-
-
-class Side:
-    """A worker process. `ask` calls a method of `worker.Worker` in it."""
-
-    def __init__(self, label: str, environment: Mapping[str, str]) -> None:
-        self.label = label
-        self._environment = environment
-        self._process = self._start()
-
-    def _start(self) -> "subprocess.Popen[str]":
-        return subprocess.Popen(
-            [sys.executable, "-m", "hekla_cli.bench.worker"],
-            env=self._environment,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-
-    def ask(self, *request: object) -> Any:
-        assert self._process.stdin and self._process.stdout
-        with suppress(BrokenPipeError):
-            print(json.dumps(request), file=self._process.stdin, flush=True)
-        line = self._process.stdout.readline()
-        if not line:
-            raise SideError(self, f"the process ended with status {self._process.wait()}")
-        reply = json.loads(line)
-        if "error" in reply:
-            raise SideError(self, reply["error"])
-        return reply["result"]
-
-    def restart(self) -> None:
-        """A failure may have ended the process or lost its device."""
-        self.close()
-        self._process = self._start()
-        self.ask("open", self.label)
-
-    def close(self) -> None:
-        with suppress(BrokenPipeError):
-            self._process.communicate()
+@dataclass(frozen=True)
+class Method:
+    size: str
+    channels_last: bool
+    rounds: int
+    round_seconds: float
 
 
 def relative_error(
@@ -76,31 +32,37 @@ def relative_error(
     return max(errors) if all(map(math.isfinite, errors)) else math.inf
 
 
-def warm_up(side: Side) -> int:
+def warm_up(side: Side, round_seconds: float) -> int:
     """Returns the number of calls that fill a round."""
-    seconds = side.ask("time", WARM_UP_CALLS)
-    for _ in range(2):  # the first estimate holds a wait for the device, so refine it
-        calls = math.ceil(ROUND_SECONDS / seconds)
-        if calls > 1:
-            seconds = side.ask("time", calls)
+    seconds = side.ask("time", 1)
+    if seconds < round_seconds:
+        seconds = side.ask("time", WARM_UP_CALLS)
+        # That estimate holds a wait for the device, so refine it.
+        seconds = side.ask("time", math.ceil(round_seconds / seconds))
     side.ask("reset_peak")
-    return math.ceil(ROUND_SECONDS / seconds)
+    return math.ceil(round_seconds / seconds)
 
 
-def measure(
-    case: str, hekla: Side, reference: Side, size: str, channels_last: bool, rounds: int
-) -> dict[str, Any]:
-    sides = [hekla, reference]
-    first = {side: side.ask("prepare", case, size, channels_last) for side in sides}
-    if "skipped" in first[hekla]:
-        return {"name": case, **first[hekla]}
-    calls = {side: warm_up(side) for side in sides}
-    work = first[hekla]
-    times: dict[Side, list[float]] = {side: [] for side in sides}
-    for _ in range(rounds):
-        for side in sides:
+def measure(case: str, sides: Mapping[str, Side], method: Method) -> dict[str, Any]:
+    """`sides` has "hekla" and "reference", and may have "portable" and "best"."""
+    hekla, reference, best = sides["hekla"], sides["reference"], sides.get("best")
+    order = list(sides.values())
+    work = ask_together(
+        {side: ("build", case, method.size, method.channels_last or side is best) for side in order}
+    )[hekla]
+    if "skipped" in work:
+        return {"name": case, **work}
+    first = {side: side.ask("first_call") for side in order}
+    is_replayed = best is not None and best.ask("capture")
+    calls = {side: warm_up(side, method.round_seconds) for side in order}
+    times: dict[Side, list[float]] = {side: [] for side in order}
+    for _ in range(method.rounds):
+        for side in order:
             times[side].append(side.ask("time", calls[side]) / work["operations"])
-        sides.reverse()
+        order.reverse()
+    errors = {
+        side: relative_error(first[side]["samples"], first[reference]["samples"]) for side in order
+    }
 
     def figures(side: Side) -> dict[str, Any]:
         return {
@@ -109,15 +71,16 @@ def measure(
             "calls_per_round": calls[side],
             "first_call_seconds": first[side]["first_call_seconds"],
             **side.ask("usage"),
+            **({"is_replayed": is_replayed} if side is best else {}),
         }
 
-    error = relative_error(work["samples"], first[reference]["samples"])
+    error = max(errors[side] for side in order if side is not best)
     return {
         "name": case,
         **{key: work[key] for key in ("description", "flops", "moved_bytes", "tolerance")},
+        "operations": work["operations"],
         "relative_error": error if math.isfinite(error) else None,
         "passed": error <= work["tolerance"],
         "time_ratio": statistics.median(times[hekla]) / statistics.median(times[reference]),
-        "hekla": figures(hekla),
-        "reference": figures(reference),
+        **{role: figures(side) for role, side in sides.items()},
     }

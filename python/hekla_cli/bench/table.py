@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-WIDTHS = (15, 15, 15, 6, 13, 13, 17, 12, 0)
+MODEL_GROUPS = ("inference", "training", "generation")
+WIDTHS = (19, 15, 15, 6, 13, 13, 17, 12, 0)
 
 
 def line(*cells: str) -> str:
@@ -21,9 +22,11 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s"
 
 
-def median_with_spread(seconds: Sequence[float]) -> str:
+def median_with_spread(side: dict[str, Any]) -> str:
     """The spread is half of the interquartile range."""
-    low, median, high = statistics.quantiles(seconds, method="inclusive")
+    if "round_seconds" not in side:
+        return duration(side["median_seconds"])
+    low, median, high = statistics.quantiles(side["round_seconds"], method="inclusive")
     return f"{duration(median)} ±{(high - low) / 2 / median:.1%}"
 
 
@@ -54,30 +57,66 @@ def row(case: dict[str, Any]) -> str:
     if "skipped" in case:
         return f"{case['name']:{WIDTHS[0]}}  skipped: {case['skipped']}"
     sides = (case["hekla"], case["reference"])
-    peaks = [side["peak_bytes"] for side in sides]
+    peaks = [side.get("peak_bytes") for side in sides]
     error = "NaN" if case["relative_error"] is None else f"{case['relative_error']:.0e}"
-    text = line(
-        case["name"],
-        *(median_with_spread(side["round_seconds"]) for side in sides),
-        f"{case['time_ratio']:.2f}",
-        rate(case["flops"], case["moved_bytes"], case["hekla"]["median_seconds"]),
-        " / ".join("-" if peak is None else f"{peak / 2**20:.0f}" for peak in peaks),
-        " / ".join(duration(side["first_call_seconds"]) for side in sides),
-        f"{error} {'ok' if case['passed'] else 'WRONG'}",
-        case["description"],
-    )
-    fallbacks = case["hekla"]["cpu_fallbacks"]
-    return f"{text}\n  ran on the CPU: {', '.join(fallbacks)}" if fallbacks else text
+    lines = [
+        line(
+            case["name"],
+            *map(median_with_spread, sides),
+            f"{case['time_ratio']:.2f}",
+            rate(case.get("flops", 0), case.get("moved_bytes", 0), sides[0]["median_seconds"]),
+            " / ".join("-" if peak is None else f"{peak / 2**20:.0f}" for peak in peaks),
+            " / ".join(
+                duration(side["first_call_seconds"]) for side in sides if "peak_bytes" in side
+            ),
+            f"{error} {'ok' if case['passed'] else 'WRONG'}",
+            case["description"],
+        )
+    ]
+    for label, ours, theirs in (
+        ("  portable path", case.get("portable"), case["reference"]),
+        ("  rival at its best", case["hekla"], case.get("best")),
+    ):
+        if ours and theirs:
+            ratio = f"{ours['median_seconds'] / theirs['median_seconds']:.2f}"
+            lines.append(line(label, median_with_spread(ours), median_with_spread(theirs), ratio))
+    if fallbacks := case["hekla"].get("cpu_fallbacks"):
+        lines.append(f"  ran on the CPU: {', '.join(fallbacks)}")
+    return "\n".join(lines)
 
 
-def kernels(launches: Sequence[dict[str, Any]], limit: int) -> str:
+def summary(cases: Sequence[dict[str, Any]]) -> str:
+    """The geometric mean and the worst ratio of each group, and of all whole models."""
+    groups = defaultdict(list)
+    for case in cases:
+        if "time_ratio" in case and case.get("group", "start") != "start":
+            groups[case["group"]].append(case)
+    models = [case for group in MODEL_GROUPS for case in groups.get(group, [])]
+    lines = []
+    for group, members in {**groups, "all models": models}.items():
+        if len(members) > 1:
+            mean = statistics.geometric_mean(case["time_ratio"] for case in members)
+            worst = max(members, key=lambda case: case["time_ratio"])
+            lines.append(
+                f"\n{group}: geometric mean {mean:.2f} over {len(members)} cases; "
+                f"the worst is {worst['name']} at {worst['time_ratio']:.2f}"
+            )
+    return "".join(lines)
+
+
+def kernels(case: dict[str, Any], limit: int) -> str:
     """The `limit` kernel variants that took the most time, with their launches added up."""
+    launches = case["launches"]
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     for launch in launches:
         figures = {key: launch[key] for key in ("milliseconds", "bytes", "operations")}
         totals[f"{launch['operator']}  {launch['kernel']}"].update(figures, launches=1)
     whole = sum(launch["milliseconds"] for launch in launches)
-    lines = [f"  launches: {len(launches)}, which take {duration(whole / 1e3)} when timed alone"]
+    host_share = case["host_seconds"] / (case["hekla"]["median_seconds"] * case["operations"])
+    lines = [
+        f"  launches: {len(launches)}, which take {duration(whole / 1e3)} when timed alone; "
+        f"the host is done after {duration(case['host_seconds'])}, {host_share:.0%} of a call"
+    ]
     for name, total in sorted(totals.items(), key=lambda item: -item[1]["milliseconds"])[:limit]:
         seconds = total["milliseconds"] / 1e3
         share = total["milliseconds"] / (whole or 1)
@@ -85,3 +124,9 @@ def kernels(launches: Sequence[dict[str, Any]], limit: int) -> str:
         count = total["launches"]
         lines.append(f"  {duration(seconds):>9} {share:4.0%} {count:4}× {speed:>14}  {name}")
     return "\n".join([*lines, ""])
+
+
+def entry(case: dict[str, Any], kernel_limit: int | None) -> str:
+    if kernel_limit and "host_seconds" in case:
+        return f"{row(case)}\n{kernels(case, kernel_limit)}"
+    return row(case)

@@ -13,6 +13,11 @@ ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 # Large inputs repeat this many random numbers. It is prime, so no two rows are alike.
 RANDOM_PERIOD = 1_000_003
+SAMPLED_ELEMENTS = 4096  # of each result, compared between the sides
+
+
+def name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,8 @@ class Setting:
     def random(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
         count = math.prod(shape)
         period = torch.randn(min(count, RANDOM_PERIOD)).to(dtype).to(self.computes_in(dtype))
-        values = period.repeat(math.ceil(count / len(period)))[:count].view(shape)
-        return self._lay_out(values).to(self.device)
+        values = period.to(self.device).repeat(math.ceil(count / len(period)))
+        return self._lay_out(values[:count].view(shape)).clone()
 
     def place(self, model: ModuleT, dtype: torch.dtype = torch.float32) -> ModuleT:
         for parameter in model.to(dtype).to(self.computes_in(dtype)).parameters():
@@ -63,7 +68,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Work:
-    """One call of `run` is what gets timed."""
+    """One call of `run` and then of `finish` is what gets timed."""
 
     description: str
     run: Callable[[], Sequence[Tensor]]
@@ -71,5 +76,21 @@ class Work:
     operations: int = 1  # times are given per operation
     flops: int = 0
     moved_bytes: int = 0
+    finish: Callable[[], None] = lambda: None  # the part that may wait for the device
+    is_replayable: bool = True  # whether a CUDA graph can hold `run`
     # Results that are checked after the first call, but too costly to compute in every call.
     audit: Callable[[], Sequence[Tensor]] = tuple
+
+    def __call__(self) -> Sequence[Tensor]:
+        results = self.run()
+        self.finish()
+        return results
+
+
+def sample(result: Tensor) -> list[float]:
+    values = result.flatten()
+    if len(values) > SAMPLED_ELEMENTS:
+        generator = torch.Generator().manual_seed(0)
+        places = torch.randint(len(values), (SAMPLED_ELEMENTS,), generator=generator)
+        values = values[places.to(values.device)]
+    return values.cpu().double().tolist()

@@ -12,28 +12,23 @@ import sys
 import time
 import traceback
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 
 from hekla_cli.bench.cases import CASES, GROUPS
-from hekla_cli.bench.work import Setting, Work
+from hekla_cli.bench.work import Setting, Work, sample
 
-SAMPLED_ELEMENTS = 4096  # of each result, compared between the sides
-
-
-def sample(result: torch.Tensor) -> list[float]:
-    values = result.cpu().flatten()
-    if len(values) > SAMPLED_ELEMENTS:
-        generator = torch.Generator().manual_seed(0)
-        values = values[torch.randint(len(values), (SAMPLED_ELEMENTS,), generator=generator)]
-    return values.double().tolist()
+GRAPH_WARM_UP_CALLS = 3
 
 
 class Worker:
     """The public methods are the requests."""
 
     _work: Work
+    _bytes_before = 0
 
     def groups(self) -> dict[str, list[str]]:
         return {group: list(cases) for group, cases in GROUPS.items()}
@@ -47,6 +42,7 @@ class Worker:
             importlib.import_module("torch_hekla")
         self._device = device
         self._module = torch.get_device_module(device)
+        torch.backends.cudnn.benchmark = True  # Hekla follows it too
         torch.ones(1).to(device).cpu()
         if device == "cpu":
             name, is_software = f"CPU, {torch.get_num_threads()} threads, float32", True
@@ -61,8 +57,7 @@ class Worker:
             "start_seconds": time.perf_counter() - started,
         }
 
-    def prepare(self, case: str, size: str, channels_last: bool) -> dict[str, Any]:
-        """Build a case and call it for the first time."""
+    def build(self, case: str, size: str, channels_last: bool) -> dict[str, Any]:
         self._bytes_before = self._memory("memory_allocated")
         self._fallbacks_before = self._fallbacks()
         torch.manual_seed(0)
@@ -71,25 +66,43 @@ class Worker:
         except ModuleNotFoundError as error:
             return {"skipped": f"it needs the package {error.name}"}
         self._module.synchronize()
+        keys = ("description", "tolerance", "operations", "flops", "moved_bytes")
+        return {key: getattr(work, key) for key in keys}
+
+    def first_call(self) -> dict[str, Any]:
         started = time.perf_counter()
-        results = work.run()
+        results = self._work()
         self._module.synchronize()
         return {
             "first_call_seconds": time.perf_counter() - started,
-            "samples": [sample(result) for result in (*results, *work.audit())],
-            "description": work.description,
-            "tolerance": work.tolerance,
-            "operations": work.operations,
-            "flops": work.flops,
-            "moved_bytes": work.moved_bytes,
+            "samples": [sample(result) for result in (*results, *self._work.audit())],
         }
+
+    def capture(self) -> bool:
+        """From now on, replay the work as a CUDA graph. Returns whether it allows that."""
+        work = self._work
+        if not work.is_replayable:
+            return False
+        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        with torch.cuda.stream(stream):
+            self.time(GRAPH_WARM_UP_CALLS)
+        with torch.cuda.graph(graph, stream=stream):
+            results = work.run()
+
+        def replay() -> Sequence[torch.Tensor]:
+            graph.replay()
+            return results
+
+        # The graph reads tensors that only the old `run` keeps alive.
+        self._captured, self._work = work, replace(work, run=replay)
+        return True
 
     def time(self, calls: int) -> float:
         """Seconds per call, from the first launch until the device is idle."""
-        run = self._work.run
+        work = self._work
         started = time.perf_counter()
         for _ in range(calls):
-            run()
+            work()
         self._module.synchronize()
         return (time.perf_counter() - started) / calls
 
@@ -104,15 +117,20 @@ class Worker:
             "cpu_fallbacks": self._fallbacks() - self._fallbacks_before,
         }
 
-    def kernels(self) -> list[dict[str, Any]]:
-        """The launches of one call on Hekla, in order, each timed alone."""
+    def profile(self) -> dict[str, Any]:
+        """The host's time for one call on Hekla, and its launches in order, each timed alone."""
+        started = time.perf_counter()
+        self._work()
+        host_seconds = time.perf_counter() - started
         with self._module.profile_kernels() as launches:
-            self._work.run()
-        return [vars(launch) for launch in launches]
+            self._work()
+        return {"host_seconds": host_seconds, "launches": [vars(launch) for launch in launches]}
 
     def release(self) -> None:
         vars(self).pop("_work", None)
-        gc.collect()
+        vars(self).pop("_captured", None)
+        if self._memory("memory_allocated") != self._bytes_before:
+            gc.collect()
         self._memory("empty_cache")
 
     def _memory(self, function: str) -> Any:
