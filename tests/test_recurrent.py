@@ -35,6 +35,54 @@ def test_layers_and_their_gradients(kind, options):
     assert_layer_matches(layer, sequence, state_for(layer, 3), **CLOSE)
 
 
+@pytest.mark.parametrize(
+    "layer", [nn.LSTM(3, 128, bidirectional=True), nn.RNN(3, 128, nonlinearity="relu")], ids=str
+)
+def test_wide_layers_share_out_their_products(layer):
+    assert_layer_matches(layer, sample(3, 4, 3).requires_grad_(), state_for(layer, 4), **CLOSE)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_step_takes_two_launches(kind):
+    layer = kind(4, 6).to(DEVICE)
+
+    def launches(steps):
+        sequence = torch.ones(steps, 3, 4, device=DEVICE)
+        layer.zero_grad()
+        with torch.hekla.profile_kernels() as kernels:
+            layer(sequence)[0].sum().backward()
+        return len(kernels)
+
+    assert launches(7) - launches(5) == 2 * 2 * 2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_layers_in_inference_mode_and_under_transforms(kind):
+    layer = kind(4, 6).requires_grad_(False)
+    weights = dict(layer.named_parameters())
+
+    def result(weights, sequence):
+        return functional_call(layer, weights, sequence)[0]
+
+    assert_matches_cpu(torch.inference_mode()(result), weights, sample(5, 3, 4), **CLOSE)
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        gradient = torch.func.grad(lambda sequence, weights: result(weights, sequence).sum())
+        assert_matches_cpu(gradient, sample(5, 3, 4), weights, **CLOSE)
+
+
+def test_malformed_layers_raise():
+    layer = nn.GRU(4, 6).to(DEVICE)
+    weights, state = list(layer.parameters()), torch.zeros(1, 3, 6, device=DEVICE)
+    rows = torch.ones(5, 4, device=DEVICE)
+    options = (True, 1, 0.0, False, False)
+    with pytest.raises(RuntimeError):
+        torch.gru(rows, torch.tensor([3, 3]), state, weights, *options)
+    with pytest.raises(RuntimeError):
+        torch.gru(rows[:, :3], torch.tensor([3, 2]), state, weights, *options)
+    with pytest.raises(RuntimeError, match="dtype"):
+        torch.gru(rows.half(), torch.tensor([3, 2]), state, weights, *options)
+
+
 @pytest.mark.filterwarnings("ignore:LSTM with projections is not supported with oneDNN")
 def test_a_projected_lstm():
     layer = nn.LSTM(4, 6, num_layers=2, bidirectional=True, proj_size=3)

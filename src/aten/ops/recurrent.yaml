@@ -1,4 +1,4 @@
-# The cells of LSTM and GRU. PyTorch builds layers, directions and packed sequences from them.
+# The cells of LSTM and GRU. Whole layers are in recurrent_stacks.cpp, and projected ones use these.
 own:
   - _thnn_fused_lstm_cell
   - _thnn_fused_lstm_cell_backward_impl

@@ -13,8 +13,7 @@ struct Parameters {
 };
 #include "gpu/parameters.glsl"
 
-#define Value VALUE_TYPE(COMMON)
-#include "kernels/map/functions/floating.glsl"
+#include "kernels/recurrent/gates.glsl"
 
 Index batch;
 Index unit;
@@ -40,19 +39,18 @@ void write(const int operand, int gate, int gates, Value value) {
 }
 void write(const int operand, Value value) { write(operand, 0, 1, value); }
 
-// The gates are input, forget, candidate and output. The workspace keeps their activations.
+// The workspace keeps the gates' activations.
 void lstm() {
   const int kHidden = 0, kCell = 1, kWorkspace = 2;
   const int kInputGates = 3, kHiddenGates = 4, kInputBias = 5, kHiddenBias = 6, kOldCell = 7;
   Value gates[4];
   [[unroll]] for (int gate = 0; gate < 4; ++gate) {
-    const Value sum =
-        biased(kInputGates, kInputBias, gate, 4) + biased(kHiddenGates, kHiddenBias, gate, 4);
-    gates[gate] = gate == 2 ? precise_tanh(sum) : logistic(sum);
+    gates[gate] = biased(kInputGates, kInputBias, gate, 4) + biased(kHiddenGates, kHiddenBias, gate, 4);
   }
-  const Value cell = gates[1] * read(kOldCell) + gates[0] * gates[2];
+  open_lstm_gates(gates);
+  const Value cell = lstm_cell(gates, read(kOldCell));
   write(kCell, cell);
-  write(kHidden, gates[3] * precise_tanh(cell));
+  write(kHidden, lstm_hidden(gates, cell));
   [[unroll]] for (int gate = 0; gate < 4; ++gate) write(kWorkspace, gate, 4, gates[gate]);
 }
 
@@ -61,31 +59,22 @@ void lstm_backward() {
   const int kHiddenGradient = 2, kCellGradient = 3, kOldCell = 4, kCell = 5, kWorkspace = 6;
   Value gates[4];
   [[unroll]] for (int gate = 0; gate < 4; ++gate) gates[gate] = read(kWorkspace, gate, 4);
-  const Value squashed = precise_tanh(read(kCell));
-  const Value hidden = read(kHiddenGradient);
-  const Value cell = read(kCellGradient) + hidden * gates[3] * (1 - squashed * squashed);
-  const Value old_cell = read(kOldCell);
-  write(kGatesGradient, 0, 4, cell * gates[2] * gates[0] * (1 - gates[0]));
-  write(kGatesGradient, 1, 4, cell * old_cell * gates[1] * (1 - gates[1]));
-  write(kGatesGradient, 2, 4, cell * gates[0] * (1 - gates[2] * gates[2]));
-  write(kGatesGradient, 3, 4, hidden * squashed * gates[3] * (1 - gates[3]));
-  write(kOldCellGradient, cell * gates[1]);
+  write(kOldCellGradient, lstm_gradients(gates, read(kOldCell), read(kCell), read(kHiddenGradient),
+                                         read(kCellGradient)));
+  [[unroll]] for (int gate = 0; gate < 4; ++gate) write(kGatesGradient, gate, 4, gates[gate]);
 }
 
-// The gates are reset, update and candidate. The workspace keeps their activations, the old state,
-// and the old state's part of the candidate.
 void gru() {
   const int kHidden = 0, kWorkspace = 1;
   const int kInputGates = 2, kHiddenGates = 3, kInputBias = 4, kHiddenBias = 5, kOld = 6;
-  Value kept[5];
-  [[unroll]] for (int gate = 0; gate < 2; ++gate) {
-    kept[gate] = logistic(biased(kInputGates, kInputBias, gate, 3) +
-                          biased(kHiddenGates, kHiddenBias, gate, 3));
+  Value from_input[3];
+  Value from_hidden[3];
+  [[unroll]] for (int gate = 0; gate < 3; ++gate) {
+    from_input[gate] = biased(kInputGates, kInputBias, gate, 3);
+    from_hidden[gate] = biased(kHiddenGates, kHiddenBias, gate, 3);
   }
-  kept[3] = read(kOld);
-  kept[4] = biased(kHiddenGates, kHiddenBias, 2, 3);
-  kept[2] = precise_tanh(biased(kInputGates, kInputBias, 2, 3) + kept[0] * kept[4]);
-  write(kHidden, kept[2] + kept[1] * (kept[3] - kept[2]));
+  Value kept[5];
+  write(kHidden, gru_hidden(from_input, from_hidden, read(kOld), kept));
   [[unroll]] for (int part = 0; part < 5; ++part) write(kWorkspace, part, 5, kept[part]);
 }
 
@@ -94,16 +83,13 @@ void gru_backward() {
   const int kHiddenGradient = 3, kWorkspace = 4;
   Value kept[5];
   [[unroll]] for (int part = 0; part < 5; ++part) kept[part] = read(kWorkspace, part, 5);
-  const Value hidden = read(kHiddenGradient);
-  Value gates[3];
-  gates[2] = hidden * (1 - kept[1]) * (1 - kept[2] * kept[2]);
-  gates[1] = hidden * (kept[3] - kept[2]) * kept[1] * (1 - kept[1]);
-  gates[0] = gates[2] * kept[4] * kept[0] * (1 - kept[0]);
+  Value to_input[3];
+  Value to_hidden[3];
+  write(kOldGradient, gru_gradients(kept, read(kHiddenGradient), to_input, to_hidden));
   [[unroll]] for (int gate = 0; gate < 3; ++gate) {
-    write(kInputGatesGradient, gate, 3, gates[gate]);
-    write(kHiddenGatesGradient, gate, 3, gate == 2 ? gates[2] * kept[0] : gates[gate]);
+    write(kInputGatesGradient, gate, 3, to_input[gate]);
+    write(kHiddenGatesGradient, gate, 3, to_hidden[gate]);
   }
-  write(kOldGradient, hidden * kept[1]);
 }
 
 void main() {
