@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 import torch
 import torch.nn.functional as F
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from comparison import DEVICE, FLOATS, LAYOUTS, assert_matches_cpu, laid_out, mirrored, sample
@@ -126,6 +126,33 @@ COMMON = {
 )
 def test_common_layers(name, dtype):
     check(COMMON[name], dtype)
+
+
+@st.composite
+def cases_of_3x3(draw):
+    """With whole blocks of 16 channels, these take the kernels that keep a halo."""
+    layers = draw(st.sampled_from([(), (), ((4, 3, 1, 1),), ((5, 2, 2, 0),)]))
+    plane = [
+        (draw(st.sampled_from(sizes)), 3, 1, draw(st.sampled_from([1, 1, 0, 2, 3])))
+        for sizes in ([5, 8], [5, 14, 31, 70])
+    ]
+    size, taps, stride, padding = zip(*layers, *plane, strict=True)
+    return Case(
+        batch=draw(st.integers(1, 2)),
+        inputs=draw(st.sampled_from([16, 48])),
+        outputs=draw(st.sampled_from([5, 16, 32])),
+        size=size,
+        taps=taps,
+        stride=stride,
+        padding=padding,
+        layouts=draw(st.sampled_from([("dense",) * 3, LAST, ("stepped", "offset", "reversed")])),
+    )
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(case=cases_of_3x3())
+def test_any_3x3_convolution_matches_the_cpu(case):
+    check(case, torch.float16)
 
 
 def test_volumes_take_another_stride_padding_and_dilation_on_each_axis():

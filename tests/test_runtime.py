@@ -40,6 +40,23 @@ def test_leaving_out_barriers_and_caching_kernels_change_no_bit(tmp_path):
     assert cold.stdout == warm.stdout
 
 
+def test_kernels_that_came_next_in_an_earlier_run_are_built_in_the_background(tmp_path):
+    code = """
+        import os, time
+        values = torch.ones(4).to("hekla").neg()
+        expected, deadline = int(os.environ["EXPECTED"]), time.monotonic() + 60
+        while torch.hekla.cache_stats()["preloaded_kernels"] < expected:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        assert torch.hekla.kernel_count() == 1
+        assert values.abs().sum().item() == 4
+        print(*(torch.hekla.cache_stats()[f"{how}_kernels"] for how in ("compiled", "loaded")))
+    """
+    first = run_python(code, HEKLA_CACHE_DIR=str(tmp_path), EXPECTED="0").stdout.split()
+    second = run_python(code, HEKLA_CACHE_DIR=str(tmp_path), EXPECTED="2").stdout.split()
+    assert (first, second) == (["3", "0"], ["0", "1"])
+
+
 def test_threads_compute_and_read_back_at_once():
     results = {}
 

@@ -104,7 +104,10 @@ const Adapter& adapter_of(int index) {
 void drain_devices() {
   if (is_forked_child()) return;
   for (const auto& slot : open_devices) {
-    if (Device* open = slot.load()) open->stream().close();
+    if (Device* open = slot.load()) {
+      open->pipelines().close();
+      open->stream().close();
+    }
   }
 }
 
@@ -139,10 +142,11 @@ Device::Device(const Adapter& adapter, int index)
     : index_(index),
       capabilities_(adapter.capabilities),
       context_(std::make_unique<Context>(adapter, index)),
-      pipelines_(std::make_unique<Pipelines>(*context_)),
+      pipelines_(std::make_unique<Pipelines>(*context_, statistics_)),
       stream_(*context_, *pipelines_),
       allocator_(*context_, stream_),
-      pinned_memory_(*context_, stream_) {}
+      pinned_memory_(*context_, stream_),
+      tuner_(*context_, stream_, statistics_) {}
 
 Device::~Device() = default;
 

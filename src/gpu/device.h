@@ -8,7 +8,9 @@
 #include "gpu/allocator.h"
 #include "gpu/capabilities.h"
 #include "gpu/pinned_memory.h"
+#include "gpu/statistics.h"
 #include "gpu/stream.h"
+#include "gpu/tuner.h"
 
 namespace hekla::gpu {
 
@@ -29,6 +31,8 @@ class Device {
   Allocator& allocator() { return allocator_; }
   PinnedMemory& pinned_memory() { return pinned_memory_; }
   Pipelines& pipelines() { return *pipelines_; }
+  Tuner& tuner() { return tuner_; }
+  [[nodiscard]] const CacheStatistics& cache_statistics() const { return statistics_; }
   [[nodiscard]] const Context& context() const { return *context_; }
 
   // The number of kernel variants that are ready to run.
@@ -37,11 +41,13 @@ class Device {
  private:
   int index_;
   const Capabilities& capabilities_;
+  CacheStatistics statistics_;
   std::unique_ptr<Context> context_;
   std::unique_ptr<Pipelines> pipelines_;
   Stream stream_;
   Allocator allocator_;
   PinnedMemory pinned_memory_;
+  Tuner tuner_;
 };
 
 inline constexpr int kMaxDevices = 64;

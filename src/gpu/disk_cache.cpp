@@ -1,5 +1,5 @@
-// An entry is one file: the digest of the rest, the SPIR-V's length in words, the SPIR-V, and the
-// driver's pipeline cache. It appears by renaming, so processes can share the folder.
+// An entry is one file: a digest of its name and its body, and then that body. It appears by
+// renaming, so processes can share the folder.
 #include "gpu/disk_cache.h"
 
 #include <cstring>
@@ -14,11 +14,7 @@
 namespace hekla::gpu {
 namespace {
 
-constexpr size_t kDigestLength = 32;
-
-std::filesystem::path path_of(const std::string& digest) {
-  return settings().cache_folder / "kernels" / digest;
-}
+constexpr const char* kKernels = "kernels";
 
 }  // namespace
 
@@ -34,32 +30,21 @@ std::string digest_of(std::string_view bytes) {
               std::setw(16), static_cast<uint64_t>(state));
 }
 
-std::optional<CompiledKernel> load_cached_kernel(const std::string& digest) {
+std::optional<std::string> load_cache_entry(const char* kind, const std::string& digest) {
   if (settings().cache_folder.empty()) return std::nullopt;
   std::ostringstream contents;
-  contents << std::ifstream(path_of(digest), std::ios::binary).rdbuf();
+  contents << std::ifstream(settings().cache_folder / kind / digest, std::ios::binary).rdbuf();
   const std::string entry = contents.str();
-  uint64_t words = 0;
-  if (entry.size() < kDigestLength + sizeof words) return std::nullopt;
-  const std::string body = entry.substr(kDigestLength);
+  if (entry.size() < kDigestLength) return std::nullopt;
+  std::string body = entry.substr(kDigestLength);
   if (!entry.starts_with(digest_of(digest + body))) return std::nullopt;
-
-  std::memcpy(&words, body.data(), sizeof words);
-  if (words > (body.size() - sizeof words) / 4) return std::nullopt;
-  CompiledKernel kernel{std::vector<uint32_t>(words), body.substr(sizeof words + words * 4)};
-  std::memcpy(kernel.spirv.data(), body.data() + sizeof words, words * 4);
-  return kernel;
+  return body;
 }
 
-void store_cached_kernel(const std::string& digest, const CompiledKernel& kernel) {
+void store_cache_entry(const char* kind, const std::string& digest, const std::string& body) {
   namespace fs = std::filesystem;
   if (settings().cache_folder.empty()) return;
-  const uint64_t words = kernel.spirv.size();
-  std::string body(reinterpret_cast<const char*>(&words), sizeof words);
-  body.append(reinterpret_cast<const char*>(kernel.spirv.data()), words * 4);
-  body += kernel.driver_data;
-
-  const fs::path path = path_of(digest);
+  const fs::path path = settings().cache_folder / kind / digest;
   std::error_code ignored;
   if (fs::create_directories(path.parent_path(), ignored)) {
     fs::permissions(path.parent_path(), fs::perms::owner_all, ignored);
@@ -70,6 +55,25 @@ void store_cached_kernel(const std::string& digest, const CompiledKernel& kernel
   file.close();
   if (file) fs::rename(draft, path, ignored);
   fs::remove(draft, ignored);
+}
+
+// A kernel's body is the SPIR-V's length in words, the SPIR-V, and the driver's pipeline cache.
+std::optional<CompiledKernel> load_cached_kernel(const std::string& digest) {
+  const std::string body = load_cache_entry(kKernels, digest).value_or("");
+  uint64_t words = 0;
+  if (body.size() < sizeof words) return std::nullopt;
+  std::memcpy(&words, body.data(), sizeof words);
+  if (words > (body.size() - sizeof words) / 4) return std::nullopt;
+  CompiledKernel kernel{std::vector<uint32_t>(words), body.substr(sizeof words + words * 4)};
+  std::memcpy(kernel.spirv.data(), body.data() + sizeof words, words * 4);
+  return kernel;
+}
+
+void store_cached_kernel(const std::string& digest, const CompiledKernel& kernel) {
+  const uint64_t words = kernel.spirv.size();
+  std::string body(reinterpret_cast<const char*>(&words), sizeof words);
+  body.append(reinterpret_cast<const char*>(kernel.spirv.data()), words * 4);
+  store_cache_entry(kKernels, digest, body + kernel.driver_data);
 }
 
 }  // namespace hekla::gpu

@@ -1,4 +1,4 @@
-// Compiled kernels on disk. A missing, damaged or unwritable cache only costs time.
+// What is kept on disk between runs. A missing, damaged or unwritable cache only costs time.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +14,14 @@ struct CompiledKernel {
   std::string driver_data;
 };
 
+inline constexpr size_t kDigestLength = 32;
+
 // 128 bits, in hexadecimal.
 std::string digest_of(std::string_view bytes);
+
+// `kind` names a folder of the cache.
+std::optional<std::string> load_cache_entry(const char* kind, const std::string& digest);
+void store_cache_entry(const char* kind, const std::string& digest, const std::string& body);
 
 std::optional<CompiledKernel> load_cached_kernel(const std::string& digest);
 void store_cached_kernel(const std::string& digest, const CompiledKernel& kernel);

@@ -1,11 +1,27 @@
 #include "gpu/pipelines.h"
 
+#include <algorithm>
+
 #include "gpu/compiler.h"
+#include "gpu/settings.h"
 #include "gpu/sources.h"
 
 namespace hekla::gpu {
+namespace {
 
-Pipelines::Pipelines(const Context& context) : context_(context) {
+// One core is left to the program.
+int background_threads() {
+  constexpr int kMost = 4;
+  if (settings().disabled.preloading) return 0;
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) - 1, 1, kMost);
+}
+
+}  // namespace
+
+Pipelines::Pipelines(const Context& context, CacheStatistics& statistics)
+    : context_(context),
+      statistics_(statistics),
+      lookahead_(background_threads(), [this](const std::string& digest) { preload(digest); }) {
   const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                   context.adapter.push_constant_bytes};
   const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
@@ -20,7 +36,7 @@ const Pipeline& Pipelines::get(const Variant& variant) {
   if (const auto found = by_variant_.find(variant); found != by_variant_.end()) {
     return *found->second;
   }
-  // Other threads go on launching meanwhile. At worst two of them compile the same kernel.
+  // Other threads go on launching meanwhile.
   lock.unlock();
   const Pipeline& pipeline = build(variant);
   lock.lock();
@@ -30,30 +46,70 @@ const Pipeline& Pipelines::get(const Variant& variant) {
 
 size_t Pipelines::count() {
   const std::scoped_lock lock(mutex_);
-  return by_digest_.size();
+  return used_;
+}
+
+template <class Make>
+Pipeline& Pipelines::obtain(const std::string& digest, Make make) {
+  std::unique_lock lock(mutex_);
+  Entry& entry = by_digest_[digest];
+  has_built_.wait(lock, [&] { return !entry.is_building; });
+  if (entry.pipeline.handle.get() != VK_NULL_HANDLE) return entry.pipeline;
+  entry.is_building = true;
+  lock.unlock();
+  std::exception_ptr failure;
+  try {
+    entry.pipeline.handle = make();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+  entry.is_building = false;
+  has_built_.notify_all();
+  if (failure) std::rethrow_exception(failure);
+  return entry.pipeline;
 }
 
 const Pipeline& Pipelines::build(const Variant& variant) {
   const std::string source = assemble_source(variant, context_.adapter.capabilities);
   const std::string digest =
       digest_of(context_.adapter.cache_identity + compiler_version() + source);
-  {
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = by_digest_.find(digest); found != by_digest_.end()) {
-      return *found->second;
+  lookahead_.note(digest);
+  Pipeline& pipeline = obtain(digest, [&] {
+    Owned<VkPipeline> handle = load(digest);
+    if (handle.get() != VK_NULL_HANDLE) {
+      ++statistics_.loaded_kernels;
+      return handle;
     }
-  }
-  auto pipeline = std::make_unique<Pipeline>(Pipeline{.description = variant.describe()});
-  if (auto cached = load_cached_kernel(digest)) {
-    pipeline->handle = create(*cached);
-  } else {
-    CompiledKernel kernel{.spirv = compile_glsl(source, pipeline->description)};
+    CompiledKernel kernel{.spirv = compile_glsl(source, variant.describe())};
     add_float_modes(kernel.spirv, context_.adapter.float_modes);
-    pipeline->handle = create(kernel);
+    handle = create(kernel);
     store_cached_kernel(digest, kernel);
-  }
+    ++statistics_.compiled_kernels;
+    return handle;
+  });
   const std::scoped_lock lock(mutex_);
-  return *by_digest_.try_emplace(digest, std::move(pipeline)).first->second;
+  if (pipeline.description.empty()) {
+    pipeline.description = variant.describe();
+    ++used_;
+  }
+  return pipeline;
+}
+
+Owned<VkPipeline> Pipelines::load(const std::string& digest) const {
+  std::optional<CompiledKernel> cached = load_cached_kernel(digest);
+  return cached ? create(*cached) : Owned<VkPipeline>();
+}
+
+void Pipelines::preload(const std::string& digest) noexcept {
+  try {
+    obtain(digest, [&] {
+      Owned<VkPipeline> handle = load(digest);
+      if (handle.get() != VK_NULL_HANDLE) ++statistics_.preloaded_kernels;
+      return handle;
+    });
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a launch would raise it again.
+  }
 }
 
 Owned<VkPipeline> Pipelines::create(CompiledKernel& kernel) const {

@@ -119,7 +119,8 @@ Disabled read_disabled() {
                     {"fusion", &disabled.fusion},
                     {"barrier_elision", &disabled.barrier_elision},
                     {"index32", &disabled.index32},
-                    {"long_dispatches", &disabled.long_dispatches}}) = true;
+                    {"long_dispatches", &disabled.long_dispatches},
+                    {"preloading", &disabled.preloading}}) = true;
   }
   return disabled;
 }

@@ -1,5 +1,10 @@
 """`torch.hekla`, which mirrors `torch.cuda`."""
 
+import sys
+from types import ModuleType
+
+import torch
+
 from torch_hekla.device.devices import (
     DeviceProperties,
     _is_in_bad_fork,
@@ -21,6 +26,7 @@ from torch_hekla.device.devices import (
     synchronize,
 )
 from torch_hekla.device.diagnostics import (
+    cache_stats,
     cpu_fallbacks,
     kernel_count,
     profile_kernels,
@@ -70,6 +76,7 @@ __all__ = [
     "_is_in_bad_fork",
     "_lazy_call",
     "_lazy_init",
+    "cache_stats",
     "can_device_access_peer",
     "cpu_fallbacks",
     "current_device",
@@ -119,8 +126,24 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> bool:
-    # torch.utils.checkpoint replays a device's random numbers only if this attribute is true.
-    if name == "_initialized":
+class _Module(ModuleType):
+    """The attributes that are computed."""
+
+    @property
+    def benchmark(self) -> bool:
+        """Whether kernels are chosen by timing them. It is `torch.backends.cudnn.benchmark`."""
+        return torch._C._get_cudnn_benchmark()
+
+    @benchmark.setter
+    def benchmark(self, enabled: bool) -> None:
+        if not isinstance(enabled, bool):
+            raise TypeError(f"torch.hekla.benchmark must be True or False, not {enabled!r}")
+        torch._C._set_cudnn_benchmark(enabled)
+
+    @property
+    def _initialized(self) -> bool:
+        """torch.utils.checkpoint replays a device's random numbers only if this is true."""
         return is_initialized()
-    raise AttributeError(f"module 'torch.hekla' has no attribute '{name}'")
+
+
+sys.modules[__name__].__class__ = _Module

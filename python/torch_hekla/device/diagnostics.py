@@ -22,6 +22,11 @@ def kernel_count(device: DeviceLike = None) -> int:
     return int(control.kernel_count(index_of(device)))
 
 
+def cache_stats(device: DeviceLike = None) -> dict[str, int]:
+    """How many kernels and tuned choices this process has made, and taken from the disk cache."""
+    return dict(control.cache_stats(index_of(device)))
+
+
 @dataclass(frozen=True)
 class KernelTime:
     operator: str

@@ -1,5 +1,6 @@
 // The operators behind torch.hekla, as torch.ops._hekla. Going through the dispatcher keeps the
 // library free of Python.
+#include <ATen/Context.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <torch/headeronly/version.h>
 #include <torch/library.h>
@@ -67,6 +68,24 @@ void stop_profile(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
   stack->back() = kernels;
 }
 
+c10::Dict<std::string, int64_t> cache_stats(int64_t index) {
+  const gpu::CacheStatistics& statistics = device_at(index).cache_statistics();
+  c10::Dict<std::string, int64_t> counts;
+  counts.insert("compiled_kernels", statistics.compiled_kernels.load());
+  counts.insert("loaded_kernels", statistics.loaded_kernels.load());
+  counts.insert("preloaded_kernels", statistics.preloaded_kernels.load());
+  counts.insert("measured_choices", statistics.measured_choices.load());
+  counts.insert("loaded_choices", statistics.loaded_choices.load());
+  return counts;
+}
+
+// Timed choices split sums in ways that another run, with another cache, need not repeat.
+bool wants_tuning() {
+  const at::Context& context = at::globalContext();
+  return context.benchmarkCuDNN() && !context.deterministicAlgorithms() &&
+         !context.deterministicCuDNN();
+}
+
 c10::Dict<std::string, int64_t> cpu_fallbacks() {
   c10::Dict<std::string, int64_t> counts;
   for (const auto& [name, count] : fallback_counts()) counts.insert(name, count);
@@ -103,6 +122,7 @@ std::string build_stamp() {
 std::string cache_folder() { return gpu::settings().cache_folder.string(); }
 
 TORCH_LIBRARY(_hekla, library) {
+  gpu::Tuner::set_switch(&wants_tuning);
   library.def("build_stamp", &build_stamp);
   library.def("cache_folder", &cache_folder);
   library.def("device_count", +[]() -> int64_t { return gpu::device_count(); });
@@ -137,6 +157,7 @@ TORCH_LIBRARY(_hekla, library) {
   library.def(
       "kernel_count",
       +[](int64_t index) { return static_cast<int64_t>(device_at(index).kernel_count()); });
+  library.def("cache_stats", &cache_stats);
   library.def("start_profile", +[](int64_t index) { device_at(index).stream().start_profile(); });
   library.def("stop_profile(int index) -> Any",
               torch::CppFunction::makeFromBoxedFunction<&stop_profile>());

@@ -119,11 +119,10 @@ class Work {
   IndexWidth width_;
 };
 
-void contract_in_tiles(gpu::Device& device, const Contraction& whole, Method method) {
+void run_tiles(gpu::Device& device, const Contraction& whole, Method method, const TilePlan& plan) {
   const gpu::Capabilities& capabilities = device.capabilities();
   const DType dtype = whole.left.dtype;
-  const auto [tile, splits] = choose_tile(
-      capabilities, method, dtype, {whole.batch(), whole.rows(), whole.columns(), whole.depth()});
+  const auto& [tile, splits] = plan;
   const Work work(device, whole, splits, tile.depth);
 
   const bool on_units = method == Method::MatrixUnits;
@@ -157,6 +156,26 @@ void contract_in_tiles(gpu::Device& device, const Contraction& whole, Method met
     launch.push(static_cast<uint32_t>(count));
   }
   work.run(launch, band_rows * column_tiles * bands * work.layers());
+}
+
+void contract_in_tiles(gpu::Device& device, const Contraction& whole, Method method) {
+  const DType dtype = whole.left.dtype;
+  const ProductShape shape{whole.batch(), whole.rows(), whole.columns(), whole.depth()};
+  const gpu::Estimates estimates = estimate_plans(device.capabilities(), method, dtype, shape);
+  const auto run = [&](int choice) {
+    run_tiles(device, whole, method, plan_of(choice, device.capabilities(), method, dtype, shape));
+  };
+  if (whole.addend && whole.addend->range.overlaps(whole.result.range)) {
+    run(gpu::cheapest(estimates).choice);  // A trial would change the addend.
+    return;
+  }
+  gpu::TuningKey key(gpu::TuningKey::Work::Contraction);
+  key.add({static_cast<int64_t>(method), static_cast<int64_t>(dtype)})
+      .add_sizes({shape.batch, shape.rows, shape.columns, shape.depth});
+  for (const Matrices* matrices : {&whole.left, &whole.right, &whole.result}) {
+    key.add({matrices->is_row_major(), matrices->lanes(8), matrices->guard.is_used()});
+  }
+  device.tuner().run_best(estimates, key, run);
 }
 
 // `whole` has no more rows than columns, so the right factor is the one whose loads count.

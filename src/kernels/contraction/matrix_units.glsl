@@ -95,32 +95,36 @@ void multiply(uint stage) {
   }
 }
 
+#include "kernels/contraction/strips.glsl"
+
+// Places beyond the result finish a copy of its last row or column, and skip only the store.
 void store_strip(uint strip, Index first_row) {
   const uint row_packets = PART_COLUMNS / RESULT_LANES;
   const uint packets = MATRIX_ROWS * row_packets;
+  const uint kTogether = clamp(packets / SUBGROUP_SIZE, 1, 4);
 #if RESULT_LANES >= 4
   [[unroll]]
 #endif
-  for (uint first = 0; first < packets; first += SUBGROUP_SIZE) {
-    const uint row = (first + gl_SubgroupInvocationID) / row_packets;
-    const uint column = (first + gl_SubgroupInvocationID) % row_packets * RESULT_LANES;
-    const Index result_row = first_row + Index(row);
-    const Index result_column = first_line_1 + Index(part_column() + column);
-    if ((packets % SUBGROUP_SIZE == 0 || row < MATRIX_ROWS) &&
-        result_row < parameters.line_count_0 && result_column < parameters.line_count_1) {
-      const uint packet = strip + row * kStripPitch + column / 4;
+  for (uint first = 0; first < packets; first += kTogether * SUBGROUP_SIZE) {
+    Finished finished[kTogether];
+    bool is_stored[kTogether];
+    [[unroll]] for (uint slot = 0; slot < kTogether; ++slot) {
+      const uint place = first + slot * SUBGROUP_SIZE + gl_SubgroupInvocationID;
+      const uint row = place / row_packets % MATRIX_ROWS;
+      const uint column = place % row_packets * RESULT_LANES;
+      const Index result_row = first_row + Index(row);
+      const Index result_column = first_line_1 + Index(part_column() + column);
+      is_stored[slot] = all(bvec3(packets % SUBGROUP_SIZE == 0 || place < packets,
+                                  result_row < parameters.line_count_0,
+                                  result_column < parameters.line_count_1));
       float values[RESULT_LANES];
-#if RESULT_LANES >= 4
-      [[unroll]] for (uint quad = 0; quad < RESULT_LANES / 4; ++quad) {
-        const vec4 four = uintBitsToFloat(memory[packet + quad]);
-        [[unroll]] for (uint lane = 0; lane < 4; ++lane) values[quad * 4 + lane] = four[lane];
-      }
-#else
-      [[unroll]] for (uint lane = 0; lane < RESULT_LANES; ++lane) {
-        values[lane] = uintBitsToFloat(memory[packet][column % 4 + lane]);
-      }
-#endif
-      store_result(parameters.result, result_batch, result_row, result_column, values);
+      read_sums(values, strip + row * kStripPitch, column);
+      finished[slot] = finish_result(parameters.result, result_batch,
+                                     min(result_row, parameters.line_count_0 - 1),
+                                     min(result_column, parameters.line_count_1 - RESULT_LANES), values);
+    }
+    [[unroll]] for (uint slot = 0; slot < kTogether; ++slot) {
+      if (is_stored[slot]) store_finished(parameters.result, finished[slot]);
     }
   }
 }

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <span>
-#include <utility>
 
 #include "kernels/contraction/matrix_shape.h"
 #include "kernels/view.h"
@@ -53,9 +51,7 @@ constexpr double kCyclesPerResult = 0.15;
 constexpr double kFinishCycles = 5000;
 constexpr double kCyclesPerPartialSum = 0.6;
 constexpr int64_t kFewestStepsPerSplit = 2;
-// Bounds the time of one workgroup, the growth of rounding errors, and loops on drivers that cut
-// them short.
-constexpr int64_t kMostDepthPerSplit = int64_t{1} << 15;
+constexpr int kSplitRules = 4;
 
 std::span<const Candidate> candidates(const gpu::Capabilities& device, Method method, DType dtype) {
   if (method == Method::MatrixUnits) {
@@ -72,6 +68,38 @@ int shared_bytes(const Tile& tile) {
   return tile.stages * (tile.rows + tile.columns) * (tile.depth + 8) * 2;
 }
 
+Tile fitted(Tile tile, const gpu::Capabilities& device, Method method, DType dtype) {
+  if (method != Method::MatrixUnits) return tile;
+  // Two halves of each float32 take the room, and about the time, of twice the depth.
+  const int planes = dtype == DType::Float32 ? 2 : 1;
+  if (!device.is_software()) tile.depth /= planes;
+  if (planes * shared_bytes(tile) > device.shared_memory) tile.depth /= 2;
+  return tile;
+}
+
+// A product as one candidate divides it.
+struct Division {
+  Division(const Candidate& candidate, const Tile& tile, const ProductShape& shape, int64_t cores)
+      : tiles(shape.batch * divide_up(shape.rows, tile.rows) *
+              divide_up(shape.columns, tile.columns)),
+        steps(divide_up(shape.depth, tile.depth)),
+        slots(cores * candidate.resident) {
+    const int64_t fewest = std::max<int64_t>(1, divide_up(shape.depth, kMostDepthPerSplit));
+    const int64_t most = std::max(fewest, steps / kFewestStepsPerSplit);
+    splits.fill(fewest);
+    if (tiles > slots) return;
+    splits[1] = std::clamp(cores / tiles, fewest, most);
+    splits[2] = std::clamp(slots / tiles, fewest, most);
+    splits[3] = std::clamp(2 * slots / tiles, fewest, most);
+  }
+
+  int64_t tiles;
+  int64_t steps;
+  int64_t slots;
+  // None, and as many as give each core a workgroup, fill it, and fill it twice.
+  std::array<int64_t, kSplitRules> splits{};
+};
+
 }  // namespace
 
 Method choose_method(const gpu::Capabilities& device, DType dtype, Precision precision,
@@ -86,49 +114,43 @@ Method choose_method(const gpu::Capabilities& device, DType dtype, Precision pre
   return matrix_shape(device, dtype) ? Method::MatrixUnits : Method::Registers;
 }
 
-TilePlan choose_tile(const gpu::Capabilities& device, Method method, DType dtype,
-                     const ProductShape& shape) {
-  const int64_t cores = device.core_count;
-  const auto results = static_cast<double>(shape.batch * shape.rows * shape.columns);
-  TilePlan best{};
-  double best_cycles = std::numeric_limits<double>::infinity();
-  for (const Candidate& candidate : candidates(device, method, dtype)) {
-    Tile tile = candidate.tile;
-    if (method == Method::MatrixUnits) {
-      // Two halves of each float32 take the room, and about the time, of twice the depth.
-      const int planes = dtype == DType::Float32 ? 2 : 1;
-      if (!device.is_software()) tile.depth /= planes;
-      if (planes * shared_bytes(tile) > device.shared_memory) tile.depth /= 2;
-    }
-    const int64_t tiles =
-        shape.batch * divide_up(shape.rows, tile.rows) * divide_up(shape.columns, tile.columns);
-    const int64_t steps = divide_up(shape.depth, tile.depth);
-    const double area = tile.rows * tile.columns;
-    const int64_t fewest = std::max<int64_t>(1, divide_up(shape.depth, kMostDepthPerSplit));
-    const int64_t most = std::max(fewest, steps / kFewestStepsPerSplit);
-    const int64_t slots = cores * candidate.resident;
+double finishing_cycles(const gpu::Capabilities& device, int64_t partial_sums) {
+  return kFinishCycles +
+         kCyclesPerPartialSum * static_cast<double>(partial_sums) / device.core_count;
+}
 
-    int64_t tried = 0;
-    for (const int64_t wanted : {int64_t{1}, cores / tiles, slots / tiles, 2 * slots / tiles}) {
-      const int64_t splits = std::clamp(wanted, fewest, most);
-      if (std::exchange(tried, splits) == splits) continue;
-      const auto own_steps = static_cast<double>(divide_up(steps, splits));
-      const auto per_core = static_cast<double>(divide_up(tiles * splits, cores));
-      const auto rounds = static_cast<double>(divide_up(tiles * splits, slots));
+gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DType dtype,
+                              const ProductShape& shape) {
+  const int64_t cores = device.core_count;
+  const int64_t results = shape.batch * shape.rows * shape.columns;
+  gpu::Estimates estimates;
+  int first_choice = 0;
+  for (const Candidate& candidate : candidates(device, method, dtype)) {
+    const Tile tile = fitted(candidate.tile, device, method, dtype);
+    const Division division(candidate, tile, shape, cores);
+    const double area = tile.rows * tile.columns;
+    for (int rule = 0; rule < kSplitRules; ++rule) {
+      const int64_t splits = division.splits[rule];
+      if (rule > 0 && splits == division.splits[rule - 1]) continue;
+      const auto own_steps = static_cast<double>(divide_up(division.steps, splits));
+      const auto per_core = static_cast<double>(divide_up(division.tiles * splits, cores));
+      const auto rounds = static_cast<double>(divide_up(division.tiles * splits, division.slots));
       double cycles = std::max(
           per_core * area * (own_steps * candidate.tile.depth / candidate.rate + kCyclesPerResult),
           rounds * (own_steps * candidate.latency + kStartCycles));
-      if (splits > 1) {
-        cycles += kFinishCycles + kCyclesPerPartialSum * results * static_cast<double>(splits) /
-                                      static_cast<double>(cores);
-      }
-      if (cycles < best_cycles) {
-        best_cycles = cycles;
-        best = {tile, splits};
-      }
+      if (splits > 1) cycles += finishing_cycles(device, results * splits);
+      estimates.push_back({first_choice + rule, cycles});
     }
+    first_choice += kSplitRules;
   }
-  return best;
+  return estimates;
+}
+
+TilePlan plan_of(int choice, const gpu::Capabilities& device, Method method, DType dtype,
+                 const ProductShape& shape) {
+  const Candidate& candidate = candidates(device, method, dtype)[choice / kSplitRules];
+  const Tile tile = fitted(candidate.tile, device, method, dtype);
+  return {tile, Division(candidate, tile, shape, device.core_count).splits[choice % kSplitRules]};
 }
 
 }  // namespace hekla::kernels

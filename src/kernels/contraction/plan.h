@@ -4,10 +4,15 @@
 #include <cstdint>
 
 #include "gpu/capabilities.h"
+#include "gpu/tuner.h"
 #include "kernels/contraction/precision.h"
 #include "kernels/dtype.h"
 
 namespace hekla::kernels {
+
+// Bounds the time of one workgroup, the growth of rounding errors, and loops on drivers that cut
+// them short.
+inline constexpr int64_t kMostDepthPerSplit = int64_t{1} << 15;
 
 enum class Method : uint8_t { MatrixUnits, Registers, Narrow };
 
@@ -40,7 +45,13 @@ struct TilePlan {
 
 Method choose_method(const gpu::Capabilities& device, DType dtype, Precision precision,
                      int64_t rows, int64_t columns);
-TilePlan choose_tile(const gpu::Capabilities& device, Method method, DType dtype,
-                     const ProductShape& shape);
+
+// What it takes to add up a split product.
+double finishing_cycles(const gpu::Capabilities& device, int64_t partial_sums);
+// The ways to tile and split a product, each with its time in cycles.
+gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DType dtype,
+                              const ProductShape& shape);
+TilePlan plan_of(int choice, const gpu::Capabilities& device, Method method, DType dtype,
+                 const ProductShape& shape);
 
 }  // namespace hekla::kernels

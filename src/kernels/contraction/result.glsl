@@ -49,7 +49,13 @@ struct Result {
 #endif
 };
 
-void store_result(Result result, Index batch, Index row, Index column, Value sums[RESULT_LANES]) {
+struct Finished {
+  uvec4 words;
+  Index offset;
+};
+
+// No load can pass a store, so a kernel with few threads finishes several packets before it stores.
+Finished finish_result(Result result, Index batch, Index row, Index column, Value sums[RESULT_LANES]) {
 #ifdef ADDEND
   const uvec4 addends =
       LOAD_PACKET(ADDEND, ADDEND_LANES, result.addend,
@@ -71,5 +77,13 @@ void store_result(Result result, Index batch, Index row, Index column, Value sum
   }
   const Index offset = locate(result.batch, batch).x + locate(result.rows, row).x +
                        locate(result.columns, column).x;
-  STORE_PACKET(RESULT, RESULT_LANES, result.address, offset, follow(words, offset));
+  return Finished(follow(words, offset), offset);
+}
+
+void store_finished(Result result, Finished packet) {
+  STORE_PACKET(RESULT, RESULT_LANES, result.address, packet.offset, packet.words);
+}
+
+void store_result(Result result, Index batch, Index row, Index column, Value sums[RESULT_LANES]) {
+  store_finished(result, finish_result(result, batch, row, column, sums));
 }

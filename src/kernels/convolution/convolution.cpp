@@ -4,9 +4,11 @@
 #include <numeric>
 
 #include "kernels/contraction/contraction.h"
+#include "kernels/contraction/plan.h"
 #include "kernels/convolution/depthwise.h"
 #include "kernels/convolution/packing.h"
 #include "kernels/convolution/patches.h"
+#include "kernels/halo/halo.h"
 #include "kernels/map/copy.h"
 
 namespace hekla::kernels {
@@ -48,21 +50,47 @@ void fill_with_bias(const View& target, const std::optional<View>& bias) {
   values ? copy(target, *values) : fill(target, 0);
 }
 
-// Packs an image whose patches would otherwise reach the matrix units in short pieces.
+// Whether an image's patches would reach the matrix units in short pieces.
+bool needs_packing(const View& image, const Sweeps& sweeps) {
+  const int lanes = patches_of(image, sweeps, natural_order(image)).lanes(kFewestLanes);
+  return lanes < std::min<int64_t>(kFewestLanes, packed_channels(image.sizes[kChannelDim]));
+}
+
 void pack_for_patches(Packable& image, const Sweeps& sweeps) {
-  const View& view = image.view();
-  const int64_t channels = packed_channels(view.sizes[kChannelDim]);
-  const int lanes = patches_of(view, sweeps, natural_order(view)).lanes(kFewestLanes);
-  if (lanes < std::min<int64_t>(kFewestLanes, channels)) image.pack(channels);
+  if (needs_packing(image.view(), sweeps))
+    image.pack(packed_channels(image.view().sizes[kChannelDim]));
+}
+
+// Runs a plan of a halo kernel, or else `contract_patches`, which is a product of that shape.
+template <class Halo, class Contract>
+void run_best(gpu::TuningKey::Work work, const Halo& halo, const View& output,
+              const ProductShape& shape, const Contract& contract_patches) {
+  constexpr int kPatches = -1;
+  gpu::Device& device = output.device();
+  const gpu::Capabilities& capabilities = device.capabilities();
+  gpu::Estimates estimates = halo.estimate();
+  // On a software driver the matrix units are only there to be tested.
+  if (estimates.empty() || !capabilities.is_software()) {
+    double cycles =
+        gpu::cheapest(estimate_plans(capabilities, Method::MatrixUnits, output.dtype, shape)).cost;
+    if (needs_packing(halo.image, halo.sweeps)) cycles += packing_cycles(capabilities, halo.image);
+    if (work == gpu::TuningKey::Work::Convolution && halo.weight.strides[kChannelDim] != 1) {
+      cycles += packing_cycles(capabilities, halo.weight);
+    }
+    estimates.push_back({kPatches, cycles});
+  }
+  gpu::TuningKey key(work);
+  key.add({static_cast<int64_t>(output.dtype), static_cast<int64_t>(reading_of(halo.image)),
+           static_cast<int64_t>(reading_of(output)), halo.weight.sizes[kItemDim] % kBlockChannels})
+      .add_sizes({shape.rows, shape.columns, shape.depth, halo.sweeps.back().positions});
+  device.tuner().run_best(
+      estimates, key, [&](int plan) { plan == kPatches ? contract_patches() : halo.run(plan); });
 }
 
 // The image may have more channels than the weight, if they are zero and `on_units` is set.
-void correlate(const View& output, const View& image, const Sweeps& sweeps, const View& weight,
-               const std::optional<View>& bias, Precision precision, bool on_units) {
-  if (!on_units && is_depthwise(weight, sweeps)) {
-    correlate_depthwise(output, image, sweeps, weight, spread(bias, output));
-    return;
-  }
+void correlate_patches(const View& output, const View& image, const Sweeps& sweeps,
+                       const View& weight, const std::optional<View>& bias, Precision precision,
+                       bool on_units) {
   const int64_t channels = image.sizes[kChannelDim];
   PatchOrder order = natural_order(image);
   Packable filters(weight);
@@ -76,10 +104,60 @@ void correlate(const View& output, const View& image, const Sweeps& sweeps, cons
   }
   Contraction contraction{pixels_of(output), patches_of(image, sweeps, order),
                           filters_of(filters.view(), order).transposed()};
-  if (const std::optional<View> values = spread(bias, output)) {
-    contraction.addend = pixels_of(*values);
-  }
+  if (bias) contraction.addend = pixels_of(*bias);
   contract(output.device(), contraction, precision);
+}
+
+// `image` may be packed on the way, for the next call to use.
+void correlate(const View& output, Packable& image, const Sweeps& sweeps, const View& weight,
+               const std::optional<View>& bias, Precision precision, bool on_units) {
+  const std::optional<View> values = spread(bias, output);
+  const auto by_patches = [&](Packable& source) {
+    if (on_units) pack_for_patches(source, sweeps);
+    correlate_patches(output, source.view(), sweeps, weight, values, precision, on_units);
+  };
+  if (!on_units && is_depthwise(weight, sweeps)) {
+    correlate_depthwise(output, image.view(), sweeps, weight, values);
+  } else if (on_units && suits_halo(weight, sweeps)) {
+    const int64_t channels = output.sizes[kChannelDim];
+    run_best(gpu::TuningKey::Work::Convolution,
+             HaloCorrelation{output, image.view(), sweeps, weight, values}, output,
+             {1, channels, pixel_count(output), weight.numel() / channels}, [&] {
+               Packable own(image.view());
+               by_patches(own);
+             });
+  } else {
+    by_patches(image);
+  }
+}
+
+void weight_gradient_by_patches(const View& weight, Packable gradient, Packable image,
+                                const Sweeps& sweeps, Precision precision, bool on_units) {
+  gpu::Device& device = weight.device();
+  const int64_t filters = weight.sizes[kItemDim];
+  if (on_units) {
+    pack_for_patches(image, sweeps);
+    if (pixels_of(gradient.view()).lanes(kFewestLanes) < kFewestLanes) {
+      gradient.pack(packed_channels(filters));
+    }
+  }
+  const auto sum_into = [&](const View& result) {
+    const PatchOrder order = natural_order(image.view());
+    contract(device,
+             {filters_of(result, order),
+              pixels_of(gradient.view().narrow(kChannelDim, 0, filters)).transposed(),
+              patches_of(image.view(), sweeps, order)},
+             precision);
+  };
+  const int64_t channels = image.view().sizes[kChannelDim];
+  if (channels == weight.sizes[kChannelDim]) {
+    sum_into(weight);
+    return;
+  }
+  const Temporary padded(device, weight.dtype, channels_last_sizes(weight, channels));
+  const View result = channels_third(padded.view());
+  sum_into(result);
+  copy(weight, result.narrow(kChannelDim, 0, weight.sizes[kChannelDim]));
 }
 
 // A stride of s divides the positions of a transposed convolution into s phases. Each has its own
@@ -178,8 +256,7 @@ void convolve(const Convolution& geometry, const View& output, const View& input
   const bool on_units = uses_matrix_units(output.device(), input.dtype, precision,
                                           pixel_count(target), target.sizes[kChannelDim]);
   Packable image(grouped(input, 1, geometry.groups));
-  if (on_units) pack_for_patches(image, sweeps);
-  correlate(target, image.view(), sweeps, filters, bias, precision, on_units);
+  correlate(target, image, sweeps, filters, bias, precision, on_units);
 }
 
 void convolve_transposed(const Convolution& geometry, const View& input, const View& output,
@@ -213,8 +290,7 @@ void convolve_transposed(const Convolution& geometry, const View& input, const V
   for (int64_t number = 0; number < phases; ++number) {
     const std::optional<Phase> phase = phase_of(geometry, target, adjoint, number);
     if (!phase) continue;
-    if (on_units) pack_for_patches(image, phase->sweeps);
-    correlate(phase->target, image.view(), phase->sweeps, phase->weight, bias, precision, on_units);
+    correlate(phase->target, image, phase->sweeps, phase->weight, bias, precision, on_units);
   }
 }
 
@@ -225,42 +301,29 @@ void convolution_weight_gradient(const Convolution& geometry, const View& weight
     fill(weight, 0);
     return;
   }
-  gpu::Device& device = weight.device();
   const View target = grouped(weight, 0, geometry.groups);
-  Packable gradient(grouped(output, 1, geometry.groups));
-  Packable image(grouped(input, 1, geometry.groups));
-  const Sweeps sweeps = forward_sweeps(geometry, gradient.view(), target);
+  const View gradient = grouped(output, 1, geometry.groups);
+  const View image = grouped(input, 1, geometry.groups);
+  const Sweeps sweeps = forward_sweeps(geometry, gradient, target);
   if (is_depthwise(target, sweeps)) {
-    depthwise_weight_gradient(target, gradient.view(), image.view(), sweeps);
+    depthwise_weight_gradient(target, gradient, image, sweeps);
     return;
   }
   const Precision precision = precision_of(geometry, output, weight);
-  const int64_t filters = target.sizes[kItemDim];
-  if (uses_matrix_units(device, input.dtype, precision, filters,
-                        weight.numel() / weight.sizes[0])) {
-    pack_for_patches(image, sweeps);
-    if (pixels_of(gradient.view()).lanes(kFewestLanes) < kFewestLanes) {
-      gradient.pack(packed_channels(filters));
-    }
-  }
-
-  const auto sum_into = [&](const View& result) {
-    const PatchOrder order = natural_order(image.view());
-    contract(device,
-             {filters_of(result, order),
-              pixels_of(gradient.view().narrow(kChannelDim, 0, filters)).transposed(),
-              patches_of(image.view(), sweeps, order)},
-             precision);
+  const ProductShape shape{1, target.sizes[kItemDim], weight.numel() / weight.sizes[0],
+                           pixel_count(gradient)};
+  const bool on_units =
+      uses_matrix_units(weight.device(), input.dtype, precision, shape.rows, shape.columns);
+  const auto by_patches = [&] {
+    weight_gradient_by_patches(target, Packable(gradient), Packable(image), sweeps, precision,
+                               on_units);
   };
-  const int64_t channels = image.view().sizes[kChannelDim];
-  if (channels == target.sizes[kChannelDim]) {
-    sum_into(target);
-    return;
+  if (on_units && suits_halo(target, sweeps)) {
+    run_best(gpu::TuningKey::Work::WeightGradient,
+             HaloWeightGradient{target, gradient, image, sweeps}, gradient, shape, by_patches);
+  } else {
+    by_patches();
   }
-  const Temporary padded(device, target.dtype, channels_last_sizes(target, channels));
-  const View result = channels_third(padded.view());
-  sum_into(result);
-  copy(target, result.narrow(kChannelDim, 0, target.sizes[kChannelDim]));
 }
 
 }  // namespace hekla::kernels

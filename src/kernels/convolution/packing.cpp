@@ -23,6 +23,13 @@ int64_t packed_channels(int64_t channels) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(channels)));
 }
 
+double packing_cycles(const gpu::Capabilities& device, const View& view) {
+  constexpr double kLaunchCycles = 4500;
+  constexpr double kCyclesPerByte = 0.16;  // For one core.
+  const auto bytes = static_cast<double>(view.numel() * size_of(view.dtype));
+  return kLaunchCycles + kCyclesPerByte * bytes / device.core_count;
+}
+
 Dims channels_last_sizes(const View& view, int64_t channels) {
   Dims sizes = view.sizes;
   sizes.erase(kChannelDim);

@@ -11,6 +11,9 @@ namespace hekla::kernels {
 // The channels that a packed copy has: enough to fill whole packets.
 int64_t packed_channels(int64_t channels);
 
+// About what such a copy takes.
+double packing_cycles(const gpu::Capabilities& device, const View& view);
+
 // A grouped view (see patches.h), which `pack` replaces with a copy that has its channels last.
 class Packable {
  public:

@@ -1,0 +1,104 @@
+// What the halo kernels share. They convolve with 3 × 3 taps and a stride of one along the last two
+// axes, and keep a stretch of the image in shared memory for all nine taps.
+//
+// Each plane of the image is cut into strips of columns. The strips' rows, with their padding, lie end
+// to end on a canvas, `pitch` positions apart. So the output at position p reads the image at
+// p + row × pitch + column, and any run of positions is a matrix. Outputs that fall on padding are
+// wasted. With MIRRORED the taps count backwards. A third axis has layers, with any taps and stride.
+
+#include "kernels/glsl/matrices.glsl"
+#include "kernels/glsl/indexing.glsl"
+#include "kernels/glsl/types.glsl"
+
+#define TAPS 3
+#define BLOCK 16  // channels
+#define FOR(name, count) [[unroll]] for (int name = 0; name < (count); ++name)
+#define PASSES(items) (((items) + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE)
+
+struct Canvas {
+  Divisor pitch;
+  Divisor height;
+  Divisor strips;
+  Divisor layers;
+  Index positions;
+  Index strip_width;
+  Index output_rows;
+  Index output_columns;
+  Index image_layers;
+  Index image_rows;
+  Index image_columns;
+  Index first_layer;
+  Index first_row;
+  Index first_column;
+  Index layer_stride;
+  Index layer_dilation;
+};
+
+struct Strides {
+  Index item;
+  Index pixel;
+  Index block;
+  Index channel;
+};
+
+// A place in the image or in the output.
+struct Spot {
+  Index item;
+  Index layer;
+  Index pixel;  // Within the item.
+  bool exists;  // In the image, leaving aside whether the layer does.
+};
+
+Spot spot_at(Canvas canvas, Index position, const bool is_image) {
+  bool exists = position < canvas.positions;
+  Index column = peel(position, canvas.pitch);
+  Index row = peel(position, canvas.height);
+  if (!is_image && column >= canvas.strip_width) exists = false;
+  column += peel(position, canvas.strips) * canvas.strip_width;
+  Index layer = peel(position, canvas.layers);
+  if (is_image) {
+    layer = layer * canvas.layer_stride + canvas.first_layer;
+    row += canvas.first_row;
+    column += canvas.first_column;
+  }
+  const Index rows = is_image ? canvas.image_rows : canvas.output_rows;
+  const Index columns = is_image ? canvas.image_columns : canvas.output_columns;
+  exists = all(bvec4(exists, min(row, column) >= 0, row < rows, column < columns));
+  return Spot(position, layer, (layer * rows + row) * columns + column, exists);
+}
+
+bool has_layer(Canvas canvas, Index layer) { return all(bvec2(layer >= 0, layer < canvas.image_layers)); }
+
+Index offset_of(Spot spot, Strides strides) { return spot.item * strides.item + spot.pixel * strides.pixel; }
+
+// Half a block of one pixel, on its way to shared memory. Nothing touches it until it is stashed, so
+// its loads stay in flight.
+struct Piece {
+  uvec4 words;
+  uvec4 odd_elements;  // If it is loaded by elements, which puts the even ones in `words`.
+};
+
+Piece load_piece(const bool in_packets, uint64_t address, Strides strides, Index offset, bool exists) {
+  Piece piece = Piece(uvec4(0), uvec4(0));
+  if (!exists) return piece;
+  if (in_packets) {
+    piece.words = LOAD_PACKET(ELEMENT, 8, address, offset);
+  } else {
+    FOR(pair, 4) {
+      piece.words[pair] = LOAD_PACKET(ELEMENT, 1, address, offset + 2 * pair * strides.channel).x;
+      piece.odd_elements[pair] =
+          LOAD_PACKET(ELEMENT, 1, address, offset + (2 * pair + 1) * strides.channel).x;
+    }
+  }
+  return piece;
+}
+
+uvec4 words_of(Piece piece) { return piece.words | piece.odd_elements << 16; }
+
+// Which of `pixels` pixels and which half of a block a thread takes in a pass. Neighbouring threads
+// read neighbouring memory. A pixel beyond the last means none.
+uvec2 piece_of_thread(const bool in_packets, const int pass, const uint pixels) {
+  const uint place = gl_LocalInvocationIndex + pass * WORKGROUP_SIZE;
+  if (in_packets) return uvec2(place / 2, place % 2);
+  return place < pixels ? uvec2(place, 0) : uvec2(place - pixels, 1);
+}
