@@ -55,5 +55,5 @@ def test_a_forked_child_is_told_to_use_spawn():
     child.start()
     child.join(120)
     assert child.exitcode == 0
-    assert all("'spawn'" in error for error in messages.get())
+    assert [error for error in messages.get() if "'spawn'" not in error] == []
     assert (inherited[0] * inherited[0]).tolist() == [4, 4, 4]

@@ -9,6 +9,7 @@
 #include "aten/backend/guard.h"
 #include "gpu/device.h"
 #include "gpu/error.h"
+#include "gpu/platform.h"
 
 namespace hekla::aten {
 namespace {
@@ -50,8 +51,11 @@ class Hooks final : public at::PrivateUse1HooksInterface {
   }
 
   // Where CUDA works, PyTorch's factories pin through it whichever device is the accelerator.
+  // A forked child cannot ask it.
   bool isPinnedPtr(const void* pointer) const override {
-    return is_pinned(pointer) || at::globalContext().isPinnedPtr(pointer, c10::DeviceType::CUDA);
+    if (is_pinned(pointer)) return true;
+    return !gpu::is_forked_child() &&
+           at::globalContext().isPinnedPtr(pointer, c10::DeviceType::CUDA);
   }
 
   [[nodiscard]] c10::Allocator* getPinnedMemoryAllocator() const override {
