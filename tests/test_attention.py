@@ -123,6 +123,13 @@ head_sizes = st.sampled_from([8, 40, 64, 80, 128, 160])
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("mask", ["none", "causal", "padding"])
+def test_enough_heads_for_the_tallest_tiles(dtype, mask):
+    check(Case(250, 300, 64, 64, batch=9, key_heads=16, mask=mask), dtype)
+
+
+@pytest.mark.slow
 @given(
     case=st.builds(
         Case,

@@ -8,7 +8,7 @@ from comparison import assert_matches_cpu, run_python, sample
 
 
 @pytest.fixture
-def benchmark():
+def tuning():
     torch.hekla.benchmark = True
     yield
     torch.hekla.benchmark = False
@@ -23,7 +23,7 @@ def measured():
     return stats["measured_choices"] + stats["loaded_choices"]
 
 
-def test_the_switch_is_cudnns(benchmark):
+def test_the_switch_is_cudnns(tuning):
     assert torch.backends.cudnn.benchmark
     with torch.backends.cudnn.flags(benchmark=False):
         assert not torch.hekla.benchmark
@@ -46,11 +46,13 @@ def test_choices_are_measured_once_and_kept(tmp_path):
     assert run_python(code, HEKLA_CACHE_DIR=str(tmp_path)).stdout == "1 0\n"
 
 
-def test_trials_leave_no_trace_in_results(benchmark):
+def test_trials_leave_no_trace_in_results(tuning):
     before = measured()
     assert_matches_cpu(
         torch.Tensor.addmm_, whole(48, 40), whole(48, 200), whole(200, 40), exact=True
     )
+    left, right = whole(160, 200), whole(200, 120)
+    assert_matches_cpu(lambda *operands: torch.mm(*operands).relu_(), left, right, exact=True)
     image, weight = (
         whole(2, 16, 9, 9, dtype=torch.float16),
         whole(16, 16, 3, 3, dtype=torch.float16),
@@ -59,7 +61,7 @@ def test_trials_leave_no_trace_in_results(benchmark):
     assert measured() > before
 
 
-def test_nothing_is_timed_under_deterministic_algorithms(benchmark, deterministic):
+def test_nothing_is_timed_under_deterministic_algorithms(tuning, deterministic):
     before = measured()
     assert_matches_cpu(torch.mm, whole(90, 500), whole(500, 40), exact=True)
     assert measured() == before

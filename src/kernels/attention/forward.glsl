@@ -9,13 +9,14 @@
   Tensor value; \
   Tensor result;
 #include "kernels/attention/fused.glsl"
+#include "kernels/glsl/maths.glsl"
 
 // In powers of two: the largest weight must fit float16.
 const float kMostExcess = 8;
-const float kLowestReference = -3.4028234663852886e38;
+const float kLargestFloat = 3.4028234663852886e38;
 
 Sums outputs[DOWN][FEATURE_SUMS];
-Sums references[DOWN];
+Sums shifts[DOWN];  // The references, negated.
 Sums totals[DOWN];  // A row's total is spread over its elements.
 
 // Gives each element the sum or the largest of its row.
@@ -46,16 +47,16 @@ void raise_references(Sums products[DOWN][ACROSS], float scale) {
       FOR(across, ACROSS - 1) {
         peaks[down][element] = max(peaks[down][element], products[down][across + 1][element]);
       }
-      excess = max(excess, fma(peaks[down][element], scale, -references[down][element]));
+      excess = max(excess, fma(peaks[down][element], scale, shifts[down][element]));
     }
   }
-  if (!subgroupAny(excess * UNIT > kMostExcess)) return;
+  if (!subgroupAny(IN_POWERS(excess) > kMostExcess)) return;
   FOR(down, DOWN) {
     const Sums row_peaks = combine_rows(peaks[down], false);
     FOR_EACH_ELEMENT(element) {
-      const float raised = max(references[down][element], row_peaks[element] * scale);
-      const float shrink = exp2((references[down][element] - raised) * UNIT);
-      references[down][element] = raised;
+      const float shift = min(shifts[down][element], row_peaks[element] * -scale);
+      const float shrink = exp2(IN_POWERS(shift - shifts[down][element]));
+      shifts[down][element] = shift;
       totals[down][element] *= shrink;
       FOR(part, FEATURE_SUMS) outputs[down][part][element] *= shrink;
     }
@@ -68,10 +69,10 @@ void finish_rows(const int down, uint head, int first_row) {
     const float total = shares[element];
     const int row = first_row + row_of(element);
     if (column_of(element) == 0 && row < parameters.queries) {
-      const float log_sum = references[down][element] * (UNIT / kLog2E) + log2(total) / kLog2E;
+      const float log_sum = log2(total) * (1 / kLog2E) - shifts[down][element] * (1 / kScorePerLog);
       STORE(f32, parameters.log_sums, first_query_of(head) + row, is_nonzero(total) ? log_sum : 0.0);
     }
-    shares[element] = is_nonzero(total) ? parameters.kept_scale / total : 0;
+    shares[element] = is_nonzero(total) ? parameters.kept_scale * quick_reciprocal(total) : 0;
   }
   FOR(part, FEATURE_SUMS) {
     store_rows(outputs[down][part] * shares, parameters.result, head, first_row, parameters.queries,
@@ -91,7 +92,7 @@ void main() {
   FOR(down, DOWN) {
     load_rows(queries[down], parameters.query, head, first_row + down * MATRIX_ROWS,
               parameters.queries, parameters.key_features);
-    references[down] = Sums(kLowestReference);
+    shifts[down] = Sums(kLargestFloat);
     totals[down] = Sums(0);
     FOR(part, FEATURE_SUMS) outputs[down][part] = Sums(0);
   }
@@ -108,7 +109,7 @@ void main() {
       raise_references(weights, scale);
       FOR(down, DOWN) FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
         const float weight =
-            exp2(fma(weights[down][across][element], scale, -references[down][element]) * UNIT);
+            exp2(IN_POWERS(fma(weights[down][across][element], scale, shifts[down][element])));
         totals[down][element] += weight;
         const uint row = uint(first_query_of(head)) + first_row + down * MATRIX_ROWS + row_of(element);
         const uint key = block + step + across * MATRIX_COLUMNS + column_of(element);

@@ -69,18 +69,28 @@ bool sums_are_laid_out_as_factors(gpu::Device& device, DType dtype) {
   return answer == kYes;
 }
 
+// Measured on an H100. A taller tile loads each block for more rows, but needs enough tiles to fill
+// the device, and all the registers that a mask or dropout would also want.
 Tiling choose_tiling(const gpu::Capabilities& device, Pass pass, int64_t features, int64_t heads,
-                     int64_t rows, int64_t columns) {
+                     int64_t rows, int64_t columns, bool is_plain) {
   constexpr int64_t kShortSide = 16;
   constexpr int64_t kMostNarrowFeatures = 64;
-  constexpr int64_t kTallTile = 128;
+  constexpr int64_t kFewestColumnsForTall = 128;
+  constexpr int kSharedBytesForEight = 40 << 10;
   if (device.is_software()) return {2, 1, 16, 16};
   const bool is_narrow = features <= kMostNarrowFeatures;
   if (rows <= kShortSide) return {1, 1, columns <= kShortSide || !is_narrow ? 16 : 32, 16};
-  // A taller tile loads each block for more rows, while enough tiles remain to fill the device.
-  const bool is_tall = pass == Pass::Forward && is_narrow && rows > kTallTile / 2 &&
-                       heads * divide_up(rows, kTallTile) >= device.core_count;
-  return {4, is_tall ? 2 : 1, is_narrow ? 64 : 32, 32};
+  if (!is_narrow) return {4, 1, 32, 32};
+  if (columns < kFewestColumnsForTall) return {4, 1, 64, 32};
+
+  const auto fills = [&](int64_t tile, double tiles_per_core) {
+    return 3 * round_up(rows, tile) <= 4 * rows && device.shared_memory >= kSharedBytesForEight &&
+           static_cast<double>(heads * divide_up(rows, tile)) >= tiles_per_core * device.core_count;
+  };
+  if (pass == Pass::Forward && is_plain && fills(256, 0.5)) return {8, 2, 64, 32};
+  if (pass == Pass::QueryGradient && is_plain && fills(128, 1)) return {4, 2, 64, 16};
+  if (pass == Pass::KeyGradient && fills(128, 2)) return {8, 1, 64, 32};
+  return {4, 1, 64, 32};
 }
 
 // `operands` are the tensors of the pass's struct Parameters, of which the last `written` are
@@ -100,7 +110,8 @@ void run_pass(Pass pass, const Attention& attention, std::initializer_list<const
   const int64_t value_features = attention.value.sizes[kFeatureDim];
   const int64_t features = round_up(std::max(key_features, value_features), 16);
   const Tiling tiling = choose_tiling(capabilities, pass, features, heads, rows,
-                                      by_keys ? attention.queries() : attention.keys());
+                                      by_keys ? attention.queries() : attention.keys(),
+                                      !attention.mask && attention.dropout == 0);
   const int64_t tiles = divide_up(
       rows, int64_t{tiling.subgroups} * tiling.down * matrix_shape(capabilities, dtype).rows);
 

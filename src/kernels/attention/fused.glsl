@@ -225,12 +225,14 @@ void add_weighted(inout Sums sums[DOWN][FEATURE_SUMS], Sums weights[DOWN][ACROSS
   }
 }
 
-// A weight is exp2(UNIT × (score − its row's reference)). A mask may be too large to multiply by
+// A weight is exp2(IN_POWERS(score − its row's reference)). A mask may be too large to multiply by
 // log2(e), so only scores without one have that built in.
 #ifdef MASK
-#define UNIT kLog2E
+#define IN_POWERS(gap) ((gap) * kLog2E)
+const float kScorePerLog = 1.0;
 #else
-#define UNIT 1.0
+#define IN_POWERS(gap) (gap)
+const float kScorePerLog = kLog2E;
 #endif
 
 // Adds the mask to a step's products, which become scores once they are multiplied by the result.

@@ -12,7 +12,7 @@
 
 #define STATISTICS_PASSES ((BLOCK + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE)
 
-// The reference and the mean of each query of the block.
+// The reference and the mean of each query of the block, both negated.
 shared vec2 statistics[STATISTICS_PASSES * WORKGROUP_SIZE];
 vec2 fetched_statistics[STATISTICS_PASSES];
 
@@ -56,7 +56,7 @@ void main() {
     stash_block();
     FOR(pass, STATISTICS_PASSES) {
       statistics[pass * WORKGROUP_SIZE + gl_LocalInvocationIndex] =
-          fetched_statistics[pass] * vec2(kLog2E / UNIT, 1);
+          fetched_statistics[pass] * vec2(-kScorePerLog, -1);
     }
     barrier();
     const bool ends_head = block + BLOCK >= parameters.queries;
@@ -75,12 +75,12 @@ void main() {
         const int column = step + across * MATRIX_COLUMNS + column_of(element);
         const vec2 own = statistics[column];
         FOR(down, DOWN) {
-          const float weight = exp2(fma(weights[down][across][element], scale, -own.x) * UNIT);
+          const float weight = exp2(IN_POWERS(fma(weights[down][across][element], scale, own.x)));
           const bool is_used = is_kept(parameters.dropout, uint(first_query_of(head)) + block + column,
                                        first_row + down * MATRIX_ROWS + row_of(element));
           weights[down][across][element] = is_used ? weight : 0;
           gradients[down][across][element] =
-              weight * fma(gradients[down][across][element], is_used ? parameters.kept_scale : 0, -own.y);
+              weight * fma(gradients[down][across][element], is_used ? parameters.kept_scale : 0, own.y);
         }
       }
       add_weighted(value_sums, weights, 1, step);

@@ -18,17 +18,17 @@ void main() {
   find_places();
   Left queries[DOWN][FEATURE_FACTORS];
   Left given[DOWN][FEATURE_FACTORS];
-  Sums references[DOWN];
+  Sums shifts[DOWN];  // The references, negated.
   Sums means[DOWN];
   Sums sums[DOWN][FEATURE_SUMS];
   FOR(down, DOWN) {
     const int top = first_row + down * MATRIX_ROWS;
     load_rows(queries[down], parameters.query, head, top, parameters.queries, parameters.key_features);
     load_rows(given[down], parameters.given, head, top, parameters.queries, parameters.value_features);
-    references[down] = means[down] = Sums(0);
+    shifts[down] = means[down] = Sums(0);
     FOR_EACH_ELEMENT(element) {
       const Index row = first_query_of(head) + min(top + row_of(element), parameters.queries - 1);
-      references[down][element] = LOAD(f32, parameters.log_sums, row) * (kLog2E / UNIT);
+      shifts[down][element] = LOAD(f32, parameters.log_sums, row) * -kScorePerLog;
       means[down][element] = LOAD(f32, parameters.means, row);
     }
     FOR(part, FEATURE_SUMS) sums[down][part] = Sums(0);
@@ -47,7 +47,7 @@ void main() {
       const float scale = prepare_scores(products, head, first_row, block + step, false);
       FOR(down, DOWN) FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
         const float weight =
-            exp2(fma(products[down][across][element], scale, -references[down][element]) * UNIT);
+            exp2(IN_POWERS(fma(products[down][across][element], scale, shifts[down][element])));
         const uint row = uint(first_query_of(head)) + first_row + down * MATRIX_ROWS + row_of(element);
         const uint key = block + step + across * MATRIX_COLUMNS + column_of(element);
         const float kept = is_kept(parameters.dropout, row, key) ? parameters.kept_scale : 0;

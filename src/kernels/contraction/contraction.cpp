@@ -140,6 +140,9 @@ void run_tiles(gpu::Device& device, const Contraction& whole, Method method, con
   launch.define("CHUNK", chunk);
   if (on_units) {
     define_matrix_shape(launch, dtype == DType::Float32 ? DType::BFloat16 : dtype);
+    const Matrices& result = whole.result;
+    launch.define("STORES_DOWN", splits == 1 && result.columns.rank() > 1 &&
+                                     result.rows.pitch() == result.columns.innermost().size);
   } else {
     launch.define("UNROLLS", !capabilities.is_software());
   }
@@ -160,7 +163,8 @@ void run_tiles(gpu::Device& device, const Contraction& whole, Method method, con
 
 void contract_in_tiles(gpu::Device& device, const Contraction& whole, Method method) {
   const DType dtype = whole.left.dtype;
-  const ProductShape shape{whole.batch(), whole.rows(), whole.columns(), whole.depth()};
+  const ProductShape shape{whole.batch(), whole.rows(), whole.columns(), whole.depth(),
+                           whole.result.row_lanes(8)};
   const gpu::Estimates estimates = estimate_plans(device.capabilities(), method, dtype, shape);
   const auto run = [&](int choice) {
     run_tiles(device, whole, method, plan_of(choice, device.capabilities(), method, dtype, shape));

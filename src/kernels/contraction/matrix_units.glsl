@@ -3,6 +3,7 @@
 // Each subgroup owns PART_ROWS × PART_COLUMNS of the tile. A factor keeps its own orientation in
 // shared memory, and the matrix load transposes it if need be. A float32 factor is stashed as two
 // planes of bfloat16, a high and a low part, and the product of the two low parts is left out.
+// With STORES_DOWN, the result's neighbouring packets are in neighbouring rows.
 
 #include "kernels/glsl/matrices.glsl"
 
@@ -110,8 +111,8 @@ void store_strip(uint strip, Index first_row) {
     bool is_stored[kTogether];
     [[unroll]] for (uint slot = 0; slot < kTogether; ++slot) {
       const uint place = first + slot * SUBGROUP_SIZE + gl_SubgroupInvocationID;
-      const uint row = place / row_packets % MATRIX_ROWS;
-      const uint column = place % row_packets * RESULT_LANES;
+      const uint row = (STORES_DOWN != 0 ? place : place / row_packets) % MATRIX_ROWS;
+      const uint column = (STORES_DOWN != 0 ? place / MATRIX_ROWS : place) % row_packets * RESULT_LANES;
       const Index result_row = first_row + Index(row);
       const Index result_column = first_line_1 + Index(part_column() + column);
       is_stored[slot] = all(bvec3(packets % SUBGROUP_SIZE == 0 || place < packets,

@@ -76,7 +76,8 @@ void main() {
     [[unroll]] for (int repeat = 0; repeat < REPEAT; ++repeat) {
       if (RAGGED_1 != 0) right[repeat] = keep_lanes(right[repeat], end_depth - depth);
       [[unroll]] for (int lane = 0; lane < LANES_0; ++lane) {
-        sums[repeat] += LANE(FACTOR, left, lane) * LANE(FACTOR, right[repeat], lane);
+        sums[repeat] =
+            multiply_add(LANE(FACTOR, left, lane), LANE(FACTOR, right[repeat], lane), sums[repeat]);
       }
     }
   }

@@ -14,29 +14,30 @@ namespace {
 struct Candidate {
   Tile tile;
   int resident;    // Workgroups that a core holds at once.
-  double rate;     // Products that a full core sums in a cycle.
+  double rate;     // Products that a core could sum in a cycle.
   double latency;  // The shortest that one step can take.
 };
 
-// Measured on an H200. A depth of 32 is a fifth slower, with two stages or with one.
+// Fitted to 340 products of convolutional networks on an H100. Tiles of 256 rows or columns, or of
+// a depth of 32, are a fifth slower on large products and gain under 1% over all.
 constexpr std::array kMatrixTiles{
-    Candidate{{128, 128, 64, 64, 64, 1}, 2, 670, 1800},
-    Candidate{{128, 64, 64, 64, 32, 1}, 2, 490, 1150},
-    Candidate{{64, 128, 64, 32, 64, 1}, 2, 490, 1150},
-    Candidate{{64, 64, 64, 32, 32, 1}, 4, 430, 850},
-    Candidate{{128, 32, 64, 32, 32, 1}, 4, 360, 900},
-    Candidate{{32, 128, 64, 32, 32, 1}, 4, 360, 900},
-    Candidate{{32, 32, 64, 16, 16, 1}, 8, 200, 650},
+    Candidate{{128, 128, 64, 64, 64, 1}, 2, 1000, 2080},
+    Candidate{{128, 64, 64, 64, 32, 1}, 2, 740, 1300},
+    Candidate{{64, 128, 64, 32, 64, 1}, 2, 690, 1300},
+    Candidate{{64, 64, 64, 32, 32, 1}, 4, 500, 900},
+    Candidate{{128, 32, 64, 32, 32, 1}, 4, 410, 730},
+    Candidate{{32, 128, 64, 32, 32, 1}, 4, 400, 940},
+    Candidate{{32, 32, 64, 16, 16, 1}, 8, 200, 420},
 };
 constexpr std::array kRegisterTiles{
-    Candidate{{128, 128, 16, 8, 8, 1}, 2, 88, 3400}, Candidate{{128, 64, 8, 8, 8, 2}, 4, 84, 1100},
-    Candidate{{64, 128, 8, 8, 8, 2}, 4, 84, 1100},   Candidate{{64, 64, 16, 8, 4, 2}, 4, 80, 1300},
-    Candidate{{32, 32, 16, 4, 4, 2}, 8, 50, 900},
+    Candidate{{128, 128, 16, 8, 8, 1}, 2, 107, 3400}, Candidate{{128, 64, 8, 8, 8, 2}, 4, 90, 1100},
+    Candidate{{64, 128, 8, 8, 8, 2}, 4, 90, 1100},    Candidate{{64, 64, 16, 8, 4, 2}, 4, 87, 1300},
+    Candidate{{32, 32, 16, 4, 4, 2}, 8, 53, 900},
 };
 // Values of eight bytes take twice the registers.
 constexpr std::array kWideRegisterTiles{
-    Candidate{{64, 64, 8, 4, 4, 2}, 2, 30, 1300},
-    Candidate{{32, 32, 8, 4, 4, 2}, 8, 25, 900},
+    Candidate{{64, 64, 8, 4, 4, 2}, 2, 37, 1300},
+    Candidate{{32, 32, 8, 4, 4, 2}, 8, 27, 900},
 };
 // A software driver compiles large matrix tiles very slowly, and pays dearly for shared memory.
 constexpr std::array kSoftwareMatrixTiles{Candidate{{32, 32, 8, 16, 16, 1}, 1, 1, 0}};
@@ -45,11 +46,13 @@ constexpr std::array kSoftwareRegisterTiles{
     Candidate{{32, 32, 16, 4, 8, 1}, 1, 0.7, 0},
 };
 
-constexpr double kStartCycles = 2500;
-constexpr double kCyclesPerResult = 0.15;
+constexpr double kLaunchCycles = 3500;
+constexpr double kStartCycles = 1850;
+constexpr double kCyclesPerResult = 0.18;
+constexpr double kCyclesPerStore = 0.46;
 // A split sum needs a second kernel, and passes its partial sums through memory.
-constexpr double kFinishCycles = 5000;
-constexpr double kCyclesPerPartialSum = 0.6;
+constexpr double kFinishCycles = 3900;
+constexpr double kCyclesPerPartialSum = 0.46;
 constexpr int64_t kFewestStepsPerSplit = 2;
 constexpr int kSplitRules = 4;
 
@@ -135,9 +138,12 @@ gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DT
       const auto own_steps = static_cast<double>(divide_up(division.steps, splits));
       const auto per_core = static_cast<double>(divide_up(division.tiles * splits, cores));
       const auto rounds = static_cast<double>(divide_up(division.tiles * splits, division.slots));
-      double cycles = std::max(
-          per_core * area * (own_steps * candidate.tile.depth / candidate.rate + kCyclesPerResult),
-          rounds * (own_steps * candidate.latency + kStartCycles));
+      const double storing =
+          kCyclesPerResult + kCyclesPerStore / (splits > 1 ? 8 : shape.result_lanes);
+      double cycles =
+          kLaunchCycles +
+          bound_by(per_core * area * (own_steps * candidate.tile.depth / candidate.rate + storing),
+                   rounds * (own_steps * candidate.latency + kStartCycles));
       if (splits > 1) cycles += finishing_cycles(device, results * splits);
       estimates.push_back({first_choice + rule, cycles});
     }

@@ -1,6 +1,7 @@
 // Chooses the kernel, the tile and the split of the sum for a contraction.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "gpu/capabilities.h"
@@ -21,6 +22,7 @@ struct ProductShape {
   int64_t rows;
   int64_t columns;
   int64_t depth;
+  int result_lanes = 8;
 };
 
 // A workgroup's share of the result, and its division into parts: one for each subgroup on the
@@ -45,6 +47,12 @@ struct TilePlan {
 
 Method choose_method(const gpu::Capabilities& device, DType dtype, Precision precision,
                      int64_t rows, int64_t columns);
+
+// In cycles: what a core's throughput allows, and what the latency of its workgroups does. Where
+// the two are close, neither hides the other.
+inline double bound_by(double throughput, double latency) {
+  return std::sqrt(throughput * throughput + latency * latency);
+}
 
 // What it takes to add up a split product.
 double finishing_cycles(const gpu::Capabilities& device, int64_t partial_sums);

@@ -80,8 +80,8 @@ void run_best(gpu::TuningKey::Work work, const Halo& halo, const View& output,
     estimates.push_back({kPatches, cycles});
   }
   gpu::TuningKey key(work);
-  key.add({static_cast<int64_t>(output.dtype), static_cast<int64_t>(reading_of(halo.image)),
-           static_cast<int64_t>(reading_of(output)), halo.weight.sizes[kItemDim] % kBlockChannels})
+  key.add({static_cast<int64_t>(output.dtype), is_readable(halo.image), is_readable(output),
+           halo.weight.sizes[kItemDim] % kBlockChannels})
       .add_sizes({shape.rows, shape.columns, shape.depth, halo.sweeps.back().positions});
   device.tuner().run_best(
       estimates, key, [&](int plan) { plan == kPatches ? contract_patches() : halo.run(plan); });

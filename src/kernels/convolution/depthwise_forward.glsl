@@ -38,7 +38,7 @@ void main() {
     [[unroll]] for (int tap = 0; tap < TAPS; ++tap) {
       const Value weight = LOAD(TYPE, parameters.weight, start + tap * parameters.weight_step);
       [[unroll]] for (int index = 0; index < RUN; ++index) {
-        sums[index] += weight * line[index * STRIDE + tap];
+        sums[index] = multiply_add(weight, line[index * STRIDE + tap], sums[index]);
       }
     }
   }

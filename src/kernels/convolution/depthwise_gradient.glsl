@@ -38,7 +38,8 @@ void main() {
       const Value gradient = LOAD(TYPE, parameters.gradient,
                                   start + min(row + index, last_row) * parameters.runs.output_step);
       [[unroll]] for (int tap = 0; tap < TAPS; ++tap) {
-        if (row + index <= last_row) sums[tap] += gradient * line[index * STRIDE + tap];
+        const Value sum = multiply_add(gradient, line[index * STRIDE + tap], sums[tap]);
+        if (row + index <= last_row) sums[tap] = sum;
       }
     }
   }

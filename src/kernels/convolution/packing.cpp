@@ -24,7 +24,7 @@ int64_t packed_channels(int64_t channels) {
 }
 
 double packing_cycles(const gpu::Capabilities& device, const View& view) {
-  constexpr double kLaunchCycles = 4500;
+  constexpr double kLaunchCycles = 6500;
   constexpr double kCyclesPerByte = 0.16;  // For one core.
   const auto bytes = static_cast<double>(view.numel() * size_of(view.dtype));
   return kLaunchCycles + kCyclesPerByte * bytes / device.core_count;

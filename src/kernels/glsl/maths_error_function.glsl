@@ -9,7 +9,11 @@
 
 // e^(x^2) erfc(x), for a finite x >= 0.
 Float scaled_erfc(Float x) {
+#if SHORT_RESULTS
+  const Float inverse = rough_reciprocal(x + 3);
+#else
   const Float inverse = 1 / (x + 3);
+#endif
   const Float v = (3 - x) * inverse;
 #if IS_DOUBLE
   Float sum = 1.8102815683637526e-10lf;

@@ -64,6 +64,26 @@ Float precise_rsqrt(Float x) {
 #endif
 }
 
+// Once rounding to even is asked for, NVIDIA's division is a subroutine with branches, which costs
+// twenty instructions and keeps the compiler from interleaving elements.
+Float rough_reciprocal(Float x) {
+#if IS_DOUBLE
+  return 1 / x;
+#else
+  const Float root = inversesqrt(x);
+  return root * root;
+#endif
+}
+
+Float quick_reciprocal(Float x) {
+#if IS_DOUBLE || ROUNDS_DIVISION
+  return 1 / x;
+#else
+  const Float estimate = rough_reciprocal(x);
+  return estimate > 0 ? fma(fma(-estimate, x, 1), estimate, estimate) : estimate;
+#endif
+}
+
 // (e^x - 1 - x) / x^2 by Taylor's series, for |x| <= 0.35, and to 0.5 in float.
 Float exp_series(Float x) {
 #if IS_DOUBLE

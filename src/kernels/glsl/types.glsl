@@ -117,6 +117,11 @@ int from_bits_int(uint64_t bits) { return int(uint(bits)); }
 int64_t from_bits_int64_t(uint64_t bits) { return int64_t(bits); }
 float from_bits_float(uint64_t bits) { return uintBitsToFloat(uint(bits)); }
 
+// Drivers that round to even fuse no product with a sum unless they are asked to.
+int multiply_add(int left, int right, int sum) { return left * right + sum; }
+int64_t multiply_add(int64_t left, int64_t right, int64_t sum) { return left * right + sum; }
+float multiply_add(float left, float right, float sum) { return fma(left, right, sum); }
+
 // Drivers may assume that no value is NaN or subnormal, so these look at the bits.
 bool is_nan(int value) { return false; }
 bool is_nan(int64_t value) { return false; }
@@ -139,6 +144,7 @@ int64_t convert_i64(float value) {
 }
 
 #if HAS_FLOAT64
+double multiply_add(double left, double right, double sum) { return fma(left, right, sum); }
 double lane_f64(uvec4 words, uint lane) { return int64BitsToDouble(lane_i64(words, lane)); }
 double from_bits_double(uint64_t bits) { return uint64BitsToDouble(bits); }
 bool is_nan(double value) { return doubleBitsToUint64(value) << 1 > 0xffe0000000000000ul; }

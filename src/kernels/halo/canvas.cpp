@@ -69,22 +69,24 @@ void Canvas::push(gpu::Launch& launch, IndexWidth width) const {
   }
 }
 
-Reading reading_of(const View& image) {
-  if (pixels_in_item(image).rank() > 1) return Reading::Impossible;
-  const bool is_in_packets = pixels_of(image).row_lanes(kPacketLanes) == kPacketLanes;
-  return is_in_packets ? Reading::Packets : Reading::Elements;
+bool is_readable(const View& image) {
+  return pixels_in_item(image).rank() == 1 &&
+         pixels_of(image).row_lanes(kPacketLanes) == kPacketLanes;
 }
 
-Source::Source(const View& image, bool is_copied)
-    : blocks_(grouped(image.select(kGroupDim, 0), 1, image.sizes[kChannelDim] / kBlockChannels)),
-      is_in_packets_(is_copied || reading_of(image) == Reading::Packets) {
-  if (is_copied) blocks_.pack(kBlockChannels);
+double copying_cycles(const View& image) {
+  return is_readable(image) ? 0 : packing_cycles(image.device().capabilities(), image);
+}
+
+Source::Source(const View& image)
+    : blocks_(grouped(image.select(kGroupDim, 0), 1, image.sizes[kChannelDim] / kBlockChannels)) {
+  if (!is_readable(image)) blocks_.pack(kBlockChannels);
 }
 
 void Source::push(gpu::Launch& launch, IndexWidth width) const {
   const View& blocks = view();
   for (const int64_t stride : {blocks.strides[kItemDim], pixels_in_item(blocks).innermost().stride,
-                               blocks.strides[kGroupDim], blocks.strides[kChannelDim]}) {
+                               blocks.strides[kGroupDim]}) {
     width.push(launch, stride);
   }
 }

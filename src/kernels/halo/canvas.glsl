@@ -38,7 +38,6 @@ struct Strides {
   Index item;
   Index pixel;
   Index block;
-  Index channel;
 };
 
 // A place in the image or in the output.
@@ -69,36 +68,17 @@ Spot spot_at(Canvas canvas, Index position, const bool is_image) {
 
 bool has_layer(Canvas canvas, Index layer) { return all(bvec2(layer >= 0, layer < canvas.image_layers)); }
 
-Index offset_of(Spot spot, Strides strides) { return spot.item * strides.item + spot.pixel * strides.pixel; }
+// Two neighbouring threads fetch a block of one pixel, a packet each.
+#define OWN_PIXEL(pass) (gl_LocalInvocationIndex / 2 + (pass) * (WORKGROUP_SIZE / 2))
+#define OWN_PACKET (gl_LocalInvocationIndex % 2)
+#define IS_AMONG(pass, pixels) (((pass) + 1) * WORKGROUP_SIZE <= 2 * (pixels) || OWN_PIXEL(pass) < (pixels))
 
-// Half a block of one pixel, on its way to shared memory. Nothing touches it until it is stashed, so
-// its loads stay in flight.
-struct Piece {
-  uvec4 words;
-  uvec4 odd_elements;  // If it is loaded by elements, which puts the even ones in `words`.
-};
-
-Piece load_piece(const bool in_packets, uint64_t address, Strides strides, Index offset, bool exists) {
-  Piece piece = Piece(uvec4(0), uvec4(0));
-  if (!exists) return piece;
-  if (in_packets) {
-    piece.words = LOAD_PACKET(ELEMENT, 8, address, offset);
-  } else {
-    FOR(pair, 4) {
-      piece.words[pair] = LOAD_PACKET(ELEMENT, 1, address, offset + 2 * pair * strides.channel).x;
-      piece.odd_elements[pair] =
-          LOAD_PACKET(ELEMENT, 1, address, offset + (2 * pair + 1) * strides.channel).x;
-    }
-  }
-  return piece;
+Index offset_of(Spot spot, Strides strides) {
+  return spot.item * strides.item + spot.pixel * strides.pixel + Index(OWN_PACKET * 8);
 }
 
-uvec4 words_of(Piece piece) { return piece.words | piece.odd_elements << 16; }
-
-// Which of `pixels` pixels and which half of a block a thread takes in a pass. Neighbouring threads
-// read neighbouring memory. A pixel beyond the last means none.
-uvec2 piece_of_thread(const bool in_packets, const int pass, const uint pixels) {
-  const uint place = gl_LocalInvocationIndex + pass * WORKGROUP_SIZE;
-  if (in_packets) return uvec2(place / 2, place % 2);
-  return place < pixels ? uvec2(place, 0) : uvec2(place - pixels, 1);
+uvec4 load_packet(uint64_t address, Index offset, bool exists) {
+  uvec4 words = uvec4(0);
+  if (exists) words = LOAD_PACKET(ELEMENT, 8, address, offset);
+  return words;
 }

@@ -40,23 +40,23 @@ class Canvas {
   int64_t positions_;
 };
 
-// How a kernel can read a grouped image without a copy.
-enum class Reading : uint8_t { Impossible, Elements, Packets };
-Reading reading_of(const View& image);
+// Whether the kernels can read a grouped image without a copy. Reading PyTorch's default format by
+// elements is slower than the copy.
+bool is_readable(const View& image);
+// What that copy takes, if there is one.
+double copying_cycles(const View& image);
 
 // An image as a kernel reads it: in place, or from a copy in blocks of channels.
 class Source {
  public:
-  Source(const View& image, bool is_copied);
+  explicit Source(const View& image);
 
   [[nodiscard]] const View& view() const { return blocks_.view(); }
-  [[nodiscard]] bool is_in_packets() const { return is_in_packets_; }
   // Appends the struct Strides.
   void push(gpu::Launch& launch, IndexWidth width) const;
 
  private:
   Packable blocks_;
-  bool is_in_packets_;
 };
 
 }  // namespace hekla::kernels

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "kernels/contraction/matrix_shape.h"
+#include "kernels/contraction/plan.h"
 #include "kernels/contraction/result.h"
 #include "kernels/halo/halo.h"
 
@@ -20,24 +21,25 @@ struct HaloTile {
   int resident;
   double step;     // What one step takes of a full core.
   double latency;  // The shortest that one step can take.
+  // A tile that uses every register would spill its sums to make room for an activation.
+  bool takes_followers;
 
   [[nodiscard]] int shared_bytes() const {
     return (pixels + margin) * (kBlockChannels + 8) * 2 + kBlockWeights * (channels + 8) * 2;
   }
 };
 
+// Fitted on an H100.
 constexpr std::array kTiles{
-    HaloTile{256, 64, 64, 2, 2500, 3200},
-    HaloTile{128, 64, 64, 3, 1600, 2000},
-    HaloTile{256, 32, 128, 3, 1600, 2000},
-    HaloTile{128, 32, 64, 4, 950, 1300},
+    HaloTile{256, 64, 64, 2, 2280, 2130, false},
+    HaloTile{128, 64, 64, 2, 1370, 1220, true},
+    HaloTile{256, 32, 128, 2, 1330, 1870, true},
 };
 // A software driver compiles large tiles very slowly.
-constexpr std::array kSoftwareTiles{HaloTile{32, 16, 32, 1, 0, 0}};
+constexpr std::array kSoftwareTiles{HaloTile{32, 16, 32, 1, 0, 0, true}};
 
-constexpr double kStartCycles = 3000;
-constexpr double kCyclesPerResult = 0.2;
-constexpr double kCyclesPerElementLoad = 0.06;
+constexpr double kStartCycles = 5600;
+constexpr double kCyclesPerResult = 0.25;
 
 std::span<const HaloTile> tiles_for(const gpu::Capabilities& device) {
   if (device.is_software()) return kSoftwareTiles;
@@ -46,46 +48,35 @@ std::span<const HaloTile> tiles_for(const gpu::Capabilities& device) {
 
 }  // namespace
 
-// A plan is twice a tile's number, and one more if the image is copied.
 gpu::Estimates HaloCorrelation::estimate() const {
   const gpu::Capabilities& device = output.device().capabilities();
-  const Reading reading = reading_of(image);
+  const std::span<const HaloTile> all_tiles = tiles_for(device);
   const int64_t cores = device.core_count;
+  const double copying = copying_cycles(image) + packing_cycles(device, weight);
   gpu::Estimates estimates;
-  int plan = -2;
-  for (const HaloTile& tile : tiles_for(device)) {
-    plan += 2;
+  for (int plan = 0; plan < std::ssize(all_tiles); ++plan) {
+    const HaloTile& tile = all_tiles[plan];
     if (tile.shared_bytes() > device.shared_memory) continue;
     const Canvas canvas(image, sweeps, tile.margin);
     const int64_t tiles = divide_up(canvas.positions(), tile.pixels) *
                           divide_up(output.sizes[kChannelDim], tile.channels);
-    const int64_t steps = image.sizes[kChannelDim] / kBlockChannels * canvas.layer_taps();
-    const auto cycles = [&](bool by_elements) {
-      const double loading =
-          by_elements ? kCyclesPerElementLoad * (tile.pixels + tile.margin) * kBlockChannels : 0;
-      const double all_steps = static_cast<double>(steps);
-      return std::max(static_cast<double>(divide_up(tiles, cores)) *
-                          (all_steps * (tile.step + loading) +
-                           kCyclesPerResult * tile.pixels * tile.channels),
-                      static_cast<double>(divide_up(tiles, cores * tile.resident)) *
-                          (all_steps * (tile.latency + loading) + kStartCycles)) +
-             packing_cycles(device, weight);
-    };
-    if (reading != Reading::Impossible) {
-      estimates.push_back({plan, cycles(reading == Reading::Elements)});
-    }
-    if (reading != Reading::Packets) {
-      estimates.push_back({plan + 1, cycles(false) + packing_cycles(device, image)});
-    }
+    const auto steps = static_cast<double>(divide_up(image.sizes[kChannelDim], kBlockChannels) *
+                                           canvas.layer_taps());
+    const auto per_core = static_cast<double>(divide_up(tiles, cores));
+    const auto rounds = static_cast<double>(divide_up(tiles, cores * tile.resident));
+    estimates.push_back(
+        {plan, copying + bound_by(per_core * (steps * tile.step +
+                                              kCyclesPerResult * tile.pixels * tile.channels),
+                                  rounds * (steps * tile.latency + kStartCycles))});
   }
   return estimates;
 }
 
 void HaloCorrelation::run(int plan) const {
   gpu::Device& device = output.device();
-  const HaloTile& tile = tiles_for(device.capabilities())[plan / 2];
+  const HaloTile& tile = tiles_for(device.capabilities())[plan];
   const Canvas canvas(image, sweeps, tile.margin);
-  const Source source(image, plan % 2 != 0);
+  const Source source(image);
   const int64_t channels = output.sizes[kChannelDim];
 
   const View by_input = weight.transpose(kItemDim, kChannelDim);
@@ -106,7 +97,6 @@ void HaloCorrelation::run(int plan) const {
   launch.define("TILE_PIXELS", tile.pixels)
       .define("TILE_CHANNELS", tile.channels)
       .define("MARGIN", tile.margin)
-      .define("IN_PACKETS", source.is_in_packets())
       .reads(source.view())
       .reads(filters.view())
       .computes(2.0 * static_cast<double>(output.numel()) * static_cast<double>(weight.numel()) /
@@ -119,7 +109,8 @@ void HaloCorrelation::run(int plan) const {
   for (const int64_t count : {channels, source.view().sizes[kGroupDim], canvas.layer_taps()}) {
     width.push(launch, count);
   }
-  dispatch_result(launch, channel_tiles * divide_up(canvas.positions(), tile.pixels), stored);
+  const int64_t groups = channel_tiles * divide_up(canvas.positions(), tile.pixels);
+  tile.takes_followers ? dispatch_result(launch, groups, stored) : launch.dispatch(groups);
 }
 
 }  // namespace hekla::kernels

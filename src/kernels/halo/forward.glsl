@@ -44,7 +44,7 @@ Index first_position;
 Index first_channel;
 Index offsets[kImagePasses];
 Index layers[kImagePasses];
-Piece pieces[kImagePasses];
+uvec4 packets[kImagePasses];
 uvec4 weights[kWeightPasses];
 Sums sums[DOWN][ACROSS];
 
@@ -56,22 +56,22 @@ bool has_weight_row(const int pass) {
 void prepare() {
   const Index needed = TILE_PIXELS + (TAPS - 1) * (parameters.canvas.pitch.value + 1);
   FOR(pass, kImagePasses) {
-    const uvec2 own = piece_of_thread(IN_PACKETS != 0, pass, IMAGE_PIXELS);
-    const Spot spot = spot_at(parameters.canvas, first_position + Index(own.x), true);
-    offsets[pass] = offset_of(spot, parameters.strides) + Index(own.y * 8) * parameters.strides.channel;
-    const bool is_used = spot.exists && Index(own.x) < needed;
+    const Spot spot = spot_at(parameters.canvas, first_position + Index(OWN_PIXEL(pass)), true);
+    offsets[pass] = offset_of(spot, parameters.strides);
+    const bool is_used = all(bvec2(spot.exists, Index(OWN_PIXEL(pass)) < needed));
     // No tap leads from that layer back into the image.
     layers[pass] = is_used ? spot.layer : Index(-1) << INDEX_BITS - 2;
   }
 }
 
 void fetch(Index block, Index layer_tap) {
+  const bool is_step = block < parameters.blocks;
   const Index layer_step = layer_tap * parameters.canvas.layer_dilation;
   const Index plane = parameters.canvas.image_rows * parameters.canvas.image_columns;
   const Index step = block * parameters.strides.block + layer_step * plane * parameters.strides.pixel;
   FOR(pass, kImagePasses) {
-    pieces[pass] = load_piece(IN_PACKETS != 0, parameters.image, parameters.strides, offsets[pass] + step,
-                              has_layer(parameters.canvas, layers[pass] + layer_step));
+    const bool exists = all(bvec2(is_step, has_layer(parameters.canvas, layers[pass] + layer_step)));
+    packets[pass] = load_packet(parameters.image, offsets[pass] + step, exists);
   }
   // Channels beyond the last repeat it: their sums are never stored.
   const Index row_length = parameters.channels + 7 & -8;
@@ -79,19 +79,15 @@ void fetch(Index block, Index layer_tap) {
       min(first_channel + Index(gl_LocalInvocationIndex % kRowPackets * 8), row_length - 8);
   const Index first_row = (layer_tap * parameters.blocks + block) * WEIGHT_ROWS + Index(weight_row(0));
   FOR(pass, kWeightPasses) {
-    if (has_weight_row(pass)) {
-      const Index row = first_row + pass * Index(WORKGROUP_SIZE / kRowPackets);
-      weights[pass] = LOAD_PACKET(ELEMENT, 8, parameters.weights, row * row_length + channel);
-    }
+    const Index row = first_row + pass * Index(WORKGROUP_SIZE / kRowPackets);
+    weights[pass] = load_packet(parameters.weights, row * row_length + channel,
+                                all(bvec2(is_step, has_weight_row(pass))));
   }
 }
 
 void stash() {
   FOR(pass, kImagePasses) {
-    const uvec2 own = piece_of_thread(IN_PACKETS != 0, pass, IMAGE_PIXELS);
-    if (2 * IMAGE_PIXELS % WORKGROUP_SIZE == 0 || own.x < IMAGE_PIXELS) {
-      memory[own.x * kImagePitch + own.y] = words_of(pieces[pass]);
-    }
+    if (IS_AMONG(pass, IMAGE_PIXELS)) memory[OWN_PIXEL(pass) * kImagePitch + OWN_PACKET] = packets[pass];
   }
   const uint first = kWeightStart + gl_LocalInvocationIndex + weight_row(0);
   FOR(pass, kWeightPasses) {
@@ -178,16 +174,17 @@ void main() {
   Index block = 0;
   Index layer_tap = 0;
   fetch(block, layer_tap);
-  [[dont_unroll]] while (block < parameters.blocks) {
-    stash();
+  stash();
+  [[dont_unroll]] while (true) {
     barrier();
-    if (++layer_tap == parameters.layer_taps) {
-      layer_tap = 0;
-      ++block;
-    }
-    if (block < parameters.blocks) fetch(block, layer_tap);
+    const bool ends_block = layer_tap + 1 == parameters.layer_taps;
+    layer_tap = ends_block ? 0 : layer_tap + 1;
+    block += ends_block ? 1 : 0;
+    fetch(block, layer_tap);
     multiply();
     barrier();
+    if (block == parameters.blocks) break;
+    stash();
   }
   store();
 }

@@ -26,16 +26,15 @@ struct HaloTile {
   }
 };
 
+// Fitted on an H100.
 constexpr std::array kTiles{
-    HaloTile{64, 32, 32, 96, 64, 2, 2100},
-    HaloTile{32, 32, 32, 80, 64, 4, 1050},
-    HaloTile{64, 64, 32, 128, 64, 1, 5000},
+    HaloTile{32, 32, 32, 80, 64, 4, 1270},
+    HaloTile{64, 64, 32, 128, 64, 1, 5500},
 };
 // A software driver compiles large tiles very slowly.
 constexpr std::array kSoftwareTiles{HaloTile{16, 32, 16, 16, 32, 1, 0}};
 
-constexpr double kStartCycles = 4000;
-constexpr double kCyclesPerElementLoad = 0.06;
+constexpr double kStartCycles = 22000;
 constexpr int64_t kFewestStepsPerSplit = 2;
 
 std::span<const HaloTile> tiles_for(const gpu::Capabilities& device) {
@@ -63,39 +62,24 @@ struct Division {
   int64_t splits;
 };
 
-bool is_copied(const View& view, int plan) {
-  const Reading reading = reading_of(view);
-  return reading == Reading::Impossible || (reading == Reading::Elements && plan % 2 != 0);
-}
-
 }  // namespace
 
-// A plan is twice a tile's number, and one more if all that is not in packets is copied.
 gpu::Estimates HaloWeightGradient::estimate() const {
   const gpu::Capabilities& device = weight.device().capabilities();
   const std::span<const HaloTile> tiles = tiles_for(device);
   gpu::Estimates estimates;
   if (weight.sizes[kItemDim] % kBlockChannels != 0) return estimates;
-  for (int plan = 0; plan < 2 * std::ssize(tiles); ++plan) {
-    const HaloTile& tile = tiles[plan / 2];
+  for (int plan = 0; plan < std::ssize(tiles); ++plan) {
+    const HaloTile& tile = tiles[plan];
     if (tile.shared_bytes() > device.shared_memory ||
         tile.subgroups() * device.subgroup_size > device.max_workgroup_size) {
       continue;
     }
     const Division division(*this, tile, device.core_count);
-    double step = tile.cycles;
-    double cycles = kStartCycles + finishing_cycles(device, weight.numel() * division.splits);
-    for (const auto& [view, elements] :
-         {std::pair{&gradient, tile.step * tile.outputs},
-          std::pair{&image, (tile.step + tile.margin) * tile.inputs}}) {
-      if (is_copied(*view, plan)) {
-        cycles += packing_cycles(device, *view);
-      } else if (reading_of(*view) == Reading::Elements) {
-        step += kCyclesPerElementLoad * elements;
-      }
-    }
     const int64_t per_core = divide_up(division.tiles * division.splits, device.core_count);
-    estimates.push_back({plan, cycles + static_cast<double>(per_core * division.steps) * step});
+    estimates.push_back({plan, kStartCycles + copying_cycles(gradient) + copying_cycles(image) +
+                                   static_cast<double>(per_core * division.steps) * tile.cycles +
+                                   finishing_cycles(device, weight.numel() * division.splits)});
   }
   return estimates;
 }
@@ -103,10 +87,9 @@ gpu::Estimates HaloWeightGradient::estimate() const {
 void HaloWeightGradient::run(int plan) const {
   gpu::Device& device = weight.device();
   const gpu::Capabilities& capabilities = device.capabilities();
-  const HaloTile& tile = tiles_for(capabilities)[plan / 2];
+  const HaloTile& tile = tiles_for(capabilities)[plan];
   const Division division(*this, tile, capabilities.core_count);
-  const std::array<Source, 2> sources{Source(gradient, is_copied(gradient, plan)),
-                                      Source(image, is_copied(image, plan))};
+  const std::array<Source, 2> sources{Source(gradient), Source(image)};
   const Matrices filters = filters_of(weight, PatchOrder::ChannelsInside);
   const Temporary partials(device, DType::Float32,
                            {division.splits, 1, filters.rows.size(), filters.columns.size()});
@@ -125,9 +108,7 @@ void HaloWeightGradient::run(int plan) const {
       .define("MARGIN", tile.margin)
       .computes(2.0 * static_cast<double>(gradient.numel()) *
                 static_cast<double>(filters.columns.size()));
-  for (int side = 0; side < 2; ++side) {
-    launch.define("IN_PACKETS", sources[side].is_in_packets(), side).reads(sources[side].view());
-  }
+  for (const Source& source : sources) launch.reads(source.view());
   launch.writes(partials.view());
   division.canvas.push(launch, width);
   for (const Source& source : sources) source.push(launch, width);

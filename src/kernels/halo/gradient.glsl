@@ -26,7 +26,6 @@ layout(buffer_reference, scalar, buffer_reference_align = 16) writeonly buffer P
 #define ACROSS (PART / MATRIX_COLUMNS)
 #define PIXELS(side) (STEP + (side) * MARGIN)
 #define BLOCKS(side) (((side) == 0 ? TILE_0 : TILE_1) / BLOCK)
-#define IN_PACKETS(side) (((side) == 0 ? IN_PACKETS_0 : IN_PACKETS_1) != 0)
 
 // In packets of 8 elements. Odd pitches spread a matrix's lines over all banks.
 #define PITCH(side) (2 * BLOCKS(side) + 1)
@@ -36,40 +35,35 @@ shared uvec4 memory[START(1) + PIXELS(1) * PITCH(1)];
 
 Index first_channels[2];
 Index layer_tap;
-Piece pieces[2][PASSES(2 * PIXELS(1))][max(BLOCKS(0), BLOCKS(1))];
+uvec4 packets[2][PASSES(2 * PIXELS(1))][max(BLOCKS(0), BLOCKS(1))];
 Sums sums[TAPS][DOWN][ACROSS];
 
 uint tap_row() { return gl_SubgroupID % TAPS; }
 uint part_output() { return gl_SubgroupID / TAPS % (TILE_0 / PART) * PART; }
 uint part_input() { return gl_SubgroupID / (TAPS * TILE_0 / PART) * PART; }
 
-void fetch(const int side, Index first_position) {
+void fetch(const int side, Index first_position, bool is_step) {
   const Strides strides = parameters.strides[side];
   const Index layer_step = side * layer_tap * parameters.canvas.layer_dilation;
-  const Index needed = STEP + side * (TAPS - 1) * (parameters.canvas.pitch.value + 1);
+  const Index needed = is_step ? STEP + side * (TAPS - 1) * (parameters.canvas.pitch.value + 1) : 0;
   FOR(pass, PASSES(2 * PIXELS(side))) {
-    const uvec2 own = piece_of_thread(IN_PACKETS(side), pass, PIXELS(side));
-    Spot spot = spot_at(parameters.canvas, first_position + Index(own.x), side == 1);
+    Spot spot = spot_at(parameters.canvas, first_position + Index(OWN_PIXEL(pass)), side == 1);
     spot.pixel += layer_step * parameters.canvas.image_rows * parameters.canvas.image_columns;
-    const bool exists = all(bvec3(spot.exists, Index(own.x) < needed,
+    const bool exists = all(bvec3(spot.exists, Index(OWN_PIXEL(pass)) < needed,
                                   side == 0 || has_layer(parameters.canvas, spot.layer + layer_step)));
-    const Index offset = offset_of(spot, strides) + Index(own.y * 8) * strides.channel;
     FOR(block, BLOCKS(side)) {
       // Blocks beyond the last repeat it: their sums are never stored.
       const Index which = min(first_channels[side] + block * BLOCK, parameters.channels[side] - 1) >> 4;
-      pieces[side][pass][block] = load_piece(IN_PACKETS(side), parameters.sources[side], strides,
-                                             offset + which * strides.block, exists);
+      packets[side][pass][block] =
+          load_packet(parameters.sources[side], offset_of(spot, strides) + which * strides.block, exists);
     }
   }
 }
 
 void stash(const int side) {
-  FOR(pass, PASSES(2 * PIXELS(side))) {
-    const uvec2 own = piece_of_thread(IN_PACKETS(side), pass, PIXELS(side));
-    if (2 * PIXELS(side) % WORKGROUP_SIZE != 0 && own.x >= PIXELS(side)) continue;
-    FOR(block, BLOCKS(side)) {
-      memory[START(side) + own.x * PITCH(side) + 2 * block + own.y] = words_of(pieces[side][pass][block]);
-    }
+  FOR(pass, PASSES(2 * PIXELS(side))) FOR(block, BLOCKS(side)) {
+    const uint place = START(side) + OWN_PIXEL(pass) * PITCH(side) + 2 * block + OWN_PACKET;
+    if (IS_AMONG(pass, PIXELS(side))) memory[place] = packets[side][pass][block];
   }
 }
 
@@ -121,14 +115,16 @@ void main() {
 
   Index position = split * parameters.positions_per_split;
   const Index end = min(position + parameters.positions_per_split, parameters.canvas.positions);
-  FOR(side, 2) fetch(side, position);
-  [[dont_unroll]] while (position < end) {
-    FOR(side, 2) stash(side);
+  FOR(side, 2) fetch(side, position, true);
+  FOR(side, 2) stash(side);
+  [[dont_unroll]] while (true) {
     barrier();
     position += STEP;
-    if (position < end) FOR(side, 2) fetch(side, position);
+    FOR(side, 2) fetch(side, position, position < end);
     multiply();
     barrier();
+    if (position >= end) break;
+    FOR(side, 2) stash(side);
   }
   store(split);
 }

@@ -46,7 +46,7 @@ Summary summary_of(Value mean, Value scale) {
 // Folding the mean into the bias would cancel where it is large.
 Value rewrite(Summary summary, Value items[INPUTS]) {
   precise const Value centred = items[0] - summary.mean;
-  return centred * summary.factor + summary.bias;
+  return fma(centred, summary.factor, summary.bias);
 }
 #endif
 

@@ -22,7 +22,7 @@ struct Summary {
 
 Value rewrite(Summary summary, Value items[INPUTS]) {
   precise const Value centred = items[0] - summary.mean;
-  return items[GRADIENT] * summary.gradient_factor + (centred * summary.input_factor + summary.offset);
+  return fma(items[GRADIENT], summary.gradient_factor, fma(centred, summary.input_factor, summary.offset));
 }
 
 #ifdef SHARED
@@ -41,7 +41,7 @@ State summarise(const int column) {
   FOR_EACH_ITEM {
     precise const Value centred = ITEM(0) - centres[column];
     state.total += ITEM(GRADIENT);
-    state.moment += ITEM(GRADIENT) * centred;
+    state.moment = fma(ITEM(GRADIENT), centred, state.moment);
   }
   return state;
 }

@@ -26,7 +26,7 @@ Value map_silu_backward(Value gradient, Value x) {
 Value mish_gate(Value x) {
   const Value power = sufficient_exp(x);
   const Value excess = power * (power + 2);
-  return x > 20 ? 1 : excess / (excess + 2);
+  return x > 20 ? 1 : excess * sufficient_reciprocal(excess + 2);
 }
 
 Value map_mish(Value x) { return x * mish_gate(x); }

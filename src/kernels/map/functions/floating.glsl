@@ -17,9 +17,11 @@
 // As precise as the result's dtype needs. For 16-bit floats that keeps kernels bound by memory.
 #if SHORT_RESULTS
 #define sufficient_exp exp
+#define sufficient_reciprocal rough_reciprocal
 #else
 #define sufficient_exp precise_exp
+#define sufficient_reciprocal quick_reciprocal
 #endif
 
-Value logistic(Value x) { return 1 / (1 + sufficient_exp(-x)); }
+Value logistic(Value x) { return sufficient_reciprocal(1 + sufficient_exp(-x)); }
 #endif

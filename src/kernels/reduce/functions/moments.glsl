@@ -12,7 +12,7 @@ State identity() { return State(Value(0), Value(0), Value(0)); }
 State merge(State first, State second) {
   const Value count = first.count + second.count;
   const Value gap = second.mean - first.mean;
-  const Value shift = first.count == 0 ? gap : gap * (second.count / count);
+  const Value shift = first.count == 0 ? gap : gap * (second.count * quick_reciprocal(count));
   return State(count, first.mean + shift,
                first.squares + second.squares + shift * (gap * first.count));
 }
@@ -27,8 +27,8 @@ State moments_of(const int column) {
     precise const Value gap = ITEM(0) - pivot;
     ++count;
     total += gap;
-    squares += gap * gap;
+    squares = fma(gap, gap, squares);
   }
-  const Value shift = total / Value(count);
+  const Value shift = total * quick_reciprocal(Value(count));
   return State(Value(count), pivot + shift, squares - shift * total);
 }
