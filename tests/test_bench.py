@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from comparison import HEKLA_COMMAND
-from hekla_cli.bench.command import select
+from hekla_cli.bench.command import main, select
 from hekla_cli.bench.measure import relative_error
 
 GROUPS = {"kernels": ["add", "sum"], "training": ["a-train", "b-train"]}
@@ -40,6 +40,25 @@ def test_the_table_and_the_json_hold_times_results_and_kernels(tmp_path):
     assert ours["peak_bytes"] == case["moved_bytes"] and not ours["cpu_fallbacks"]
     assert f"{case['time_ratio']:.2f}" in table
     assert case["launches"][0]["kernel"] in table
+
+
+def test_a_report_is_shown_and_drawn_again_from_its_json(tmp_path):
+    report, chart = tmp_path / "report.json", tmp_path / "chart.svg"
+    table = bench(
+        "lstm-train", "weight-unet3d-15", "--portable", "--seconds", "0.01", "--json", report
+    )
+    model, layer = json.loads(report.read_text())["cases"]
+    assert "portable" in model and "portable" not in layer
+    assert bench("--from", report, "--chart", chart).stdout == table.stdout
+    assert "lstm-train" in chart.read_text() and "without matrix units" in chart.read_text()
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"cases": [{"name": "add"}]}', '{"cases": 3}'])
+def test_a_file_that_is_no_report_is_refused(text, tmp_path, capsys):
+    (tmp_path / "other.json").write_text(text)
+    with pytest.raises(SystemExit):
+        main(["--from", str(tmp_path / "other.json")])
+    assert "is not a report" in capsys.readouterr().err
 
 
 def test_a_case_is_skipped_without_its_package(tmp_path, monkeypatch):

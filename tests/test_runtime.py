@@ -35,7 +35,7 @@ def test_leaving_out_barriers_and_caching_kernels_change_no_bit(tmp_path):
     entries[1].write_bytes(entries[1].read_bytes()[:-1] + b"?")
     entries[2].write_bytes(b"")
     warm = run_python(
-        ENTANGLED_WORK, HEKLA_CACHE_DIR=str(tmp_path), HEKLA_DISABLE="barrier_elision"
+        ENTANGLED_WORK, HEKLA_CACHE_DIR=str(tmp_path), HEKLA_DISABLE="barrier_elision,background"
     )
     assert cold.stdout == warm.stdout
 
@@ -55,6 +55,22 @@ def test_kernels_that_came_next_in_an_earlier_run_are_built_in_the_background(tm
     first = run_python(code, HEKLA_CACHE_DIR=str(tmp_path), EXPECTED="0").stdout.split()
     second = run_python(code, HEKLA_CACHE_DIR=str(tmp_path), EXPECTED="2").stdout.split()
     assert (first, second) == (["3", "0"], ["0", "1"])
+
+
+def test_launches_keep_their_order_while_their_kernels_are_built(tmp_path):
+    code = """
+        values, expected = torch.arange(4096.0).to("hekla"), torch.arange(4096.0)
+        for dtype in (torch.int32, torch.float64, torch.int64, torch.int16):
+            for _ in range(20):
+                values, expected = ((each.to(dtype) * 3 + 1) % 4093 for each in (values, expected))
+            done = torch.hekla.Event()
+            done.record()
+            torch.hekla.empty_cache()
+        done.synchronize()
+        assert done.query() and torch.equal(values.cpu(), expected)
+        values.float().erf()
+    """
+    assert "Error" not in run_python(code, HEKLA_CACHE_DIR=str(tmp_path)).stderr
 
 
 def test_threads_compute_and_read_back_at_once():

@@ -1,11 +1,13 @@
 """Hekla, a GPU device for PyTorch on Vulkan. Importing it adds "hekla" and `torch.hekla`."""
 
+import atexit
 import copyreg
 from typing import Any
 
 import torch
 
 from torch_hekla import device
+from torch_hekla._library import control
 from torch_hekla.launcher import pose_as
 
 __all__ = ["device", "pose_as"]
@@ -21,3 +23,4 @@ torch.utils.rename_privateuse1_backend("hekla")
 torch._register_device_module("hekla", device)
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 copyreg.pickle(torch.device, _reduce_device)
+atexit.register(control.end_background_work)

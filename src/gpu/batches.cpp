@@ -2,12 +2,16 @@
 
 #include <chrono>
 #include <cstring>
+#include <utility>
 
 namespace hekla::gpu {
 namespace {
 
 // How far the host may run ahead. Each batch holds driver memory.
 constexpr size_t kMostBatches = 128;
+// Far more than the launches that can wait would fill. With the batches in flight it stays below
+// the 2^31 by which a timeline may be ahead.
+constexpr Ticket kPromisedBatches = Ticket{1} << 20;
 constexpr size_t kParameterBytes = size_t{64} << 10;
 constexpr size_t kParameterAlignment = 64;
 // Polling wakes sooner than a sleep in the driver, at the price of a busy core.
@@ -58,7 +62,7 @@ VkCommandBuffer Batches::begin() {
                                       .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
   check(context_.vkBeginCommandBuffer(batch.commands, &info), "begin a command buffer");
   batch.parameter_bytes = 0;
-  batch.ticket = ++latest_;
+  batch.ticket = has_promise_ ? submitted_ + 1 : ++latest_;
   is_recording_ = true;
   return batch.commands;
 }
@@ -99,6 +103,17 @@ void Batches::submit() {
   if (result < VK_SUCCESS) failure_ = result;
   submitted_ = batch.ticket;
   check(result, "submit work");
+}
+
+void Batches::promise() {
+  if (!std::exchange(has_promise_, true)) latest_ += kPromisedBatches;
+}
+
+void Batches::keep_promise() {
+  if (!has_promise_) return;
+  commands();
+  batches_.back().ticket = latest_;
+  has_promise_ = false;
 }
 
 bool Batches::is_done(Ticket ticket) {

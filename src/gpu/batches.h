@@ -12,7 +12,7 @@
 
 namespace hekla::gpu {
 
-// Batch number n signals n on one timeline. The stream's lock guards the members that change
+// Each batch signals its ticket on one timeline. The stream's lock guards the members that change
 // batches; `is_done` and `wait_submitted` need none.
 class Batches {
  public:
@@ -27,6 +27,10 @@ class Batches {
   uint64_t store_parameters(std::span<const std::byte> parameters);
 
   void submit();
+
+  // Between these, latest() names a batch that comes after all those that are begun meanwhile.
+  void promise();
+  void keep_promise();
 
   [[nodiscard]] Ticket latest() const { return latest_; }
   [[nodiscard]] Ticket submitted() const { return submitted_; }
@@ -51,6 +55,7 @@ class Batches {
   Owned<VkSemaphore> timeline_;
   std::deque<Batch> batches_;  // Oldest first.
   bool is_recording_ = false;
+  bool has_promise_ = false;
   std::atomic<Ticket> latest_{0};
   std::atomic<Ticket> submitted_{0};
   std::atomic<Ticket> done_{0};

@@ -103,11 +103,9 @@ const Adapter& adapter_of(int index) {
 // A driver that is still running kernels must not meet its own static destructors.
 void drain_devices() {
   if (is_forked_child()) return;
+  end_background_work();
   for (const auto& slot : open_devices) {
-    if (Device* open = slot.load()) {
-      open->pipelines().close();
-      open->stream().close();
-    }
+    if (Device* open = slot.load()) open->stream().close();
   }
 }
 
@@ -164,6 +162,13 @@ Device& device(int index) {
 
 Device* device_if_open(int index) noexcept {
   return index >= 0 && index < kMaxDevices ? open_devices[index].load() : nullptr;
+}
+
+void end_background_work() {
+  if (is_forked_child()) return;
+  for (const auto& slot : open_devices) {
+    if (Device* open = slot.load()) open->pipelines().close();
+  }
 }
 
 void set_notice_handler(void (*handler)(const std::string&)) { notice_handler = handler; }

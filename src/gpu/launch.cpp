@@ -4,7 +4,6 @@
 
 #include "gpu/context.h"
 #include "gpu/device.h"
-#include "gpu/pipelines.h"
 
 namespace hekla::gpu {
 
@@ -48,8 +47,7 @@ void Launch::dispatch(int64_t groups) {
   if (kHeaderBytes + size_ > device_.context().adapter.push_constant_bytes) {
     define("PARAMETERS_IN_BUFFER", 1);
   }
-  device_.stream().dispatch(*this, device_.pipelines().get(variant_),
-                            static_cast<uint32_t>(groups));
+  device_.stream().dispatch(*this, static_cast<uint32_t>(groups));
 }
 
 void Launch::dispatch_open(int64_t groups, const Range& result, int kind) {

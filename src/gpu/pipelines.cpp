@@ -10,18 +10,16 @@ namespace hekla::gpu {
 namespace {
 
 // One core is left to the program.
-int background_threads() {
-  constexpr int kMost = 4;
-  if (settings().disabled.preloading) return 0;
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) - 1, 1, kMost);
+size_t background_threads() {
+  constexpr unsigned kMost = 8;
+  if (settings().disabled.background) return 0;
+  return std::clamp(std::thread::hardware_concurrency(), 2U, kMost + 1) - 1;
 }
 
 }  // namespace
 
 Pipelines::Pipelines(const Context& context, CacheStatistics& statistics)
-    : context_(context),
-      statistics_(statistics),
-      lookahead_(background_threads(), [this](const std::string& digest) { preload(digest); }) {
+    : context_(context), statistics_(statistics), workers_(background_threads()) {
   const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                   context.adapter.push_constant_bytes};
   const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
@@ -31,17 +29,67 @@ Pipelines::Pipelines(const Context& context, CacheStatistics& statistics)
                                              context.vkDestroyPipelineLayout, "create a layout");
 }
 
-const Pipeline& Pipelines::get(const Variant& variant) {
+Pipeline& Pipelines::request(const Variant& variant) {
   std::unique_lock lock(mutex_);
   if (const auto found = by_variant_.find(variant); found != by_variant_.end()) {
     return *found->second;
   }
-  // Other threads go on launching meanwhile.
   lock.unlock();
-  const Pipeline& pipeline = build(variant);
-  lock.lock();
+  return request_first(variant);
+}
+
+Pipeline& Pipelines::request_first(const Variant& variant) {
+  const std::string digest = digest_of(context_.adapter.cache_identity + compiler_version() +
+                                       assemble_source(variant, context_.adapter.capabilities));
+  const std::vector<std::string> successors = lookahead_.note(digest);
+  const std::scoped_lock lock(mutex_);
+  Pipeline& pipeline = entry_for(digest);
+  if (!pipeline.variant) {
+    pipeline.variant = std::make_unique<Variant>(variant);
+    pipeline.description = variant.describe();
+    ++used_;
+    if (!pipeline.is_ready) workers_.post([this, &pipeline] { finish(pipeline); }, true);
+  }
   by_variant_.emplace(variant, &pipeline);
+  for (const std::string& successor : successors) {
+    if (by_digest_.contains(successor)) continue;
+    workers_.post([this, &next = entry_for(successor)] { preload(next); }, false);
+  }
   return pipeline;
+}
+
+Pipeline& Pipelines::entry_for(const std::string& digest) {
+  const auto [entry, is_new] = by_digest_.try_emplace(digest);
+  if (is_new) entry->second.digest = digest;
+  return entry->second;
+}
+
+void Pipelines::finish(Pipeline& pipeline) {
+  if (pipeline.is_ready) return;
+  const std::scoped_lock lock(pipeline.building);
+  if (pipeline.is_ready) return;
+  if (std::optional<CompiledKernel> cached = load_cached_kernel(pipeline.digest)) {
+    pipeline.handle = create(*cached);
+    ++statistics_.loaded_kernels;
+  } else {
+    const std::string source = assemble_source(*pipeline.variant, context_.adapter.capabilities);
+    CompiledKernel kernel{.spirv = compile_glsl(source, pipeline.description)};
+    add_float_modes(kernel.spirv, context_.adapter.float_modes);
+    pipeline.handle = create(kernel);
+    store_cached_kernel(pipeline.digest, kernel);
+    ++statistics_.compiled_kernels;
+  }
+  pipeline.is_ready = true;
+}
+
+void Pipelines::preload(Pipeline& pipeline) {
+  const std::scoped_lock lock(pipeline.building);
+  if (pipeline.is_ready) return;
+  if (std::optional<CompiledKernel> cached = load_cached_kernel(pipeline.digest)) {
+    pipeline.handle = create(*cached);
+    pipeline.is_ready = true;
+    ++statistics_.preloaded_kernels;
+  }
 }
 
 size_t Pipelines::count() {
@@ -49,67 +97,9 @@ size_t Pipelines::count() {
   return used_;
 }
 
-template <class Make>
-Pipeline& Pipelines::obtain(const std::string& digest, Make make) {
-  std::unique_lock lock(mutex_);
-  Entry& entry = by_digest_[digest];
-  has_built_.wait(lock, [&] { return !entry.is_building; });
-  if (entry.pipeline.handle.get() != VK_NULL_HANDLE) return entry.pipeline;
-  entry.is_building = true;
-  lock.unlock();
-  std::exception_ptr failure;
-  try {
-    entry.pipeline.handle = make();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  lock.lock();
-  entry.is_building = false;
-  has_built_.notify_all();
-  if (failure) std::rethrow_exception(failure);
-  return entry.pipeline;
-}
-
-const Pipeline& Pipelines::build(const Variant& variant) {
-  const std::string source = assemble_source(variant, context_.adapter.capabilities);
-  const std::string digest =
-      digest_of(context_.adapter.cache_identity + compiler_version() + source);
-  lookahead_.note(digest);
-  Pipeline& pipeline = obtain(digest, [&] {
-    Owned<VkPipeline> handle = load(digest);
-    if (handle.get() != VK_NULL_HANDLE) {
-      ++statistics_.loaded_kernels;
-      return handle;
-    }
-    CompiledKernel kernel{.spirv = compile_glsl(source, variant.describe())};
-    add_float_modes(kernel.spirv, context_.adapter.float_modes);
-    handle = create(kernel);
-    store_cached_kernel(digest, kernel);
-    ++statistics_.compiled_kernels;
-    return handle;
-  });
-  const std::scoped_lock lock(mutex_);
-  if (pipeline.description.empty()) {
-    pipeline.description = variant.describe();
-    ++used_;
-  }
-  return pipeline;
-}
-
-Owned<VkPipeline> Pipelines::load(const std::string& digest) const {
-  std::optional<CompiledKernel> cached = load_cached_kernel(digest);
-  return cached ? create(*cached) : Owned<VkPipeline>();
-}
-
-void Pipelines::preload(const std::string& digest) noexcept {
-  try {
-    obtain(digest, [&] {
-      Owned<VkPipeline> handle = load(digest);
-      if (handle.get() != VK_NULL_HANDLE) ++statistics_.preloaded_kernels;
-      return handle;
-    });
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a launch would raise it again.
-  }
+void Pipelines::close() {
+  workers_.close();
+  lookahead_.flush();
 }
 
 Owned<VkPipeline> Pipelines::create(CompiledKernel& kernel) const {

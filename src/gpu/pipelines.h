@@ -1,7 +1,8 @@
 // A device's compiled kernels. Private to gpu/.
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <unordered_map>
@@ -11,44 +12,47 @@
 #include "gpu/lookahead.h"
 #include "gpu/statistics.h"
 #include "gpu/variant.h"
+#include "gpu/workers.h"
 
 namespace hekla::gpu {
 
+// It lives as long as the device.
 struct Pipeline {
-  Owned<VkPipeline> handle;
+  std::string digest;
+  // These are set when the process first asks for it.
+  std::unique_ptr<Variant> variant;
   std::string description;
+
+  std::mutex building;
+  Owned<VkPipeline> handle;
+  std::atomic<bool> is_ready;
 };
 
 class Pipelines {
  public:
   Pipelines(const Context& context, CacheStatistics& statistics);
 
-  // Compiles the variant on first use. The result lives as long as the device.
-  const Pipeline& get(const Variant& variant);
+  // Returns at once. On first use the kernel is built in the background.
+  Pipeline& request(const Variant& variant);
+  // Makes a requested kernel ready, building it here if no other thread has. Raises if that fails.
+  void finish(Pipeline& pipeline);
+  [[nodiscard]] size_t thread_count() const { return workers_.most_threads(); }
 
   [[nodiscard]] VkPipelineLayout layout() const { return layout_.get(); }
   // How many the process has asked for.
   size_t count();
   // Ends the background's work at exit.
-  void close() noexcept { lookahead_.close(); }
+  void close();
 
  private:
   struct Hash {
     size_t operator()(const Variant& variant) const { return variant.hash(); }
   };
 
-  struct Entry {
-    Pipeline pipeline;
-    bool is_building = false;
-  };
-
-  const Pipeline& build(const Variant& variant);
-  // Returns the digest's pipeline. If no thread has built it, `make` is called without the lock.
-  template <class Make>
-  Pipeline& obtain(const std::string& digest, Make make);
-  // Null unless the cache has it.
-  Owned<VkPipeline> load(const std::string& digest) const;
-  void preload(const std::string& digest) noexcept;
+  Pipeline& request_first(const Variant& variant);
+  // Needs the lock.
+  Pipeline& entry_for(const std::string& digest);
+  void preload(Pipeline& pipeline);
   // Updates `kernel.driver_data` when that is empty.
   Owned<VkPipeline> create(CompiledKernel& kernel) const;
 
@@ -56,12 +60,12 @@ class Pipelines {
   CacheStatistics& statistics_;
   Owned<VkPipelineLayout> layout_;
   std::mutex mutex_;
-  std::condition_variable has_built_;
-  std::unordered_map<Variant, const Pipeline*, Hash> by_variant_;
+  std::unordered_map<Variant, Pipeline*, Hash> by_variant_;
   // Variants that differ only in the addresses of their strings share a pipeline.
-  std::unordered_map<std::string, Entry> by_digest_;
+  std::unordered_map<std::string, Pipeline> by_digest_;
   size_t used_ = 0;
   Lookahead lookahead_;
+  Workers workers_;
 };
 
 }  // namespace hekla::gpu

@@ -120,7 +120,7 @@ Disabled read_disabled() {
                     {"barrier_elision", &disabled.barrier_elision},
                     {"index32", &disabled.index32},
                     {"long_dispatches", &disabled.long_dispatches},
-                    {"preloading", &disabled.preloading}}) = true;
+                    {"background", &disabled.background}}) = true;
   }
   return disabled;
 }

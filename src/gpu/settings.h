@@ -20,7 +20,7 @@ struct Disabled {
   bool barrier_elision = false;
   bool index32 = false;
   bool long_dispatches = false;
-  bool preloading = false;
+  bool background = false;
 };
 
 struct Settings {

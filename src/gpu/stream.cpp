@@ -14,6 +14,7 @@
 #include "gpu/platform.h"
 #include "gpu/settings.h"
 #include "gpu/timestamps.h"
+#include "gpu/waiting_launches.h"
 
 namespace hekla::gpu {
 namespace {
@@ -32,6 +33,8 @@ constexpr double kMostDispatchWorkPerCore = 2e8;
 // The host runs only this far ahead of a software driver: about a tenth of a second. Seconds of
 // backlog would be paid at a later read, which programs put under time limits, as YOLOv5's NMS is.
 constexpr double kMostSoftwareBacklog = 4e6;
+// About as long for a GPU, behind a kernel that is being built.
+constexpr double kMostWaitingWorkPerCore = 1e9;
 
 constexpr VkPipelineStageFlags kStages =
     VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
@@ -63,22 +66,46 @@ class Stream::Recorder {
         layout(pipelines.layout()),
         batches(context),
         faults(context),
-        timestamps(context) {}
+        timestamps(context),
+        waiting(pipelines.thread_count(),
+                context.adapter.capabilities.is_software()
+                    ? kMostSoftwareBacklog
+                    : kMostWaitingWorkPerCore * context.adapter.capabilities.core_count) {}
 
-  // Takes the lock for a command or a submission, which must come after the launch that is held.
-  std::unique_lock<std::mutex> enter() {
+  // Takes the lock for a launch, which must come after the one that is held.
+  std::unique_lock<std::mutex> enter_for_launch() {
     std::unique_lock lock(mutex);
     if (held) {
       HeldLaunch last = *held;
       held.reset();
       const OperatorScope scope(last.operator_name);
-      const Launch& launch = last.finish();
-      record(launch, pipelines.get(launch.variant_), last.groups);
+      add(last.finish(), last.groups);
     }
     return lock;
   }
 
-  void record(const Launch& launch, const Pipeline& pipeline, uint32_t groups);
+  // Takes the lock for anything else, which must come after every launch.
+  std::unique_lock<std::mutex> enter() {
+    std::unique_lock lock = enter_for_launch();
+    record_waiting(true);
+    return lock;
+  }
+
+  void add(const Launch& launch, uint32_t groups) {
+    Pipeline& pipeline = pipelines.request(launch.variant_);
+    if (waiting.empty() && pipeline.is_ready) {
+      record(launch, pipeline, groups);
+      return;
+    }
+    batches.promise();
+    waiting.push(launch, pipeline, groups, work_of(launch));
+    record_waiting(false);
+  }
+
+  static double work_of(const Launch& launch) {
+    return static_cast<double>(bytes_touched(launch.accesses_)) +
+           launch.operations_ / kOperationsPerByte;
+  }
 
   // Makes the next command wait for those that it conflicts with.
   void order(std::span<const Access> accesses) {
@@ -100,7 +127,7 @@ class Stream::Recorder {
     if (backlog_ > kMostSoftwareBacklog) {
       backlog_ = 0;
       submit();
-      if (!is_closed) batches.wait_submitted(batches.latest());
+      if (!is_closed) batches.wait_submitted(batches.submitted());
       return;
     }
     if (++commands_ < command_limit_ && work_ < work_limit_) return;
@@ -142,12 +169,26 @@ class Stream::Recorder {
   Batches batches;
   Faults faults;
   Timestamps timestamps;
+  WaitingLaunches waiting;
   Hazards hazards;
   bool is_profiling = false;
   bool is_closed = false;
   std::vector<ProfiledKernel> profile;
 
  private:
+  void record(const Launch& launch, const Pipeline& pipeline, uint32_t groups);
+
+  // A launch whose kernel cannot be built raises, and those behind it keep their places.
+  void record_waiting(bool all) {
+    while (!waiting.empty() && (all || waiting.is_due())) {
+      const WaitingLaunches::Item oldest = waiting.pop();
+      const OperatorScope scope(oldest.operator_name);
+      pipelines.finish(oldest.pipeline);
+      record(oldest.launch, oldest.pipeline, oldest.groups);
+    }
+    if (waiting.empty()) batches.keep_promise();
+  }
+
   void barrier(VkCommandBuffer commands, VkPipelineStageFlags stages, VkAccessFlags access) const {
     const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, kWrites, access};
     context.vkCmdPipelineBarrier(commands, kStages, stages, 0, 1, &memory, 0, nullptr, 0, nullptr);
@@ -165,8 +206,7 @@ void Stream::Recorder::record(const Launch& launch, const Pipeline& pipeline, ui
   const Context& vk = context;
   const Capabilities& device = vk.adapter.capabilities;
 
-  const uint64_t bytes = bytes_touched(launch.accesses_);
-  const double work = static_cast<double>(bytes) + launch.operations_ / kOperationsPerByte;
+  const double work = work_of(launch);
   const double pieces = std::ceil(work / (kMostDispatchWorkPerCore * device.core_count));
   const uint32_t step = std::min(
       device.max_groups, pieces > 1 ? static_cast<uint32_t>(std::ceil(groups / pieces)) : groups);
@@ -197,7 +237,8 @@ void Stream::Recorder::record(const Launch& launch, const Pipeline& pipeline, ui
                           static_cast<uint32_t>(pushed), &constants);
     vk.vkCmdDispatch(commands, count, 1, 1);
     if (is_profiling && first + count == groups) {
-      profile.push_back({{current_operator(), pipeline.description, 0, bytes, launch.operations_},
+      profile.push_back({{current_operator(), pipeline.description, 0,
+                          bytes_touched(launch.accesses_), launch.operations_},
                          start,
                          timestamps.record(commands)});
     }
@@ -210,11 +251,11 @@ Stream::Stream(const Context& context, Pipelines& pipelines)
 
 Stream::~Stream() { close(); }
 
-void Stream::dispatch(const Launch& launch, const Pipeline& pipeline, uint32_t groups) {
+void Stream::dispatch(const Launch& launch, uint32_t groups) {
   Recorder& recorder = *recorder_;
   {
-    const auto lock = recorder.enter();
-    recorder.record(launch, pipeline, groups);
+    const auto lock = recorder.enter_for_launch();
+    recorder.add(launch, groups);
   }
   if (recorder.is_synchronous) synchronize();
 }
@@ -224,15 +265,14 @@ bool Stream::hold(const Launch& launch, int64_t groups, const Range& result, int
   const Adapter& adapter = recorder.context.adapter;
   // It must stay one dispatch, in the batch that latest() names now. Long work should also start
   // at once, as the program may be counting on the overlap.
-  const double work = static_cast<double>(bytes_touched(launch.accesses_)) +
-                      launch.operations_ / kOperationsPerByte;
+  const double work = Recorder::work_of(launch);
   if (!recorder.fuses || groups > adapter.capabilities.max_groups ||
       work > std::min(kMostBatchWork, kMostDispatchWorkPerCore * adapter.capabilities.core_count) /
                  2 ||
       !HeldLaunch::has_room(launch, 0, adapter.push_constant_bytes)) {
     return false;
   }
-  const auto lock = recorder.enter();
+  const auto lock = recorder.enter_for_launch();
   recorder.batches.commands();
   recorder.held.emplace(launch, static_cast<uint32_t>(groups), result, kind);
   return true;
@@ -338,6 +378,7 @@ void Stream::close() noexcept {
   const std::scoped_lock lock(recorder_->mutex);
   recorder_->is_closed = true;
   recorder_->held.reset();
+  recorder_->waiting.clear();
   try {
     recorder_->batches.wait_submitted(recorder_->batches.submitted());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device is idle.

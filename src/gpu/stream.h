@@ -13,7 +13,6 @@ namespace hekla::gpu {
 class Context;
 class Launch;
 class Pipelines;
-struct Pipeline;
 
 // Names a batch of commands. Tickets rise, and zero is always done.
 using Ticket = uint64_t;
@@ -40,7 +39,7 @@ class Stream {
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
 
-  void dispatch(const Launch& launch, const Pipeline& pipeline, uint32_t groups);
+  void dispatch(const Launch& launch, uint32_t groups);
   // See Launch::dispatch_open and Launch::follow. Each returns false if it has done nothing.
   bool hold(const Launch& launch, int64_t groups, const Range& result, int kind);
   bool join(const Launch& follower, const Range& result, int kind);

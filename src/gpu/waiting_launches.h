@@ -1,0 +1,63 @@
+// Launches that wait, in order, behind one whose kernel is still being built. Meanwhile the program
+// runs on and asks for its next kernels, so several are built at once. Private to gpu/.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "gpu/launch.h"
+#include "gpu/pipelines.h"
+
+namespace hekla::gpu {
+
+class WaitingLaunches {
+ public:
+  struct Item {
+    Launch launch;
+    Pipeline& pipeline;
+    uint32_t groups;
+    double work;
+    const char* operator_name;
+  };
+
+  // The limits keep the backlog short: programs put their next wait under time limits.
+  WaitingLaunches(size_t most_unbuilt, double most_work)
+      : most_unbuilt_(most_unbuilt), most_work_(most_work) {}
+
+  void push(const Launch& launch, Pipeline& pipeline, uint32_t groups, double work) {
+    items_.push_back({launch, pipeline, groups, work, current_operator()});
+    work_ += work;
+    std::erase_if(unbuilt_,
+                  [&](const Pipeline* each) { return each == &pipeline || each->is_ready; });
+    if (!pipeline.is_ready) unbuilt_.push_back(&pipeline);
+  }
+
+  Item pop() {
+    Item oldest = items_.front();
+    items_.pop_front();
+    work_ = items_.empty() ? 0 : work_ - oldest.work;
+    std::erase(unbuilt_, &oldest.pipeline);
+    return oldest;
+  }
+
+  [[nodiscard]] bool empty() const { return items_.empty(); }
+  // Whether the oldest is ready, or must be waited for.
+  [[nodiscard]] bool is_due() const {
+    constexpr size_t kMostItems = 512;
+    return items_.front().pipeline.is_ready || unbuilt_.size() > most_unbuilt_ ||
+           work_ > most_work_ || items_.size() > kMostItems;
+  }
+
+  void clear() { items_.clear(); }
+
+ private:
+  size_t most_unbuilt_;
+  double most_work_;
+  std::deque<Item> items_;
+  std::vector<const Pipeline*> unbuilt_;
+  double work_ = 0;
+};
+
+}  // namespace hekla::gpu
