@@ -142,6 +142,10 @@ scores = boxes[:, 0].contiguous()
 before = torch.hekla.kernel_count()
 torchvision.ops.nms(boxes, scores, 0.5)
 assert torch.hekla.kernel_count() - before <= 1
+boxes.double().erfinv()
+boxes.double().lgamma()
+built = sum(count for name, count in torch.hekla.cache_stats().items() if "kernels" in name)
+assert built >= torch.hekla.kernel_count()
 """
     )
 

@@ -99,7 +99,7 @@ class Stream::Recorder {
     }
     batches.promise();
     waiting.push(launch, pipeline, groups, work_of(launch));
-    record_waiting(false);
+    record_waiting(!runs_ahead_of_compiler);
   }
 
   static double work_of(const Launch& launch) {
@@ -171,6 +171,7 @@ class Stream::Recorder {
   Timestamps timestamps;
   WaitingLaunches waiting;
   Hazards hazards;
+  bool runs_ahead_of_compiler = true;
   bool is_profiling = false;
   bool is_closed = false;
   std::vector<ProfiledKernel> profile;
@@ -332,6 +333,11 @@ void Stream::synchronize(Ticket ticket) {
   recorder_->faults.take();
   lock.unlock();
   raise(fault->kind, fault->message);
+}
+
+void Stream::set_runs_ahead_of_compiler(bool runs_ahead) {
+  const auto lock = recorder_->enter();
+  recorder_->runs_ahead_of_compiler = runs_ahead;
 }
 
 Timestamp Stream::record_timestamp() {

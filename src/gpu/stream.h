@@ -55,6 +55,10 @@ class Stream {
   void synchronize(Ticket ticket);
   void synchronize() { synchronize(latest()); }
 
+  // Whether a launch may return before its kernel is built, which leaves that time to the next
+  // wait.
+  void set_runs_ahead_of_compiler(bool runs_ahead);
+
   Timestamp record_timestamp();
   double milliseconds_between(const Timestamp& first, const Timestamp& second);
   void release(const Timestamp& timestamp) noexcept;

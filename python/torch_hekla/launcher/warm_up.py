@@ -1,7 +1,8 @@
 """Compiles the kernels that choose among detections before a program starts its clock.
 
 Detectors give that step a time limit, and drop the remaining pictures when it is passed. With an
-empty cache, compiling its kernels would take longer than that.
+empty cache, compiling its kernels would take longer than that. So would finishing the network's
+kernels, if the program had run ahead of the compiler.
 """
 
 import contextlib
@@ -9,7 +10,8 @@ import sys
 
 import torch
 
-from torch_hekla.device import memory
+from torch_hekla._library import control
+from torch_hekla.device import current_device, memory
 
 # Sorts and scans have different kernels for short, medium and long rows.
 COUNTS = (501, 2100, 20_001)
@@ -21,13 +23,13 @@ def prepare_for_detection() -> None:
         return
     # If the device cannot be used, the program's own first operator says why.
     with contextlib.suppress(RuntimeError):
-        if memory.max_memory_reserved() > 0:  # The program's own figures must not be reset.
-            return
-        for count in COUNTS:
-            _select(count)
-        memory.empty_cache()
-        memory.reset_peak_memory_stats()
-        memory.reset_accumulated_memory_stats()
+        if memory.max_memory_reserved() == 0:  # The program's own figures must not be reset.
+            for count in COUNTS:
+                _select(count)
+            memory.empty_cache()
+            memory.reset_peak_memory_stats()
+            memory.reset_accumulated_memory_stats()
+        control.wait_for_each_kernel(current_device())
 
 
 def _select(count: int) -> None:

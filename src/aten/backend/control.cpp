@@ -135,6 +135,9 @@ TORCH_LIBRARY(_hekla, library) {
   library.def("is_any_open", &is_any_open);
   library.def("open", +[](int64_t index) { device_at(index); });
   library.def("synchronize", +[](int64_t index) { device_at(index).stream().synchronize(); });
+  library.def(
+      "wait_for_each_kernel",
+      +[](int64_t index) { device_at(index).stream().set_runs_ahead_of_compiler(false); });
   library.def("end_background_work", &gpu::end_background_work);
   library.def("is_forked_child", &gpu::is_forked_child);
   library.def("unavailable_reason", &gpu::unavailable_reason);

@@ -142,11 +142,14 @@ void main() {
   barrier();
 #endif
 
+  // With long followers a compiler may leave this loop rolled. Shifting the sums up, in place of
+  // indexing them, keeps them in registers even then.
   const uint strip = gl_SubgroupID * kStripPackets;
   [[unroll]] for (uint down = 0; down < DOWN; ++down) {
     [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
-      coopMatStore(sums[down][across], memory, strip + across * (MATRIX_COLUMNS / 4), kStripPitch,
+      coopMatStore(sums[0][across], memory, strip + across * (MATRIX_COLUMNS / 4), kStripPitch,
                    ROW_MAJOR);
+      [[unroll]] for (uint next = 1; next < DOWN; ++next) sums[next - 1][across] = sums[next][across];
     }
     subgroupBarrier();
     store_strip(strip, first_line_0 + Index(part_row() + down * MATRIX_ROWS));

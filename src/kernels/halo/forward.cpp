@@ -21,8 +21,6 @@ struct HaloTile {
   int resident;
   double step;     // What one step takes of a full core.
   double latency;  // The shortest that one step can take.
-  // A tile that uses every register would spill its sums to make room for an activation.
-  bool takes_followers;
 
   [[nodiscard]] int shared_bytes() const {
     return (pixels + margin) * (kBlockChannels + 8) * 2 + kBlockWeights * (channels + 8) * 2;
@@ -31,12 +29,12 @@ struct HaloTile {
 
 // Fitted on an H100.
 constexpr std::array kTiles{
-    HaloTile{256, 64, 64, 2, 2280, 2130, false},
-    HaloTile{128, 64, 64, 2, 1370, 1220, true},
-    HaloTile{256, 32, 128, 2, 1330, 1870, true},
+    HaloTile{256, 64, 64, 2, 2280, 2130},
+    HaloTile{128, 64, 64, 2, 1370, 1220},
+    HaloTile{256, 32, 128, 2, 1330, 1870},
 };
 // A software driver compiles large tiles very slowly.
-constexpr std::array kSoftwareTiles{HaloTile{32, 16, 32, 1, 0, 0, true}};
+constexpr std::array kSoftwareTiles{HaloTile{32, 16, 32, 1, 0, 0}};
 
 constexpr double kStartCycles = 5600;
 constexpr double kCyclesPerResult = 0.25;
@@ -109,8 +107,9 @@ void HaloCorrelation::run(int plan) const {
   for (const int64_t count : {channels, source.view().sizes[kGroupDim], canvas.layer_taps()}) {
     width.push(launch, count);
   }
-  const int64_t groups = channel_tiles * divide_up(canvas.positions(), tile.pixels);
-  tile.takes_followers ? dispatch_result(launch, groups, stored) : launch.dispatch(groups);
+  // No map may join it: NVIDIA's compiler then leaves the store's loop rolled, and the sums in
+  // memory.
+  launch.dispatch(channel_tiles * divide_up(canvas.positions(), tile.pixels));
 }
 
 }  // namespace hekla::kernels

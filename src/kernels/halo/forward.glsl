@@ -188,6 +188,3 @@ void main() {
   }
   store();
 }
-
-#define FOLLOWED_LANES RESULT_LANES
-#include "kernels/map/followers.glsl"
