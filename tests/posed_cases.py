@@ -106,8 +106,27 @@ def test_cuda_describes_hekla():
         torch.cuda.synchronize()
     torch.cuda.set_device("cuda:0")
     torch.cuda.ipc_collect()
-    with pytest.raises(NotImplementedError, match="CUDA graphs"):
-        torch.cuda.CUDAGraph()
+
+
+def test_cuda_graphs_replay():
+    total, graph = torch.zeros(2).cuda(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=torch.cuda.Stream()):
+        assert torch.cuda.is_current_stream_capturing()
+        total += 2
+    graph.replay()
+    graph.replay()
+    assert total.tolist() == [4, 4]
+
+
+def test_graphed_callables_train():
+    layer = nn.Linear(3, 2)
+    graphed = torch.cuda.make_graphed_callables(
+        copy.deepcopy(layer).cuda(), (torch.ones(4, 3).cuda(),)
+    )
+    x = torch.randn(4, 3)
+    layer(x).square().sum().backward()
+    graphed(x.cuda()).square().sum().backward()
+    torch.testing.assert_close(graphed.weight.grad.cpu(), layer.weight.grad)
 
 
 def test_memory_figures():

@@ -26,6 +26,11 @@ def test_segmentation_trains_and_draws(tmp_path):
     assert "Dice score for ball" in output
 
 
+def test_the_custom_kernel_matches_pytorch(capsys):
+    runpy.run_path(str(EXAMPLES / "custom_kernel.py"), run_name="__main__")
+    assert "match" in capsys.readouterr().out
+
+
 @pytest.mark.slow
 def test_the_demo_finds_the_cup_and_the_spoon(tmp_path):
     """It downloads the model on first use."""

@@ -19,7 +19,7 @@ inline kernels::Map sampling_map(kernels::MapFunction function, kernels::DType c
   // Every offset names a stream of its own. Programs written for CUDA expect multiples of four.
   const RandomState state = reserve_random(generator, output.device(), 4);
   kernels::Map map(function, common, view_of(output));
-  map.random(state.seed, state.offset, words);
+  map.random(state.seed, state.offset, words, state.stored);
   return map;
 }
 

@@ -87,6 +87,7 @@ Allocator::Block* Allocator::allocate(uint64_t bytes) {
     Block* rest = make_block({.address = block->address + rounded,
                               .bytes = block->bytes - rounded,
                               .is_small = block->is_small,
+                              .arena = block->arena,
                               .previous = block,
                               .next = block->next});
     if (rest->next != nullptr) rest->next->previous = rest;
@@ -113,7 +114,7 @@ Allocator::Block* Allocator::find_room(uint64_t bytes) {
 }
 
 Allocator::Block* Allocator::take_cached(uint64_t bytes, bool is_small) {
-  Pool& pool = pools_[is_small ? 1 : 0];
+  Pool& pool = pool_of(chosen_, is_small);
   Block key{.bytes = bytes};
   const auto found = pool.lower_bound(&key);
   if (found == pool.end()) return nullptr;
@@ -133,7 +134,8 @@ Allocator::Block* Allocator::add_segment(uint64_t bytes, bool is_small) {
   if (!buffer) return nullptr;
   const Address address = tag_address(buffer->vulkan_address, context_.index);
   segments_.emplace(address, std::move(buffer));
-  Block* block = make_block({.address = address, .bytes = bytes, .is_small = is_small});
+  Block* block =
+      make_block({.address = address, .bytes = bytes, .is_small = is_small, .arena = chosen_});
   count_segment(statistics_, *block, +1);
   return block;
 }
@@ -175,7 +177,7 @@ Allocator::Block* Allocator::make_block(const Block& contents) {
 
 void Allocator::cache(Block* block) {
   count_split(statistics_, *block, +1);
-  Pool& pool = pools_[block->is_small ? 1 : 0];
+  Pool& pool = pool_of(block->arena, block->is_small);
   if (spare_nodes_.empty()) {
     pool.insert(block);
     return;
@@ -187,7 +189,7 @@ void Allocator::cache(Block* block) {
 
 void Allocator::uncache(Block* block) {
   count_split(statistics_, *block, -1);
-  spare_nodes_.push_back(pools_[block->is_small ? 1 : 0].extract(block));
+  spare_nodes_.push_back(pool_of(block->arena, block->is_small).extract(block));
 }
 
 void Allocator::release_cache() {
@@ -197,7 +199,7 @@ void Allocator::release_cache() {
 
 void Allocator::release_free_segments() {
   std::vector<Block*> unused;
-  for (const Pool& pool : pools_) {
+  for (const Pool& pool : ordinary_.pools) {
     for (Block* block : pool) {
       if (!is_split(*block)) unused.push_back(block);
     }
@@ -210,6 +212,46 @@ void Allocator::release_free_segments() {
     segments_.erase(block->address);
     block->next = std::exchange(spare_blocks_, block);
   }
+}
+
+void Allocator::join_arena(int64_t arena) {
+  const std::scoped_lock lock(mutex_);
+  ++private_[arena].users;
+}
+
+void Allocator::leave_arena(int64_t arena) noexcept {
+  const std::scoped_lock lock(mutex_);
+  const auto found = private_.find(arena);
+  if (--found->second.users > 0) return;
+  for (const auto& block : blocks_) {
+    if (block->arena == arena) block->arena = 0;
+  }
+  for (size_t pool = 0; pool < ordinary_.pools.size(); ++pool) {
+    ordinary_.pools[pool].merge(found->second.pools[pool]);
+  }
+  private_.erase(found);
+}
+
+void Allocator::choose_arena(int64_t arena) {
+  const std::scoped_lock lock(mutex_);
+  chosen_ = arena;
+}
+
+std::vector<std::shared_ptr<Buffer>> Allocator::share_segments(std::span<const Address> addresses) {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::shared_ptr<Buffer>> shared;
+  for (const Address address : addresses) {
+    auto found = segments_.upper_bound(address);
+    const bool has_segment = found != segments_.begin();
+    if (has_segment) --found;
+    if (!has_segment || address >= found->first + found->second->bytes) {
+      raise(ErrorKind::Runtime,
+            "The graph uses a tensor whose memory was released during the "
+            "capture. Keep its inputs alive.");
+    }
+    shared.insert(found->second);
+  }
+  return {shared.begin(), shared.end()};
 }
 
 Location Allocator::locate(Address address, uint64_t bytes) {

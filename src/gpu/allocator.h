@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "gpu/address.h"
@@ -43,6 +44,7 @@ class Allocator {
     uint64_t bytes = 0;
     uint64_t requested = 0;  // Zero when the block is free.
     bool is_small = false;
+    int64_t arena = 0;
     Block* previous = nullptr;
     Block* next = nullptr;
   };
@@ -58,6 +60,15 @@ class Allocator {
 
   // Returns the segments that hold nothing to the driver.
   void release_cache();
+
+  // A private arena's free blocks serve nothing but that arena, which a captured graph relies on.
+  // Blocks come from the arena that is chosen; zero is the ordinary one. When the last user of a
+  // private arena leaves, its blocks join the ordinary one.
+  void join_arena(int64_t arena);
+  void leave_arena(int64_t arena) noexcept;
+  void choose_arena(int64_t arena);
+  // The segments that hold these addresses. Each stays with the driver while it is shared.
+  std::vector<std::shared_ptr<Buffer>> share_segments(std::span<const Address> addresses);
 
   // The buffer behind `bytes` bytes at `address`.
   Location locate(Address address, uint64_t bytes);
@@ -77,7 +88,14 @@ class Allocator {
     }
   };
   using Pool = std::set<Block*, BySize>;
+  struct Arena {
+    std::array<Pool, 2> pools;  // Large, then small.
+    int users = 0;
+  };
 
+  Pool& pool_of(int64_t arena, bool is_small) {
+    return (arena == 0 ? ordinary_ : private_[arena]).pools[is_small ? 1 : 0];
+  }
   Block* take_cached(uint64_t bytes, bool is_small);
   Block* add_segment(uint64_t bytes, bool is_small);
   Block* find_room(uint64_t bytes);
@@ -92,8 +110,10 @@ class Allocator {
   const Context& context_;
   Stream& stream_;
   std::mutex mutex_;
-  std::array<Pool, 2> pools_;  // Large, then small.
-  std::map<Address, std::unique_ptr<Buffer>> segments_;
+  Arena ordinary_;
+  std::map<int64_t, Arena> private_;
+  int64_t chosen_ = 0;
+  std::map<Address, std::shared_ptr<Buffer>> segments_;
   // Records and set nodes are recycled, so that a steady workload never calls malloc here.
   std::vector<std::unique_ptr<Block>> blocks_;
   Block* spare_blocks_ = nullptr;

@@ -18,6 +18,12 @@ constexpr size_t kParameterAlignment = 64;
 constexpr std::chrono::milliseconds kPollingTime{20};
 constexpr uint64_t kSleepNanoseconds = 100'000'000;
 
+VkSubmitInfo submission_of(const Batch& batch) {
+  return {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+          .commandBufferCount = 1,
+          .pCommandBuffers = &batch.commands};
+}
+
 }  // namespace
 
 Batches::Batches(const Context& context) : context_(context) {
@@ -30,7 +36,7 @@ Batches::Batches(const Context& context) : context_(context) {
       context.vkDestroySemaphore, "create a semaphore");
 }
 
-Batches::Batch Batches::create_batch() const {
+Batch Batches::create_batch() const {
   Batch batch;
   batch.pool = context_.create<VkCommandPool>(
       context_.vkCreateCommandPool,
@@ -48,6 +54,11 @@ Batches::Batch Batches::create_batch() const {
 
 VkCommandBuffer Batches::begin() {
   check(failure_, "run earlier work");
+  if (capture_ != nullptr) {
+    start(capture_->batches.emplace_back(create_batch()),
+          VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
+    return current().commands;
+  }
   if (batches_.size() >= kMostBatches) wait_submitted(batches_.front().ticket);
   if (!batches_.empty() && is_done(batches_.front().ticket)) {
     check(context_.vkResetCommandPool(context_.handle, batches_.front().pool.get(), 0),
@@ -58,22 +69,26 @@ VkCommandBuffer Batches::begin() {
     batches_.push_back(create_batch());
   }
   Batch& batch = batches_.back();
-  const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                      .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-  check(context_.vkBeginCommandBuffer(batch.commands, &info), "begin a command buffer");
-  batch.parameter_bytes = 0;
+  start(batch, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
   batch.ticket = has_promise_ ? submitted_ + 1 : ++latest_;
-  is_recording_ = true;
   return batch.commands;
 }
 
-bool Batches::has_room_for_parameters(size_t bytes) const {
-  return !is_recording_ || batches_.back().parameter_bytes + bytes <= kParameterBytes;
+void Batches::start(Batch& batch, VkCommandBufferUsageFlags usage) {
+  const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                      .flags = usage};
+  check(context_.vkBeginCommandBuffer(batch.commands, &info), "begin a command buffer");
+  batch.parameter_bytes = 0;
+  is_recording_ = true;
+}
+
+bool Batches::has_room_for_parameters(size_t bytes) {
+  return !is_recording_ || current().parameter_bytes + bytes <= kParameterBytes;
 }
 
 uint64_t Batches::store_parameters(std::span<const std::byte> parameters) {
   commands();
-  Batch& batch = batches_.back();
+  Batch& batch = current();
   if (!batch.parameters) {
     batch.parameters = context_.create_buffer(kParameterBytes, MemoryKind::Parameters);
   }
@@ -85,23 +100,38 @@ uint64_t Batches::store_parameters(std::span<const std::byte> parameters) {
 }
 
 void Batches::submit() {
-  const Batch& batch = batches_.back();
+  const Batch& batch = current();
   is_recording_ = false;
+  const VkResult result = context_.vkEndCommandBuffer(batch.commands);
+  if (result < VK_SUCCESS) failure_ = result;
+  check(result, "submit work");
+  if (capture_ != nullptr) return;
+  VkSubmitInfo info = submission_of(batch);
+  send({&info, 1}, batch.ticket);
+}
+
+// Each batch is a job of its own to a driver's watchdog, though they go in one call.
+void Batches::replay(const Recording& recording) {
+  check(failure_, "run earlier work");
+  if (recording.batches.empty()) return;
+  replayed_.clear();
+  for (const Batch& batch : recording.batches) replayed_.push_back(submission_of(batch));
+  send(replayed_, ++latest_);
+}
+
+void Batches::send(std::span<VkSubmitInfo> infos, Ticket ticket) {
   VkSemaphore timeline = timeline_.get();
   const VkTimelineSemaphoreSubmitInfo value{
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
       .signalSemaphoreValueCount = 1,
-      .pSignalSemaphoreValues = &batch.ticket};
-  const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                          .pNext = &value,
-                          .commandBufferCount = 1,
-                          .pCommandBuffers = &batch.commands,
-                          .signalSemaphoreCount = 1,
-                          .pSignalSemaphores = &timeline};
-  VkResult result = context_.vkEndCommandBuffer(batch.commands);
-  if (result == VK_SUCCESS) result = context_.vkQueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
+      .pSignalSemaphoreValues = &ticket};
+  infos.back().pNext = &value;
+  infos.back().signalSemaphoreCount = 1;
+  infos.back().pSignalSemaphores = &timeline;
+  const VkResult result = context_.vkQueueSubmit(queue_, static_cast<uint32_t>(infos.size()),
+                                                 infos.data(), VK_NULL_HANDLE);
   if (result < VK_SUCCESS) failure_ = result;
-  submitted_ = batch.ticket;
+  submitted_ = ticket;
   check(result, "submit work");
 }
 

@@ -6,11 +6,26 @@
 #include <deque>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "gpu/context.h"
 #include "gpu/stream.h"
 
 namespace hekla::gpu {
+
+struct Batch {
+  Owned<VkCommandPool> pool;
+  VkCommandBuffer commands = VK_NULL_HANDLE;
+  std::unique_ptr<Buffer> parameters;
+  size_t parameter_bytes = 0;
+  Ticket ticket = 0;
+};
+
+// Commands that can be submitted again and again.
+struct Recording {
+  std::vector<Batch> batches;
+  std::vector<Address> touched;  // One in each range of memory that the commands use.
+};
 
 // Each batch signals its ticket on one timeline. The stream's lock guards the members that change
 // batches; `is_done` and `wait_submitted` need none.
@@ -19,10 +34,10 @@ class Batches {
   explicit Batches(const Context& context);
 
   // The batch being recorded, which this begins if there is none.
-  VkCommandBuffer commands() { return is_recording_ ? batches_.back().commands : begin(); }
+  VkCommandBuffer commands() { return is_recording_ ? current().commands : begin(); }
   [[nodiscard]] bool is_recording() const { return is_recording_; }
 
-  [[nodiscard]] bool has_room_for_parameters(size_t bytes) const;
+  bool has_room_for_parameters(size_t bytes);
   // Copies parameters to memory that lives as long as the batch, and returns their address.
   uint64_t store_parameters(std::span<const std::byte> parameters);
 
@@ -32,20 +47,22 @@ class Batches {
   void promise();
   void keep_promise();
 
+  // Until this is called with null, batches are kept in `recording` in place of being submitted.
+  // Neither this nor `replay` may be called while a batch is being recorded.
+  void capture_into(Recording* recording) { capture_ = recording; }
+  [[nodiscard]] Recording* capture() const { return capture_; }
+  void replay(const Recording& recording);
+
   [[nodiscard]] Ticket latest() const { return latest_; }
   [[nodiscard]] Ticket submitted() const { return submitted_; }
   bool is_done(Ticket ticket);
   void wait_submitted(Ticket ticket);
 
  private:
-  struct Batch {
-    Owned<VkCommandPool> pool;
-    VkCommandBuffer commands = VK_NULL_HANDLE;
-    std::unique_ptr<Buffer> parameters;
-    size_t parameter_bytes = 0;
-    Ticket ticket = 0;
-  };
-
+  Batch& current() { return capture_ != nullptr ? capture_->batches.back() : batches_.back(); }
+  void start(Batch& batch, VkCommandBufferUsageFlags usage);
+  // The last of `infos` is made to signal `ticket`.
+  void send(std::span<VkSubmitInfo> infos, Ticket ticket);
   VkCommandBuffer begin();
   [[nodiscard]] Batch create_batch() const;
   void note_done(Ticket ticket);
@@ -54,6 +71,8 @@ class Batches {
   VkQueue queue_ = VK_NULL_HANDLE;
   Owned<VkSemaphore> timeline_;
   std::deque<Batch> batches_;  // Oldest first.
+  std::vector<VkSubmitInfo> replayed_;
+  Recording* capture_ = nullptr;
   bool is_recording_ = false;
   bool has_promise_ = false;
   std::atomic<Ticket> latest_{0};

@@ -36,6 +36,7 @@ Fault describe(uint64_t kind, int64_t value, uint64_t limit) {
 }  // namespace
 
 Faults::Faults(const Context& context) : record_(context.create_buffer(256, MemoryKind::Host)) {
+  operators_[kReplayLabel] = "a replayed graph";
   std::memset(record_->mapped, 0, record_->bytes);
 }
 

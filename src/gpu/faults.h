@@ -24,9 +24,13 @@ class Faults {
 
   [[nodiscard]] uint64_t address() const { return record_->vulkan_address; }
 
+  // A captured launch outlives any label of its own.
+  static constexpr uint16_t kReplayLabel = 0;
+
   // The number by which a launch of the current operator names itself.
   uint32_t next_label() {
-    operators_[++label_] = current_operator();
+    if (++label_ == kReplayLabel) ++label_;
+    operators_[label_] = current_operator();
     return label_;
   }
 

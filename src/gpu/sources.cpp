@@ -2,15 +2,35 @@
 
 #include <fstream>
 #include <iterator>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <set>
 
+#include "gpu/disk_cache.h"
 #include "gpu/error.h"
 #include "gpu/settings.h"
 
 namespace hekla::gpu {
 namespace {
 
+struct AddedSources {
+  std::mutex mutex;
+  std::map<std::string, std::string> by_path;
+};
+
+// Never destroyed, since variants point at the paths.
+AddedSources& added_sources() {
+  static AddedSources& instance = *std::make_unique<AddedSources>().release();
+  return instance;
+}
+
 std::string read_source(const std::string& path) {
+  {
+    const std::scoped_lock lock(added_sources().mutex);
+    const auto found = added_sources().by_path.find(path);
+    if (found != added_sources().by_path.end()) return found->second;
+  }
   if (const auto& folder = settings().kernel_folder; !folder.empty()) {
     std::ifstream file(folder / path);
     if (!file) {
@@ -69,6 +89,13 @@ class Assembler {
 };
 
 }  // namespace
+
+const char* add_source(const std::string& text) {
+  const std::scoped_lock lock(added_sources().mutex);
+  return added_sources()
+      .by_path.try_emplace("shader-" + digest_of(text), text)
+      .first->first.c_str();
+}
 
 std::string assemble_source(const Variant& variant, const Capabilities& device) {
   Assembler assembler(variant);

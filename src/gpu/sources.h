@@ -18,6 +18,9 @@ struct SourceFile {
 // Every .glsl file below src/. The build generates this function.
 std::span<const SourceFile> embedded_sources();
 
+// Makes `text` a kernel's source for the life of the process, and returns its path.
+const char* add_source(const std::string& text);
+
 // The whole text of a variant: the device's macros, the variant's, gpu/prelude.glsl and the kernel.
 // `#include "path"` is expanded once for each file, whatever conditionals surround it, and
 // `#include NAME` takes the path from the variant's definition of NAME, if it has one. A file named

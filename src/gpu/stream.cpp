@@ -1,6 +1,7 @@
 #include "gpu/stream.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <mutex>
 #include <optional>
@@ -93,6 +94,10 @@ class Stream::Recorder {
 
   void add(const Launch& launch, uint32_t groups) {
     Pipeline& pipeline = pipelines.request(launch.variant_);
+    if (Recording* capture = batches.capture()) {
+      pipelines.finish(pipeline);
+      for (const Access& access : launch.accesses_) capture->touched.push_back(access.range.begin);
+    }
     if (waiting.empty() && pipeline.is_ready) {
       record(launch, pipeline, groups);
       return;
@@ -147,6 +152,19 @@ class Stream::Recorder {
     faults.collect();
   }
 
+  // Makes the next command wait for every one before it.
+  void order_all() {
+    barrier(batches.commands(), kStages, kReads | kWrites);
+    hazards.clear();
+  }
+
+  void refuse_in_capture(const char* action) const {
+    if (!is_capturing) return;
+    raise(ErrorKind::Runtime, current_operator(), ": cannot ", action,
+          " while a graph is being captured, because the captured work has not run. Do it before "
+          "the capture, or after a replay.");
+  }
+
   void expect_idle_device() {
     command_limit_ = kFirstBatchCommands;
     work_limit_ = kFirstBatchWork;
@@ -172,6 +190,7 @@ class Stream::Recorder {
   WaitingLaunches waiting;
   Hazards hazards;
   bool runs_ahead_of_compiler = true;
+  std::atomic<bool> is_capturing = false;
   bool is_profiling = false;
   bool is_closed = false;
   std::vector<ProfiledKernel> profile;
@@ -219,7 +238,7 @@ void Stream::Recorder::record(const Launch& launch, const Pipeline& pipeline, ui
   // The kernel's block is padded to its 8-byte alignment.
   const size_t pushed = Launch::kHeaderBytes + (is_pushed ? (parameters.size() + 7) & ~7U : 8);
 
-  constants.label = faults.next_label();
+  constants.label = is_capturing ? Faults::kReplayLabel : faults.next_label();
   constants.fault_address = faults.address();
   order(launch.accesses_);
   const uint32_t start = is_profiling ? timestamps.record(batches.commands()) : 0;
@@ -258,7 +277,7 @@ void Stream::dispatch(const Launch& launch, uint32_t groups) {
     const auto lock = recorder.enter_for_launch();
     recorder.add(launch, groups);
   }
-  if (recorder.is_synchronous) synchronize();
+  if (recorder.is_synchronous && !recorder.is_capturing) synchronize();
 }
 
 bool Stream::hold(const Launch& launch, int64_t groups, const Range& result, int kind) {
@@ -291,6 +310,7 @@ Ticket Stream::copy(const Location& to, const Range& written, const Location& fr
   Recorder& recorder = *recorder_;
   const VkBufferCopy region{from.offset, to.offset, read.end - read.begin};
   const auto lock = recorder.enter();
+  recorder.refuse_in_capture("copy to or from the host");
   recorder.order(std::array{Access{written, true}, Access{read, false}});
   recorder.context.vkCmdCopyBuffer(recorder.batches.commands(), from.buffer->handle.get(),
                                    to.buffer->handle.get(), 1, &region);
@@ -322,6 +342,7 @@ void Stream::wait(Ticket ticket) {
 }
 
 void Stream::synchronize(Ticket ticket) {
+  recorder_->refuse_in_capture("wait for the device");
   wait(ticket);
   std::unique_lock lock(recorder_->mutex);
   std::optional<Fault> fault = recorder_->faults.take();
@@ -340,8 +361,54 @@ void Stream::set_runs_ahead_of_compiler(bool runs_ahead) {
   recorder_->runs_ahead_of_compiler = runs_ahead;
 }
 
+void Stream::begin_capture(Recording& recording) {
+  Recorder& recorder = *recorder_;
+  const auto lock = recorder.enter();
+  recorder.refuse_in_capture("begin a capture");
+  if (recorder.is_profiling) {
+    raise(ErrorKind::Runtime, "A graph cannot be captured while kernels are being timed.");
+  }
+  recorder.submit();
+  recorder.batches.capture_into(&recording);
+  recorder.is_capturing = true;
+  recorder.order_all();
+}
+
+void Stream::end_capture() {
+  Recorder& recorder = *recorder_;
+  std::exception_ptr failure;
+  try {
+    const auto lock = recorder.enter();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  const std::scoped_lock lock(recorder.mutex);
+  recorder.order_all();
+  recorder.submit();
+  recorder.batches.capture_into(nullptr);
+  recorder.is_capturing = false;
+  // What ran before the capture is unknown to the hazards now.
+  recorder.order_all();
+  if (failure) std::rethrow_exception(failure);
+}
+
+bool Stream::is_capturing() const { return recorder_->is_capturing; }
+
+// A recording begins and ends with a barrier.
+Ticket Stream::replay(const Recording& recording) {
+  Recorder& recorder = *recorder_;
+  const auto lock = recorder.enter();
+  recorder.refuse_in_capture("replay a graph");
+  if (recorder.is_closed) return latest();
+  recorder.submit();
+  recorder.batches.replay(recording);
+  recorder.hazards.clear();
+  return latest();
+}
+
 Timestamp Stream::record_timestamp() {
   const auto lock = recorder_->enter();
+  recorder_->refuse_in_capture("record a timed event");
   const uint32_t slot = recorder_->timestamps.record(recorder_->batches.commands());
   return {latest(), slot};
 }
@@ -360,6 +427,7 @@ void Stream::release(const Timestamp& timestamp) noexcept {
 
 void Stream::start_profile() {
   const auto lock = recorder_->enter();
+  recorder_->refuse_in_capture("time kernels");
   recorder_->is_profiling = true;
 }
 

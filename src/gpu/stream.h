@@ -13,6 +13,7 @@ namespace hekla::gpu {
 class Context;
 class Launch;
 class Pipelines;
+struct Recording;
 
 // Names a batch of commands. Tickets rise, and zero is always done.
 using Ticket = uint64_t;
@@ -58,6 +59,13 @@ class Stream {
   // Whether a launch may return before its kernel is built, which leaves that time to the next
   // wait.
   void set_runs_ahead_of_compiler(bool runs_ahead);
+
+  // Between these, launches from every thread are kept in `recording` and do not run. Copies,
+  // timestamps and synchronize() raise.
+  void begin_capture(Recording& recording);
+  void end_capture();
+  [[nodiscard]] bool is_capturing() const;
+  Ticket replay(const Recording& recording);
 
   Timestamp record_timestamp();
   double milliseconds_between(const Timestamp& first, const Timestamp& second);

@@ -95,6 +95,8 @@ int Tuner::find(const Estimates& estimates, const TuningKey& key,
   if (known != estimates.end()) {
     choice = known->choice;
     ++statistics_.loaded_choices;
+  } else if (stream_.is_capturing()) {
+    return cheapest(estimates).choice;
   } else {
     choice = measure(estimates, run);
     store_cache_entry(kChoices, digest, std::to_string(choice));

@@ -32,6 +32,7 @@ from torch_hekla.device.diagnostics import (
     profile_kernels,
     reset_cpu_fallbacks,
 )
+from torch_hekla.device.graphs import Graph, graph, graph_pool_handle, is_current_stream_capturing
 from torch_hekla.device.memory import (
     empty_cache,
     get_per_process_memory_fraction,
@@ -59,25 +60,30 @@ from torch_hekla.device.random import (
     set_rng_state,
     set_rng_state_all,
 )
+from torch_hekla.device.shaders import compile_shader
 from torch_hekla.device.streams import (
     Event,
     Stream,
     current_stream,
     default_stream,
-    is_current_stream_capturing,
     set_stream,
     stream,
 )
 
+CUDAGraph = Graph
+
 __all__ = [
+    "CUDAGraph",
     "DeviceProperties",
     "Event",
+    "Graph",
     "Stream",
     "_is_in_bad_fork",
     "_lazy_call",
     "_lazy_init",
     "cache_stats",
     "can_device_access_peer",
+    "compile_shader",
     "cpu_fallbacks",
     "current_device",
     "current_stream",
@@ -93,6 +99,8 @@ __all__ = [
     "get_per_process_memory_fraction",
     "get_rng_state",
     "get_rng_state_all",
+    "graph",
+    "graph_pool_handle",
     "init",
     "initial_seed",
     "is_available",

@@ -70,7 +70,3 @@ def stream(stream: torch.Stream | None) -> Iterator[None]:
             yield
         finally:
             set_stream(outer)
-
-
-def is_current_stream_capturing() -> bool:
-    return False

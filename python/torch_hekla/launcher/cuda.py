@@ -99,11 +99,6 @@ def _forward_on_first_device(model: torch.nn.DataParallel, *args: Any, **kwargs:
     return model.module(*args, **kwargs)
 
 
-def _refuse_capture(*_args: Any, **_kwargs: Any) -> None:
-    # A CUDA build would otherwise record an empty graph, and replay it without complaint.
-    raise NotImplementedError("Hekla cannot capture CUDA graphs; turn them off in the program")
-
-
 def install() -> None:
     answers = {name: getattr(hekla, name) for name in hekla.__all__}
     answers |= {
@@ -118,7 +113,14 @@ def install() -> None:
     }
     for name, dtype in LEGACY_TYPES.items():
         answers[name] = LegacyTensorType(name, (), {"dtype": dtype, "__module__": "torch.cuda"})
-    replace(answers, torch.cuda, torch.cuda.memory, torch.cuda.random, torch.cuda.streams)
+    replace(
+        answers,
+        torch.cuda,
+        torch.cuda.memory,
+        torch.cuda.random,
+        torch.cuda.streams,
+        torch.cuda.graphs,
+    )
     markers = ("mark", "range_push", "range_pop", "range_start", "range_end")
     replace(dict.fromkeys(markers, do_nothing), torch.cuda.nvtx)
 
@@ -127,4 +129,3 @@ def install() -> None:
     wrap(torch, "set_default_tensor_type", _defaulting_to_legacy_types)
     wrap(torch, "get_autocast_gpu_dtype", lambda _: lambda: torch.get_autocast_dtype("hekla"))
     wrap(torch.nn.DataParallel, "forward", lambda _: _forward_on_first_device)
-    wrap(torch.cuda.CUDAGraph, "__new__", lambda _: _refuse_capture)

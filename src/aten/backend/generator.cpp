@@ -6,6 +6,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "aten/backend/graphs.h"
 #include "aten/backend/guard.h"
 #include "gpu/device.h"
 
@@ -80,6 +81,9 @@ RandomState reserve_random(const std::optional<at::Generator>& generator, c10::D
   TORCH_CHECK(chosen.device().is_privateuseone(),
               "Expected a 'hekla' device type for generator but found '", chosen.device().type(),
               "'. Use torch.Generator(\"hekla\").");
+  if (gpu::device(device.index()).stream().is_capturing()) {
+    return reserve_random_in_graph(chosen, device.index(), count);
+  }
   const std::scoped_lock lock(chosen.mutex());
   const RandomState state{chosen.current_seed(), chosen.get_offset()};
   chosen.set_offset(state.offset + count);

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "gpu/address.h"
+
 namespace hekla::aten {
 
 const at::Generator& default_generator(c10::DeviceIndex index);
@@ -14,6 +16,7 @@ at::Generator new_generator(c10::DeviceIndex index);
 struct RandomState {
   uint64_t seed;
   uint64_t offset;
+  gpu::Range stored;  // In a graph, the seed and the start of the offsets are here.
 };
 
 // Returns the state of `generator`, or of the device's default, and moves its offset on by `count`.

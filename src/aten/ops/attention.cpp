@@ -97,10 +97,16 @@ class Call {
   }
 
   const kernels::Attention& with_results(const at::Tensor& output, const at::Tensor& log_sums,
-                                         uint64_t dropout_seed) {
+                                         const at::Tensor& dropout_seed) {
     attention_.output = view(output);
     attention_.log_sums = view(log_sums.unsqueeze(-1).contiguous()).select(3, 0);
-    attention_.dropout_seed = dropout_seed;
+    if (dropout_seed.is_cpu()) {
+      attention_.dropout_seed = static_cast<uint64_t>(dropout_seed.item<int64_t>());
+    } else {
+      TORCH_CHECK(dropout_seed.numel() == 1 && dropout_seed.scalar_type() == at::kLong,
+                  "The seed of attention's dropout must be one int64.");
+      attention_.stored_dropout_seed = view_of(dropout_seed);
+    }
     return attention_;
   }
 
@@ -114,6 +120,21 @@ uint64_t mixed(uint64_t bits) {
   bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
   return bits ^ bits >> 31;
+}
+
+// It is on the host, except in a graph, where each replay draws another.
+at::Tensor new_dropout_seed(const at::Tensor& query, double dropout) {
+  if (dropout > 0 && gpu_of(query).stream().is_capturing()) {
+    return query.new_empty({}, at::kLong).random_();
+  }
+  at::Tensor seed = at::empty({}, at::kLong);
+  uint64_t bits = 0;
+  if (dropout > 0) {
+    const RandomState state = reserve_random(std::nullopt, query.device(), 4);
+    bits = mixed(mixed(state.seed + 1) + state.offset);
+  }
+  *seed.mutable_data_ptr<int64_t>() = static_cast<int64_t>(bits);
+  return seed;
 }
 
 [[maybe_unused]] const bool kIsRegistered =
@@ -145,14 +166,8 @@ _scaled_dot_product_fused_attention_overrideable(const at::Tensor& query, const 
   const at::Tensor log_sums = at::empty(
       query.sizes().slice(0, query.dim() - 1),
       query.options().dtype(query.scalar_type() == at::kDouble ? at::kDouble : at::kFloat));
-  const at::Tensor seed = at::empty({}, at::kLong);
-  uint64_t bits = 0;
-  if (dropout_p > 0) {
-    const RandomState state = reserve_random(std::nullopt, query.device(), 4);
-    bits = mixed(mixed(state.seed + 1) + state.offset);
-  }
-  *seed.mutable_data_ptr<int64_t>() = static_cast<int64_t>(bits);
-  kernels::attend(call.with_results(output, log_sums, bits));
+  const at::Tensor seed = new_dropout_seed(query, dropout_p);
+  kernels::attend(call.with_results(output, log_sums, seed));
   return {output, log_sums, {}, {}, query.size(-2), key.size(-2), seed, seed, {}};
 }
 
@@ -179,7 +194,7 @@ _scaled_dot_product_fused_attention_overrideable_backward(
   const at::Tensor grad_key = new_like(key, key.size(-1));
   const at::Tensor grad_value = new_like(value, value.size(-1));
   kernels::attend_backward(
-      call.with_results(out, logsumexp, static_cast<uint64_t>(philox_seed.item<int64_t>())),
+      call.with_results(out, logsumexp, philox_seed),
       {call.view(grad_out), call.view(grad_query), call.view(grad_key), call.view(grad_value)});
   return {grad_query, grad_key, grad_value, {}};
 }

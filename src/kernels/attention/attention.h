@@ -22,6 +22,7 @@ struct Attention {
   bool is_causal;
   double dropout;
   uint64_t dropout_seed;
+  gpu::Range stored_dropout_seed;  // In place of that, unless it is empty.
 
   [[nodiscard]] int64_t batch() const { return query.sizes[0]; }
   [[nodiscard]] int64_t heads() const { return query.sizes[1]; }

@@ -11,6 +11,8 @@ namespace hekla::kernels {
 
 // Defines DROPS, and appends the struct Dropout.
 inline void describe_dropout(gpu::Launch& launch, const Attention& attention) {
+  const bool is_stored = !attention.stored_dropout_seed.empty();
+  if (is_stored) launch.define("SEED_IN_MEMORY", 1).reads(attention.stored_dropout_seed);
   launch.define("DROPS", attention.dropout > 0)
       .push(static_cast<uint32_t>(attention.dropout_seed))
       .push(static_cast<uint32_t>(attention.dropout_seed >> 32))

@@ -61,7 +61,8 @@ Map& Map::counter(const Dims& steps) {
   return *this;
 }
 
-Map& Map::random(uint64_t seed, uint64_t offset, int words) {
+Map& Map::random(uint64_t seed, uint64_t offset, int words, const gpu::Range& state) {
+  random_state_ = state;
   random_seed_ = seed;
   random_offset_ = offset;
   random_words_ = words;
@@ -182,7 +183,12 @@ void Map::launch(gpu::Device& device, int lanes, int64_t first_position) const {
   }
   if (random_words_ > 0) {
     launch.define("RANDOM_WORDS", random_words_);
-    launch.push(random_seed_).push(random_offset_).push(first_position);
+    if (random_state_.empty()) {
+      launch.push(random_seed_);
+    } else {
+      launch.define("RANDOM_STATE_IN_MEMORY", 1).reads(random_state_);
+    }
+    launch.push(random_offset_).push(first_position);
   }
   width.push(launch, packets);
   indexer_.push(launch, width);

@@ -22,7 +22,7 @@ DECLARE_INDEXER(Indexer, RANK, OPERANDS)
 struct Parameters {
   uint64_t operands[OPERANDS];  // An address, a constant's bits or a counter's start.
 #ifdef RANDOM_WORDS
-  uint64_t seed;
+  uint64_t seed;  // With RANDOM_STATE_IN_MEMORY, the address of the seed and of the offset's start.
   uint64_t offset;
   uint64_t first_position;
 #endif
@@ -41,13 +41,22 @@ uint64_t random_index;
 uvec4 random_block;
 uint random_word;
 
+uvec4 block_at(uint64_t index) {
+#ifdef RANDOM_STATE_IN_MEMORY
+  const uvec4 state = load_words(parameters.seed, 16);
+  return philox(pack64(state.xy), pack64(state.zw) + parameters.offset, index);
+#else
+  return philox(parameters.seed, parameters.offset, index);
+#endif
+}
+
 // The lanes of a packet share blocks, and an element's bits do not depend on the packet's length.
 void draw_random(Index packet, const int lane) {
   const uint64_t first_word = (parameters.first_position + uint64_t(packet) * LANES) * RANDOM_WORDS;
   random_word = (LANES * RANDOM_WORDS < 4 ? uint(first_word) : 0) + lane * RANDOM_WORDS & 3;
   if (lane * RANDOM_WORDS % 4 == 0) {
     random_index = (first_word >> 2) + lane * RANDOM_WORDS / 4;
-    random_block = philox(parameters.seed, parameters.offset, random_index);
+    random_block = block_at(random_index);
   }
 }
 #endif

@@ -32,7 +32,9 @@ class Map {
   Map& counter(const Dims& steps);
   // Gives each element 1, 2 or 4 random words, in the order of the first output's memory. They
   // start at `random_block[random_word]`.
-  Map& random(uint64_t seed, uint64_t offset, int words);
+  // With `state`, which holds two 64-bit words, the first is the seed and the second adds to the
+  // offset.
+  Map& random(uint64_t seed, uint64_t offset, int words, const gpu::Range& state = {});
 
   void run();
 
@@ -58,6 +60,7 @@ class Map {
   uint64_t random_seed_ = 0;
   uint64_t random_offset_ = 0;
   int random_words_ = 0;
+  gpu::Range random_state_;
 };
 
 }  // namespace hekla::kernels

@@ -10,7 +10,7 @@
 // Two new numbers in (0, 1), from the bits of the block index that no tensor's position reaches.
 void draw_pair(out Value first, out Value second) {
   random_index += 1ul << 48;
-  random_block = philox(parameters.seed, parameters.offset, random_index);
+  random_block = block_at(random_index);
   first = open_interval(draw_at(0));
   second = open_interval(draw_at(2));
 }

@@ -1,0 +1,42 @@
+#include "gpu/graph.h"
+
+#include "gpu/batches.h"
+#include "gpu/error.h"
+
+namespace hekla::gpu {
+
+Graph::Graph(Device& device, int64_t arena)
+    : device_(device), arena_(arena), recording_(std::make_unique<Recording>()) {
+  device.stream().begin_capture(*recording_);
+  device.allocator().join_arena(arena);
+  device.allocator().choose_arena(arena);
+}
+
+Graph::~Graph() {
+  try {
+    if (state_ == State::Capturing) end_capture();
+    device_.stream().wait(last_replay_);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device is idle.
+  }
+  device_.allocator().leave_arena(arena_);
+}
+
+void Graph::end_capture() {
+  if (state_ != State::Capturing)
+    raise(ErrorKind::Runtime, "This graph's capture has already ended.");
+  state_ = State::Failed;
+  device_.allocator().choose_arena(0);
+  device_.stream().end_capture();
+  segments_ = device_.allocator().share_segments(std::exchange(recording_->touched, {}));
+  state_ = State::Ready;
+}
+
+void Graph::replay() {
+  if (state_ != State::Ready) {
+    raise(ErrorKind::Runtime,
+          "This graph cannot be replayed, because its capture has not ended well.");
+  }
+  last_replay_ = device_.stream().replay(*recording_);
+}
+
+}  // namespace hekla::gpu
