@@ -134,6 +134,7 @@ variable_list gradients_of(const Inputs& inputs, const at::Tensor& batch_sizes,
   const at::Tensor hidden_gates =
       inputs.cell == CellKind::Gru ? inputs.new_rows(gates) : input_gates;
   std::vector<kernels::Direction> directions;
+  directions.reserve(inputs.directions());
   for (int64_t number = 0; number < inputs.directions(); ++number) {
     directions.push_back(
         {.hidden_weight = view_of(inputs.weight(number, Inputs::kHiddenWeight)),
@@ -197,6 +198,7 @@ struct RecurrentLayer : torch::autograd::Function<RecurrentLayer> {
       return view_of(biases.emplace_back(inputs.weight(number, which).contiguous()));
     };
     std::vector<kernels::Direction> directions;
+  directions.reserve(inputs.directions());
     for (int64_t number = 0; number < inputs.directions(); ++number) {
       directions.push_back({.hidden_weight = view_of(inputs.weight(number, Inputs::kHiddenWeight)),
                             .hidden_bias = bias_of(number, Inputs::kHiddenBias),

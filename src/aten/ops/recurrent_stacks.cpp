@@ -9,6 +9,7 @@
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
+#include "aten/backend/arguments.h"
 #include "aten/operands.h"
 #include "aten/recurrent_layer.h"
 
@@ -64,7 +65,8 @@ bool has_plain_tensors(Network& network) {
     are_plain = are_plain && each.defined() && !at::isTensorSubclassLike(each) &&
                 !each.is_nested() && !each._fw_grad(0).defined() &&
                 each.device() == input.device() && each.is_floating_point() &&
-                each.element_size() > 1 && !each.is_neg() && each.numel() > 0;
+                is_computable(each.scalar_type(), each.device().index()) && !each.is_neg() &&
+                each.numel() > 0;
   });
   return are_plain;
 }
