@@ -198,7 +198,7 @@ struct RecurrentLayer : torch::autograd::Function<RecurrentLayer> {
       return view_of(biases.emplace_back(inputs.weight(number, which).contiguous()));
     };
     std::vector<kernels::Direction> directions;
-  directions.reserve(inputs.directions());
+    directions.reserve(inputs.directions());
     for (int64_t number = 0; number < inputs.directions(); ++number) {
       directions.push_back({.hidden_weight = view_of(inputs.weight(number, Inputs::kHiddenWeight)),
                             .hidden_bias = bias_of(number, Inputs::kHiddenBias),
