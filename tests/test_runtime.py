@@ -43,18 +43,22 @@ def test_leaving_out_barriers_and_caching_kernels_change_no_bit(tmp_path):
 def test_kernels_that_came_next_in_an_earlier_run_are_built_in_the_background(tmp_path):
     code = """
         import os, time
-        values = torch.ones(4).to("hekla").neg()
-        expected, deadline = int(os.environ["EXPECTED"]), time.monotonic() + 60
+        values = getattr(torch.ones(4).to("hekla").neg(), os.environ["SECOND"])()
+        expected, deadline = int(os.environ["PRELOADED"]), time.monotonic() + 60
         while torch.hekla.cache_stats()["preloaded_kernels"] < expected:
             assert time.monotonic() < deadline
             time.sleep(0.01)
-        assert torch.hekla.kernel_count() == 1
-        assert values.abs().sum().item() == 4
-        print(*(torch.hekla.cache_stats()[f"{how}_kernels"] for how in ("compiled", "loaded")))
+        assert torch.hekla.kernel_count() == 2
+        assert values.sum().item() == 4
+        stats = torch.hekla.cache_stats()
+        print(*(stats[f"{how}_kernels"] for how in ("compiled", "loaded", "preloaded")))
     """
-    first = run_python(code, HEKLA_CACHE_DIR=str(tmp_path), EXPECTED="0").stdout.split()
-    second = run_python(code, HEKLA_CACHE_DIR=str(tmp_path), EXPECTED="2").stdout.split()
-    assert (first, second) == (["3", "0"], ["0", "1"])
+    outputs = [
+        run_python(code, HEKLA_CACHE_DIR=str(tmp_path), SECOND=second, PRELOADED=count).stdout
+        for second, count in [("abs", "0"), ("abs", "1"), ("square", "0")]
+    ]
+    # The third program parts from the others at its second kernel, so nothing is built in vain.
+    assert outputs == ["3 0 0\n", "0 2 1\n", "1 2 0\n"]
 
 
 def test_launches_keep_their_order_while_their_kernels_are_built(tmp_path):

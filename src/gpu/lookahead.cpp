@@ -9,23 +9,33 @@ namespace hekla::gpu {
 namespace {
 
 constexpr const char* kSuccessors = "successors";
-// Every kSpacing-th kernel has an entry in the cache, with the kReach that came after it. A longer
-// reach starts sooner, and wastes more when the program turns out to be another one.
+// Every kSpacing-th kernel has an entry in the cache, with the kReach that came after it.
 constexpr ptrdiff_t kSpacing = 8;
-constexpr ptrdiff_t kReach = 24;
+constexpr ptrdiff_t kReach = 16;
+// Programs share the cache and many kernels, and a pipeline that is built in vain keeps its memory.
+// So each right guess earns one kernel of looking ahead, up to this many.
+constexpr ptrdiff_t kMostAhead = 8;
 
 }  // namespace
 
 std::vector<std::string> Lookahead::note(const std::string& digest) {
   const std::string stored = load_cache_entry(kSuccessors, digest).value_or("");
-  std::vector<std::string> successors;
-  for (size_t start = 0; start < stored.size(); start += kDigestLength) {
-    successors.push_back(stored.substr(start, kDigestLength));
-  }
   const std::scoped_lock lock(mutex_);
+  if (!expected_.empty() && expected_.front() == digest) {
+    expected_.pop_front();
+    ++right_guesses_;
+  } else {
+    expected_.clear();
+    right_guesses_ = 0;
+  }
+  if (!stored.empty()) expected_.clear();
+  for (size_t start = 0; start < stored.size(); start += kDigestLength) {
+    expected_.push_back(stored.substr(start, kDigestLength));
+  }
   recent_.push_back(digest);
   if (std::ssize(recent_) > kReach) store_oldest();
-  return successors;
+  const ptrdiff_t ahead = std::min({right_guesses_, kMostAhead, std::ssize(expected_)});
+  return {expected_.begin(), expected_.begin() + ahead};
 }
 
 void Lookahead::flush() {
