@@ -38,6 +38,11 @@ std::vector<std::string> Lookahead::note(const std::string& digest) {
   return {expected_.begin(), expected_.begin() + ahead};
 }
 
+bool Lookahead::expects(const std::string& digest) {
+  const std::scoped_lock lock(mutex_);
+  return right_guesses_ > 0 && std::ranges::find(expected_, digest) != expected_.end();
+}
+
 void Lookahead::flush() {
   const std::scoped_lock lock(mutex_);
   while (recent_.size() > 1) store_oldest();

@@ -16,6 +16,9 @@ class Lookahead {
   // earlier run, if this one has been following that.
   std::vector<std::string> note(const std::string& digest);
 
+  // Whether a kernel that `note` has returned is still likely to be needed.
+  bool expects(const std::string& digest);
+
   // Stores what followed the last few kernels.
   void flush();
 

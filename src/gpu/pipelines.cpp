@@ -83,6 +83,7 @@ void Pipelines::finish(Pipeline& pipeline) {
 }
 
 void Pipelines::preload(Pipeline& pipeline) {
+  if (!lookahead_.expects(pipeline.digest)) return;
   const std::scoped_lock lock(pipeline.building);
   if (pipeline.is_ready) return;
   if (std::optional<CompiledKernel> cached = load_cached_kernel(pipeline.digest)) {
