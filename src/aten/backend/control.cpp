@@ -8,6 +8,7 @@
 #include "aten/backend/fallback.h"
 #include "aten/backend/generator.h"
 #include "aten/backend/guard.h"
+#include "aten/backend/narrowed.h"
 #include "gpu/compiler.h"
 #include "gpu/device.h"
 #include "gpu/platform.h"
@@ -16,7 +17,6 @@
 namespace hekla::aten {
 namespace {
 
-int narrowed(int64_t index) { return static_cast<int>(std::clamp<int64_t>(index, -1, INT32_MAX)); }
 gpu::Device& device_at(int64_t index) { return gpu::device(narrowed(index)); }
 
 c10::impl::GenericDict record_of(

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "aten/backend/narrowed.h"
 #include "gpu/graph.h"
 #include "gpu/platform.h"
 #include "kernels/map/copy.h"
@@ -81,14 +82,10 @@ Registry& registry() {
   return instance;
 }
 
-gpu::Device& device_at(int64_t index) {
-  return gpu::device(static_cast<int>(std::clamp<int64_t>(index, -1, INT32_MAX)));
-}
-
 int64_t begin_capture(int64_t index, int64_t arena) {
   const gpu::OperatorScope scope("capture_begin");
   TORCH_CHECK_VALUE(arena > 0, "A graph's pool must come from graph_pool_handle().");
-  gpu::Device& device = device_at(index);
+  gpu::Device& device = gpu::device(narrowed(index));
   auto graph = std::make_shared<CapturedGraph>(device, arena);
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
@@ -110,7 +107,7 @@ TORCH_LIBRARY_FRAGMENT(_hekla, library) {
   library.def("release_graph", &release_graph);
   library.def(
       "is_capturing", +[](int64_t index) {
-        gpu::Device* device = gpu::device_if_open(static_cast<int>(index));
+        gpu::Device* device = gpu::device_if_open(narrowed(index));
         return device != nullptr && device->stream().is_capturing();
       });
 }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 
+#include "aten/backend/narrowed.h"
 #include "aten/operands.h"
 #include "gpu/launch.h"
 #include "gpu/shader.h"
@@ -13,8 +14,6 @@ namespace {
 
 std::mutex mutex;
 std::deque<gpu::Shader> shaders;
-
-int narrowed(int64_t value) { return static_cast<int>(std::clamp<int64_t>(value, -1, INT32_MAX)); }
 
 int64_t build_shader(int64_t device, const std::string& text, int64_t workgroup_size) {
   const gpu::OperatorScope scope("compile_shader");

@@ -100,6 +100,7 @@ class Call {
                                          const at::Tensor& dropout_seed) {
     attention_.output = view(output);
     attention_.log_sums = view(log_sums.unsqueeze(-1).contiguous()).select(3, 0);
+    if (attention_.dropout == 0) return attention_;
     if (dropout_seed.is_cpu()) {
       attention_.dropout_seed = static_cast<uint64_t>(dropout_seed.item<int64_t>());
     } else {
