@@ -28,6 +28,16 @@ find_path(torch_headers ATen/ATen.h PATHS "${HEKLA_TORCH_DIR}" ${prefixes} PATH_
           NO_DEFAULT_PATH NO_CACHE REQUIRED)
 add_library(hekla::torch INTERFACE IMPORTED)
 target_include_directories(hekla::torch INTERFACE "${torch_headers}")
+# The profiler's plug-in needs a PyTorch that was built with Kineto, whose headers need fmt's.
+find_path(kineto_headers kineto/libkineto.h PATHS "${HEKLA_TORCH_DIR}/include" "${torch_headers}"
+          NO_DEFAULT_PATH NO_CACHE)
+if(kineto_headers AND EXISTS "${torch_headers}/fmt/format.h")
+  set_source_files_properties(src/aten/backend/profiler.cpp PROPERTIES
+    COMPILE_DEFINITIONS HEKLA_HAS_KINETO COMPILE_OPTIONS "-isystem;${kineto_headers}"
+    SKIP_PRECOMPILE_HEADERS ON)
+else()
+  message(STATUS "This PyTorch has no Kineto headers, so torch.profiler will show no device time")
+endif()
 foreach(name c10 torch_cpu)
   find_library(${name}_library ${name} PATHS "${HEKLA_TORCH_DIR}/lib" NO_DEFAULT_PATH NO_CACHE REQUIRED)
   target_link_libraries(hekla::torch INTERFACE "${${name}_library}")

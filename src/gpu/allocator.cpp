@@ -114,7 +114,7 @@ Allocator::Block* Allocator::find_room(uint64_t bytes) {
 }
 
 Allocator::Block* Allocator::take_cached(uint64_t bytes, bool is_small) {
-  Pool& pool = pool_of(chosen_, is_small);
+  Pool& pool = pool_of(chosen(), is_small);
   Block key{.bytes = bytes};
   const auto found = pool.lower_bound(&key);
   if (found == pool.end()) return nullptr;
@@ -135,7 +135,7 @@ Allocator::Block* Allocator::add_segment(uint64_t bytes, bool is_small) {
   const Address address = tag_address(buffer->vulkan_address, context_.index);
   segments_.emplace(address, std::move(buffer));
   Block* block =
-      make_block({.address = address, .bytes = bytes, .is_small = is_small, .arena = chosen_});
+      make_block({.address = address, .bytes = bytes, .is_small = is_small, .arena = chosen()});
   count_segment(statistics_, *block, +1);
   return block;
 }
@@ -232,9 +232,10 @@ void Allocator::leave_arena(int64_t arena) noexcept {
   private_.erase(found);
 }
 
-void Allocator::choose_arena(int64_t arena) {
+void Allocator::choose_arena(int64_t arena, bool is_private) {
   const std::scoped_lock lock(mutex_);
   chosen_ = arena;
+  chooser_ = is_private ? std::optional(std::this_thread::get_id()) : std::nullopt;
 }
 
 std::vector<std::shared_ptr<Buffer>> Allocator::share_segments(std::span<const Address> addresses) {

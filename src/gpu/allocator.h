@@ -6,8 +6,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "gpu/address.h"
@@ -66,7 +68,8 @@ class Allocator {
   // private arena leaves, its blocks join the ordinary one.
   void join_arena(int64_t arena);
   void leave_arena(int64_t arena) noexcept;
-  void choose_arena(int64_t arena);
+  // With `is_private`, the choice holds for this thread alone.
+  void choose_arena(int64_t arena, bool is_private = false);
   // The segments that hold these addresses. Each stays with the driver while it is shared.
   std::vector<std::shared_ptr<Buffer>> share_segments(std::span<const Address> addresses);
 
@@ -96,6 +99,9 @@ class Allocator {
   Pool& pool_of(int64_t arena, bool is_small) {
     return (arena == 0 ? ordinary_ : private_[arena]).pools[is_small ? 1 : 0];
   }
+  [[nodiscard]] int64_t chosen() const {
+    return chooser_ && *chooser_ != std::this_thread::get_id() ? 0 : chosen_;
+  }
   Block* take_cached(uint64_t bytes, bool is_small);
   Block* add_segment(uint64_t bytes, bool is_small);
   Block* find_room(uint64_t bytes);
@@ -113,6 +119,7 @@ class Allocator {
   Arena ordinary_;
   std::map<int64_t, Arena> private_;
   int64_t chosen_ = 0;
+  std::optional<std::thread::id> chooser_;
   std::map<Address, std::shared_ptr<Buffer>> segments_;
   // Records and set nodes are recycled, so that a steady workload never calls malloc here.
   std::vector<std::unique_ptr<Block>> blocks_;

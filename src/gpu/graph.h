@@ -12,8 +12,8 @@ namespace hekla::gpu {
 class Graph {
  public:
   // Begins the capture. Until it ends, memory comes from the private `arena`, which graphs may
-  // share.
-  Graph(Device& device, int64_t arena);
+  // share. With `is_private`, other threads are not captured, and this one must end it.
+  Graph(Device& device, int64_t arena, bool is_private);
   // Ends a capture that is still open, and waits for the last replay.
   ~Graph();
   Graph(const Graph&) = delete;

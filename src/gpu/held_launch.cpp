@@ -11,11 +11,10 @@ constexpr size_t kWordBytes = 8;
 
 }  // namespace
 
-HeldLaunch::HeldLaunch(const Launch& launch, uint32_t groups, const Range& result, int kind)
+HeldLaunch::HeldLaunch(const Launch& launch, uint32_t groups, const Opening& opening)
     : groups(groups),
       launch_(launch),
-      result_(result),
-      kind_(kind),
+      opening_(opening),
       own_bytes_(launch_.align(kWordBytes).size_) {}
 
 bool HeldLaunch::has_room(const Launch& launch, size_t more, size_t push_constant_bytes) {
@@ -23,10 +22,12 @@ bool HeldLaunch::has_room(const Launch& launch, size_t more, size_t push_constan
   return Launch::kHeaderBytes + launch.size_ + more + kWordBytes <= push_constant_bytes;
 }
 
-bool HeldLaunch::join(const Launch& follower, const Range& result, int kind,
-                      size_t push_constant_bytes) {
-  if (kind != kind_ || result.begin != result_.begin || result.end != result_.end ||
-      followers_ == kMostFollowers || !has_room(launch_, follower.size_, push_constant_bytes)) {
+bool HeldLaunch::join(const Launch& follower, const Opening& opening, size_t push_constant_bytes) {
+  const bool is_welcome = opening.is_for_program ? opening_.is_for_program && followers_ == 0
+                                                 : !has_program_ && followers_ < kMostFollowers;
+  if (!is_welcome || opening.kind != opening_.kind ||
+      opening.result.begin != opening_.result.begin || opening.result.end != opening_.result.end ||
+      !has_room(launch_, follower.size_, push_constant_bytes)) {
     return false;
   }
   for (const Access& read : follower.accesses_) {
@@ -43,6 +44,7 @@ bool HeldLaunch::join(const Launch& follower, const Range& result, int kind,
               follower.size_);
   launch_.size_ += follower.size_;
   ++followers_;
+  has_program_ = opening.is_for_program;
   return true;
 }
 

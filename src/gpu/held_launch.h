@@ -10,12 +10,12 @@ namespace hekla::gpu {
 
 class HeldLaunch {
  public:
-  HeldLaunch(const Launch& launch, uint32_t groups, const Range& result, int kind);
+  HeldLaunch(const Launch& launch, uint32_t groups, const Opening& opening);
 
   // Whether the parameters, with `more` bytes from followers, are still push constants.
   static bool has_room(const Launch& launch, size_t more, size_t push_constant_bytes);
 
-  bool join(const Launch& follower, const Range& result, int kind, size_t push_constant_bytes);
+  bool join(const Launch& follower, const Opening& opening, size_t push_constant_bytes);
   // The launch with all that has joined it. Call it once.
   const Launch& finish();
 
@@ -24,8 +24,8 @@ class HeldLaunch {
 
  private:
   Launch launch_;
-  Range result_;
-  int kind_;
+  Opening opening_;
+  bool has_program_ = false;
   int followers_ = 0;
   size_t own_bytes_;
 };

@@ -6,6 +6,14 @@
 #include "gpu/device.h"
 
 namespace hekla::gpu {
+namespace {
+
+thread_local uint64_t thread_tag = 0;
+
+}  // namespace
+
+void set_launch_tag(uint64_t tag) { thread_tag = tag; }
+uint64_t launch_tag() { return thread_tag; }
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the parameters would be slow.
 Launch::Launch(Device& device, const char* source, int workgroup_size) : device_(device) {
@@ -19,6 +27,7 @@ Launch::Launch(const Launch& other)
       variant_(other.variant_),
       accesses_(other.accesses_),
       operations_(other.operations_),
+      tag_(other.tag_),
       size_(other.size_) {
   std::memcpy(parameters_.data(), other.parameters_.data(), size_);
 }
@@ -50,13 +59,11 @@ void Launch::dispatch(int64_t groups) {
   device_.stream().dispatch(*this, static_cast<uint32_t>(groups));
 }
 
-void Launch::dispatch_open(int64_t groups, const Range& result, int kind) {
-  if (groups > 0 && !device_.stream().hold(*this, groups, result, kind)) dispatch(groups);
+void Launch::dispatch_open(int64_t groups, const Opening& opening) {
+  if (groups > 0 && !device_.stream().hold(*this, groups, opening)) dispatch(groups);
 }
 
-bool Launch::follow(const Range& result, int kind) {
-  return device_.stream().join(*this, result, kind);
-}
+bool Launch::follow(const Opening& opening) { return device_.stream().join(*this, opening); }
 
 void Launch::raise_too_many_parameters() {
   raise(ErrorKind::Value, current_operator(), ": the kernel's parameters exceed ",

@@ -23,6 +23,18 @@ struct Access {
   bool writes;
 };
 
+// A result that later operations may join the making of. `kind` tells dtypes apart. A program is a
+// generated kernel, which not every kernel can take, and which must be the only follower.
+struct Opening {
+  Range result;
+  int kind;
+  bool is_for_program = false;
+};
+
+// This thread's launches carry the tag into profiles.
+void set_launch_tag(uint64_t tag);
+uint64_t launch_tag();
+
 // Parameters are appended in the order of the kernel's `struct Parameters`, each aligned to its own
 // size, as GLSL's scalar layout has them. Up to 240 bytes travel as push constants, and more in a
 // buffer; the kernel's text is the same for both.
@@ -81,13 +93,13 @@ class Launch {
   // Records `groups` workgroups, which the kernel tells apart by group_index(). Zero does nothing.
   void dispatch(int64_t groups);
 
-  // The same for a kernel that stores every element of `result` once. It is held back until the
-  // next command, so that operations on that result can join it. `kind` tells dtypes apart.
-  void dispatch_open(int64_t groups, const Range& result, int kind);
+  // The same for a kernel that stores every element of a result once. It is held back until the
+  // next command, so that operations on that result can join it.
+  void dispatch_open(int64_t groups, const Opening& opening);
   // In place of a dispatch, joins the launch that is held for this result, if there is one with
   // room. Its kernel then has FOLLOWERS and, numbered by suffix, each follower's definitions. Their
   // parameters, which must be 8 bytes each, are its `follower_words`.
-  [[nodiscard]] bool follow(const Range& result, int kind);
+  [[nodiscard]] bool follow(const Opening& opening);
 
   [[nodiscard]] Device& device() const { return device_; }
 
@@ -102,6 +114,7 @@ class Launch {
   Variant variant_;
   FixedVector<Access, kMostAccesses> accesses_;
   double operations_ = 0;
+  uint64_t tag_ = launch_tag();
   size_t size_ = 0;
   std::array<std::byte, kMostParameterBytes> parameters_;
 };

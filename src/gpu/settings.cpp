@@ -152,6 +152,7 @@ Settings read_settings() {
       .disabled = read_disabled(),
       .emulate_apple = read_choice("HEKLA_EMULATE", false, {{"apple", true}}),
       .synchronous = read_switch("HEKLA_SYNC"),
+      .labels = read_switch("HEKLA_LABELS"),
       .software_matrix = read_switch("HEKLA_SOFTWARE_MATRIX"),
       .cache_folder = read_cache_folder(),
       .kernel_folder = variable("HEKLA_KERNEL_DIR"),

@@ -30,6 +30,7 @@ struct Settings {
   Disabled disabled;
   bool emulate_apple = false;
   bool synchronous = false;
+  bool labels = false;
   bool software_matrix = false;
   std::filesystem::path cache_folder;   // Empty when the platform names none.
   std::filesystem::path kernel_folder;  // Empty for the embedded kernels.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <mutex>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "gpu/launch.h"
 #include "gpu/pipelines.h"
 #include "gpu/platform.h"
+#include "gpu/profile.h"
 #include "gpu/settings.h"
 #include "gpu/timestamps.h"
 #include "gpu/waiting_launches.h"
@@ -61,13 +63,14 @@ uint64_t bytes_touched(std::span<const Access> accesses) {
 // All that the stream's lock guards.
 class Stream::Recorder {
  public:
-  Recorder(const Context& context, Pipelines& pipelines)
+  Recorder(const Context& context, Pipelines& pipelines, Faults& faults)
       : context(context),
         pipelines(pipelines),
         layout(pipelines.layout()),
         batches(context),
-        faults(context),
+        faults(faults),
         timestamps(context),
+        profile(timestamps),
         waiting(pipelines.thread_count(),
                 context.adapter.capabilities.is_software()
                     ? kMostSoftwareBacklog
@@ -115,13 +118,14 @@ class Stream::Recorder {
   // Makes the next command wait for those that it conflicts with.
   void order(std::span<const Access> accesses) {
     VkCommandBuffer commands = batches.commands();
-    if (hazards.admit(accesses) || always_waits || is_profiling) {
+    if (hazards.admit(accesses) || always_waits || is_timing()) {
       barrier(commands, kStages, kReads | kWrites);
     }
   }
 
   void bind(VkCommandBuffer commands, const Pipeline& pipeline) {
     if (std::exchange(bound_, &pipeline) == &pipeline) return;
+    context.name_pipeline(context.handle, pipeline.handle.get(), pipeline.description.c_str());
     context.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
   }
 
@@ -149,7 +153,7 @@ class Stream::Recorder {
     commands_ = 0;
     work_ = 0;
     batches.submit();
-    faults.collect();
+    if (!is_capturing) faults.collect();
   }
 
   // Makes the next command wait for every one before it.
@@ -170,11 +174,11 @@ class Stream::Recorder {
     work_limit_ = kFirstBatchWork;
   }
 
-  struct ProfiledKernel {
-    KernelTime time;
-    uint32_t start;
-    uint32_t end;
-  };
+  [[nodiscard]] bool is_timing() const { return profile.is_on() && !is_capturing; }
+  uint32_t start_timing() { return is_timing() ? timestamps.record(batches.commands()) : 0; }
+  void end_timing(uint32_t start, KernelTime command) {
+    profile.add(std::move(command), start, timestamps.record(batches.commands()));
+  }
 
   const Context& context;
   Pipelines& pipelines;
@@ -185,15 +189,15 @@ class Stream::Recorder {
   std::mutex mutex;
   std::optional<HeldLaunch> held;
   Batches batches;
-  Faults faults;
+  Faults& faults;
   Timestamps timestamps;
+  Profile profile;
   WaitingLaunches waiting;
   Hazards hazards;
   bool runs_ahead_of_compiler = true;
   std::atomic<bool> is_capturing = false;
-  bool is_profiling = false;
+  bool expects_follower = false;
   bool is_closed = false;
-  std::vector<ProfiledKernel> profile;
 
  private:
   void record(const Launch& launch, const Pipeline& pipeline, uint32_t groups);
@@ -241,7 +245,7 @@ void Stream::Recorder::record(const Launch& launch, const Pipeline& pipeline, ui
   constants.label = is_capturing ? Faults::kReplayLabel : faults.next_label();
   constants.fault_address = faults.address();
   order(launch.accesses_);
-  const uint32_t start = is_profiling ? timestamps.record(batches.commands()) : 0;
+  const uint32_t start = start_timing();
   for (uint32_t first = 0; first < groups; first += step) {
     if (!is_pushed) {
       if (!batches.has_room_for_parameters(parameters.size())) submit();
@@ -255,24 +259,25 @@ void Stream::Recorder::record(const Launch& launch, const Pipeline& pipeline, ui
     constants.first_group = first;
     vk.vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                           static_cast<uint32_t>(pushed), &constants);
+    vk.begin_label(commands, current_operator());
     vk.vkCmdDispatch(commands, count, 1, 1);
-    if (is_profiling && first + count == groups) {
-      profile.push_back({{current_operator(), pipeline.description, 0,
-                          bytes_touched(launch.accesses_), launch.operations_},
-                         start,
-                         timestamps.record(commands)});
+    vk.end_label(commands);
+    if (is_timing() && first + count == groups) {
+      end_timing(start, {current_operator(), pipeline.description, launch.tag_,
+                         bytes_touched(launch.accesses_), launch.operations_});
     }
     account(work * count / groups);
   }
 }
 
 Stream::Stream(const Context& context, Pipelines& pipelines)
-    : recorder_(std::make_unique<Recorder>(context, pipelines)) {}
+    : faults_(std::make_unique<Faults>(context)),
+      recorder_(std::make_unique<Recorder>(context, pipelines, *faults_)) {}
 
 Stream::~Stream() { close(); }
 
 void Stream::dispatch(const Launch& launch, uint32_t groups) {
-  Recorder& recorder = *recorder_;
+  Recorder& recorder = current();
   {
     const auto lock = recorder.enter_for_launch();
     recorder.add(launch, groups);
@@ -280,40 +285,51 @@ void Stream::dispatch(const Launch& launch, uint32_t groups) {
   if (recorder.is_synchronous && !recorder.is_capturing) synchronize();
 }
 
-bool Stream::hold(const Launch& launch, int64_t groups, const Range& result, int kind) {
-  Recorder& recorder = *recorder_;
+bool Stream::hold(const Launch& launch, int64_t groups, const Opening& opening) {
+  Recorder& recorder = current();
   const Adapter& adapter = recorder.context.adapter;
-  // It must stay one dispatch, in the batch that latest() names now. Long work should also start
-  // at once, as the program may be counting on the overlap.
-  const double work = Recorder::work_of(launch);
   if (!recorder.fuses || groups > adapter.capabilities.max_groups ||
-      work > std::min(kMostBatchWork, kMostDispatchWorkPerCore * adapter.capabilities.core_count) /
-                 2 ||
       !HeldLaunch::has_room(launch, 0, adapter.push_constant_bytes)) {
     return false;
   }
   const auto lock = recorder.enter_for_launch();
+  // It must stay one dispatch, in the batch that latest() names now. Long work should also start
+  // at once, as the program may be counting on the overlap.
+  double most_work = kMostDispatchWorkPerCore * adapter.capabilities.core_count;
+  if (!recorder.expects_follower) most_work = std::min(most_work, kMostBatchWork);
+  if (Recorder::work_of(launch) > most_work / 2) return false;
   recorder.batches.commands();
-  recorder.held.emplace(launch, static_cast<uint32_t>(groups), result, kind);
+  recorder.held.emplace(launch, static_cast<uint32_t>(groups), opening);
   return true;
 }
 
-bool Stream::join(const Launch& follower, const Range& result, int kind) {
-  Recorder& recorder = *recorder_;
+bool Stream::join(const Launch& follower, const Opening& opening) {
+  Recorder& recorder = current();
   const std::scoped_lock lock(recorder.mutex);
+  recorder.expects_follower = false;
   return recorder.held &&
-         recorder.held->join(follower, result, kind, recorder.context.adapter.push_constant_bytes);
+         recorder.held->join(follower, opening, recorder.context.adapter.push_constant_bytes);
+}
+
+void Stream::expect_follower() {
+  Recorder& recorder = current();
+  const std::scoped_lock lock(recorder.mutex);
+  recorder.expects_follower = true;
 }
 
 Ticket Stream::copy(const Location& to, const Range& written, const Location& from,
                     const Range& read) {
-  Recorder& recorder = *recorder_;
+  Recorder& recorder = current();
   const VkBufferCopy region{from.offset, to.offset, read.end - read.begin};
   const auto lock = recorder.enter();
   recorder.refuse_in_capture("copy to or from the host");
   recorder.order(std::array{Access{written, true}, Access{read, false}});
+  const uint32_t start = recorder.start_timing();
   recorder.context.vkCmdCopyBuffer(recorder.batches.commands(), from.buffer->handle.get(),
                                    to.buffer->handle.get(), 1, &region);
+  if (recorder.is_timing()) {
+    recorder.end_timing(start, {current_operator(), KernelTime::kCopy, launch_tag(), region.size});
+  }
   const Ticket ticket = latest();
   recorder.account(static_cast<double>(region.size) * kCopyCostPerByte);
   return ticket;
@@ -342,7 +358,7 @@ void Stream::wait(Ticket ticket) {
 }
 
 void Stream::synchronize(Ticket ticket) {
-  recorder_->refuse_in_capture("wait for the device");
+  current().refuse_in_capture("wait for the device");
   wait(ticket);
   std::unique_lock lock(recorder_->mutex);
   std::optional<Fault> fault = recorder_->faults.take();
@@ -361,13 +377,16 @@ void Stream::set_runs_ahead_of_compiler(bool runs_ahead) {
   recorder_->runs_ahead_of_compiler = runs_ahead;
 }
 
-void Stream::begin_capture(Recording& recording) {
-  Recorder& recorder = *recorder_;
-  const auto lock = recorder.enter();
-  recorder.refuse_in_capture("begin a capture");
-  if (recorder.is_profiling) {
-    raise(ErrorKind::Runtime, "A graph cannot be captured while kernels are being timed.");
+void Stream::begin_capture(Recording& recording, bool is_private) {
+  const auto lock = recorder_->enter();
+  recorder_->refuse_in_capture("begin a capture");
+  if (private_recorder_) private_recorder_->refuse_in_capture("begin a capture");
+  if (is_private) {
+    private_recorder_ =
+        std::make_unique<Recorder>(recorder_->context, recorder_->pipelines, *faults_);
+    private_thread_ = std::this_thread::get_id();
   }
+  Recorder& recorder = current();
   recorder.submit();
   recorder.batches.capture_into(&recording);
   recorder.is_capturing = true;
@@ -375,38 +394,48 @@ void Stream::begin_capture(Recording& recording) {
 }
 
 void Stream::end_capture() {
-  Recorder& recorder = *recorder_;
+  Recorder& recorder = current();
   std::exception_ptr failure;
   try {
     const auto lock = recorder.enter();
   } catch (...) {
     failure = std::current_exception();
   }
-  const std::scoped_lock lock(recorder.mutex);
+  const std::scoped_lock lock(recorder_->mutex);
+  std::unique_ptr<Recorder> finished;
+  if (&recorder != recorder_.get()) {
+    private_thread_ = std::thread::id();
+    finished = std::move(private_recorder_);
+  }
   recorder.order_all();
   recorder.submit();
   recorder.batches.capture_into(nullptr);
   recorder.is_capturing = false;
   // What ran before the capture is unknown to the hazards now.
-  recorder.order_all();
+  if (!finished) recorder.order_all();
   if (failure) std::rethrow_exception(failure);
 }
 
-bool Stream::is_capturing() const { return recorder_->is_capturing; }
+bool Stream::is_capturing() const { return current().is_capturing; }
 
 // A recording begins and ends with a barrier.
 Ticket Stream::replay(const Recording& recording) {
-  Recorder& recorder = *recorder_;
+  Recorder& recorder = current();
   const auto lock = recorder.enter();
   recorder.refuse_in_capture("replay a graph");
   if (recorder.is_closed) return latest();
+  const uint32_t start = recorder.start_timing();
   recorder.submit();
   recorder.batches.replay(recording);
   recorder.hazards.clear();
-  return latest();
+  const Ticket ticket = latest();
+  if (recorder.is_timing())
+    recorder.end_timing(start, {"graph", KernelTime::kReplay, launch_tag()});
+  return ticket;
 }
 
 Timestamp Stream::record_timestamp() {
+  current().refuse_in_capture("record a timed event");
   const auto lock = recorder_->enter();
   recorder_->refuse_in_capture("record a timed event");
   const uint32_t slot = recorder_->timestamps.record(recorder_->batches.commands());
@@ -425,26 +454,34 @@ void Stream::release(const Timestamp& timestamp) noexcept {
   recorder_->timestamps.release(timestamp.slot);
 }
 
-void Stream::start_profile() {
-  const auto lock = recorder_->enter();
+ProfileMark Stream::mark_profile() {
+  current().refuse_in_capture("time kernels");
+  auto lock = recorder_->enter();
   recorder_->refuse_in_capture("time kernels");
-  recorder_->is_profiling = true;
+  const uint32_t slot = recorder_->timestamps.record(recorder_->batches.commands());
+  const size_t commands = recorder_->profile.size();
+  const Ticket ticket = latest();
+  lock.unlock();
+  wait(ticket);
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  return {slot, now.count(), commands};
 }
 
-std::vector<KernelTime> Stream::stop_profile() {
-  auto lock = recorder_->enter();
-  recorder_->is_profiling = false;
-  auto profile = std::exchange(recorder_->profile, {});
-  lock.unlock();
-  wait(latest());
-  lock.lock();
-  std::vector<KernelTime> times;
-  for (auto& [time, start, end] : profile) {
-    time.milliseconds = recorder_->timestamps.milliseconds_between(start, end);
-    times.push_back(std::move(time));
-    recorder_->timestamps.release(start);
-    recorder_->timestamps.release(end);
-  }
+ProfileMark Stream::start_profile() {
+  ProfileMark mark = mark_profile();
+  const std::scoped_lock lock(recorder_->mutex);
+  recorder_->profile.add_listener();
+  mark.commands = recorder_->profile.size();
+  return mark;
+}
+
+std::vector<KernelTime> Stream::stop_profile(const ProfileMark& start) {
+  const ProfileMark end = mark_profile();
+  const std::scoped_lock lock(recorder_->mutex);
+  std::vector<KernelTime> times = recorder_->profile.between(start, end);
+  recorder_->timestamps.release(start.slot);
+  recorder_->timestamps.release(end.slot);
+  recorder_->profile.remove_listener();
   return times;
 }
 

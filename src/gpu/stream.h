@@ -1,9 +1,11 @@
 // The ordered commands of one device.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "gpu/address.h"
@@ -11,8 +13,10 @@
 namespace hekla::gpu {
 
 class Context;
+class Faults;
 class Launch;
 class Pipelines;
+struct Opening;
 struct Recording;
 
 // Names a batch of commands. Tickets rise, and zero is always done.
@@ -24,11 +28,24 @@ struct Timestamp {
 };
 
 struct KernelTime {
+  // What `kernel` is for the commands that are no kernels.
+  static constexpr const char* kCopy = "copy";
+  static constexpr const char* kReplay = "replay";
+
   const char* operator_name;
   std::string kernel;
-  double milliseconds;
-  uint64_t bytes;
-  double operations;
+  uint64_t tag = 0;
+  uint64_t bytes = 0;
+  double operations = 0;
+  double milliseconds = 0;
+  int64_t start_nanoseconds = 0;  // On the system clock.
+};
+
+// A moment on both the device's clock and the system's, and the count of commands timed by then.
+struct ProfileMark {
+  uint32_t slot;
+  int64_t host_nanoseconds;
+  size_t commands;
 };
 
 // Commands take effect as if run one by one, in the order recorded; those that touch different
@@ -42,8 +59,10 @@ class Stream {
 
   void dispatch(const Launch& launch, uint32_t groups);
   // See Launch::dispatch_open and Launch::follow. Each returns false if it has done nothing.
-  bool hold(const Launch& launch, int64_t groups, const Range& result, int kind);
-  bool join(const Launch& follower, const Range& result, int kind);
+  bool hold(const Launch& launch, int64_t groups, const Opening& opening);
+  bool join(const Launch& follower, const Opening& opening);
+  // Until the next `join`, even long work is held, since a follower is known to come.
+  void expect_follower();
   Ticket copy(const Location& to, const Range& written, const Location& from, const Range& read);
 
   // Covers every command recorded so far.
@@ -61,8 +80,9 @@ class Stream {
   void set_runs_ahead_of_compiler(bool runs_ahead);
 
   // Between these, launches from every thread are kept in `recording` and do not run. Copies,
-  // timestamps and synchronize() raise.
-  void begin_capture(Recording& recording);
+  // timestamps and synchronize() raise. A private capture concerns only the thread that makes both
+  // calls, and other threads go on as usual.
+  void begin_capture(Recording& recording, bool is_private);
   void end_capture();
   [[nodiscard]] bool is_capturing() const;
   Ticket replay(const Recording& recording);
@@ -71,16 +91,28 @@ class Stream {
   double milliseconds_between(const Timestamp& first, const Timestamp& second);
   void release(const Timestamp& timestamp) noexcept;
 
-  // Between these, kernels run one at a time and each is timed.
-  void start_profile();
-  std::vector<KernelTime> stop_profile();
+  // Between these, commands run one at a time and each is timed. Both wait for the device.
+  ProfileMark start_profile();
+  std::vector<KernelTime> stop_profile(const ProfileMark& start);
 
   // Finishes submitted work at exit. Nothing more reaches the device afterwards.
   void close() noexcept;
 
  private:
   class Recorder;
+
+  // The one that takes this thread's commands.
+  [[nodiscard]] Recorder& current() const {
+    const bool is_private =
+        private_thread_.load(std::memory_order_relaxed) == std::this_thread::get_id();
+    return is_private ? *private_recorder_ : *recorder_;
+  }
+  ProfileMark mark_profile();
+
+  std::unique_ptr<Faults> faults_;
   std::unique_ptr<Recorder> recorder_;
+  std::unique_ptr<Recorder> private_recorder_;
+  std::atomic<std::thread::id> private_thread_;
 };
 
 }  // namespace hekla::gpu

@@ -4,6 +4,7 @@
 
 #include "gpu/error.h"
 #include "gpu/platform.h"
+#include "gpu/settings.h"
 
 namespace hekla::gpu {
 namespace {
@@ -38,20 +39,26 @@ Instance::Instance()
   auto HEKLA_LOAD(vkEnumerateInstanceExtensionProperties);
   auto HEKLA_LOAD(vkCreateInstance);
 
-  // Without this the loader hides drivers such as MoltenVK.
-  const char* portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pEngineName = "Hekla",
                                       .apiVersion = VK_API_VERSION_1_3};
   VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                             .pApplicationInfo = &application};
+  std::vector<const char*> extensions;
   for (const auto& extension : enumerate<VkExtensionProperties>(
            [&](auto... list) { vkEnumerateInstanceExtensionProperties(nullptr, list...); })) {
-    if (std::string_view(extension.extensionName) != portability) continue;
-    info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
-    info.enabledExtensionCount = 1;
-    info.ppEnabledExtensionNames = &portability;
+    const std::string_view name = extension.extensionName;
+    if (name == VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME) {
+      // Without this the loader hides drivers such as MoltenVK.
+      info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+      extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+    } else if (name == VK_EXT_DEBUG_UTILS_EXTENSION_NAME && settings().labels) {
+      has_labels = true;
+      extensions.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+    }
   }
+  info.enabledExtensionCount = static_cast<uint32_t>(extensions.size());
+  info.ppEnabledExtensionNames = extensions.data();
   const VkResult result = vkCreateInstance(&info, nullptr, &handle);
   if (result == VK_ERROR_INCOMPATIBLE_DRIVER) {
     raise(ErrorKind::Runtime, "Hekla found no Vulkan driver. ", kDriverRemedy);
@@ -74,6 +81,19 @@ void DeviceFunctions::load(const Instance& instance, VkDevice device) {
   name = reinterpret_cast<PFN_##name>(instance.vkGetDeviceProcAddr(device, #name));
   HEKLA_DEVICE_FUNCTIONS(HEKLA_LOAD)
 #undef HEKLA_LOAD
+  if (!instance.has_labels) return;
+#define HEKLA_LOAD(name) \
+  name = reinterpret_cast<PFN_##name>(instance.vkGetInstanceProcAddr(instance.handle, #name));
+  HEKLA_LABEL_FUNCTIONS(HEKLA_LOAD)
+#undef HEKLA_LOAD
+}
+
+void DeviceFunctions::name_pipeline(VkDevice device, VkPipeline pipeline, const char* name) const {
+  if (vkSetDebugUtilsObjectNameEXT == nullptr) return;
+  const VkDebugUtilsObjectNameInfoEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+                                           nullptr, VK_OBJECT_TYPE_PIPELINE,
+                                           reinterpret_cast<uint64_t>(pipeline), name};
+  vkSetDebugUtilsObjectNameEXT(device, &info);
 }
 
 void raise_failure(VkResult result, const char* action) {

@@ -61,6 +61,12 @@
   F(vkResetCommandPool)            \
   F(vkWaitSemaphores)
 
+// Null unless HEKLA_LABELS is set and the loader has the extension.
+#define HEKLA_LABEL_FUNCTIONS(F)  \
+  F(vkCmdBeginDebugUtilsLabelEXT) \
+  F(vkCmdEndDebugUtilsLabelEXT)   \
+  F(vkSetDebugUtilsObjectNameEXT)
+
 #define HEKLA_DECLARE_FUNCTION(name) PFN_##name name = nullptr;
 
 namespace hekla::gpu {
@@ -76,12 +82,25 @@ class Instance {
   VkInstance handle = VK_NULL_HANDLE;
   PFN_vkGetInstanceProcAddr vkGetInstanceProcAddr = nullptr;
   HEKLA_INSTANCE_FUNCTIONS(HEKLA_DECLARE_FUNCTION)
+  bool has_labels = false;
 };
 
 struct DeviceFunctions {
   HEKLA_DEVICE_FUNCTIONS(HEKLA_DECLARE_FUNCTION)
+  HEKLA_LABEL_FUNCTIONS(HEKLA_DECLARE_FUNCTION)
 
   void load(const Instance& instance, VkDevice device);
+
+  // For vendors' tools.
+  void begin_label(VkCommandBuffer commands, const char* name) const {
+    if (vkCmdBeginDebugUtilsLabelEXT == nullptr) return;
+    const VkDebugUtilsLabelEXT label{VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, nullptr, name};
+    vkCmdBeginDebugUtilsLabelEXT(commands, &label);
+  }
+  void end_label(VkCommandBuffer commands) const {
+    if (vkCmdEndDebugUtilsLabelEXT != nullptr) vkCmdEndDebugUtilsLabelEXT(commands);
+  }
+  void name_pipeline(VkDevice device, VkPipeline pipeline, const char* name) const;
 };
 
 [[noreturn]] void raise_failure(VkResult result, const char* action);

@@ -8,8 +8,10 @@ from hekla_cli.bench.table import MODEL_GROUPS
 FORMATS = (".svg", ".png", ".pdf")
 SERIES = (
     ("hekla", "Hekla", "#d1495b"),
+    ("compiled", "Hekla compiled", "#7b2d43"),
     ("portable", "Hekla without matrix units", "#edae49"),
     ("best", "CUDA with channels last and graphs", "#00798c"),
+    ("rival_compiled", "CUDA compiled", "#8fc0c9"),
 )
 
 
@@ -51,7 +53,7 @@ def draw(report: dict[str, Any], path: Path) -> bool:
     axes.invert_yaxis()
     axes.set_xlabel(f"Time over eager {report['reference']['device'].upper()}'s; left is faster")
     axes.set_title(report["hekla"]["name"])
-    figure.legend(loc="outside lower center", ncols=len(series), frameon=False, fontsize=9)
+    figure.legend(loc="outside lower center", ncols=min(len(series), 3), frameon=False, fontsize=9)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "hekla"}):
         figure.savefig(path, dpi=150, metadata={"Date": None} if path.suffix == ".svg" else None)
     return True

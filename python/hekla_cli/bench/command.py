@@ -41,9 +41,13 @@ def make_parser() -> argparse.ArgumentParser:
     add("--channels-last", action="store_true", help="use that memory format on both sides")
     add("--portable", action="store_true", help="also time models without the matrix units")
     add("--best", action="store_true", help="also time models on CUDA, channels last and as graphs")
+    add(
+        "--compile", action="store_true", help="also time models under torch.compile, on both sides"
+    )
+    add("--replay", action="store_true", help='also time models on Hekla in "reduce-overhead" mode')
     add("--chart", type=Path, metavar="FILE", help="draw the models' times; needs matplotlib")
     add("--from", type=Path, metavar="FILE", dest="source", help="read a --json file; run nothing")
-    add("--cold", action="store_true", help="start Hekla with an empty kernel cache")
+    add("--cold", action="store_true", help="start with empty caches of kernels")
     add(
         "--kernels",
         type=int,
@@ -73,8 +77,9 @@ def start_sides(
 ) -> dict[str, Side]:
     if options.cold:
         cache = stack.enter_context(tempfile.TemporaryDirectory())
-        environment = {**environment, "HEKLA_CACHE_DIR": cache}
-    wanted = {
+        caches = ("HEKLA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
+        environment = {**environment, **{name: os.path.join(cache, name) for name in caches}}
+    wanted: dict[str, tuple[Any, ...]] = {
         "hekla": ("hekla", "hekla", environment),
         "reference": (options.beside or "rival", options.beside or "auto", environment),
     }
@@ -87,6 +92,11 @@ def start_sides(
         )
     if options.best:
         wanted["best"] = ("cuda at its best", "cuda", environment)
+    if options.compile:
+        wanted["compiled"] = ("hekla compiled", "hekla", environment, "default")
+        wanted["rival_compiled"] = ("the rival compiled", *wanted["reference"][1:], "default")
+    if options.replay:
+        wanted["replayed"] = ("hekla replayed", "hekla", environment, "reduce-overhead")
     return {role: stack.enter_context(closing(Side(*each))) for role, each in wanted.items()}
 
 
@@ -94,7 +104,7 @@ def run_case(name: str, sides: dict[str, Side], method: Method, profiles: bool) 
     try:
         case = measure(name, sides, method)
         if profiles and "skipped" not in case:
-            case |= sides["hekla"].ask("profile")
+            case |= sides.get("compiled", sides["hekla"]).ask("profile")
         ask_together(dict.fromkeys(sides.values(), ("release",)))
     except SideError as error:
         case = {"name": name, "passed": False, "failure": str(error)}

@@ -43,6 +43,8 @@ def transcription(setting: Setting) -> Work:
     )
     model = setting.place(transformers.WhisperForConditionalGeneration(config), torch.float16)
     model.eval()
+    for part in (model, model.get_encoder()):  # generate() calls them in turn
+        part.forward = setting.compiled(part.forward)
     features = setting.random(1, config.num_mel_bins, 100 * seconds, dtype=torch.float16)
     tokens = torch.randint(ORDINARY_TOKENS, (1, 4)).to(setting.device)
 
@@ -65,7 +67,9 @@ def gpt2(setting: Setting, dtype: torch.dtype) -> Any:
     width, layers = setting.pick((64, 2), (768, 12), (768, 12))
     dropout = {f"{place}_pdrop": 0.0 for place in ("embd", "attn", "resid")}
     config = transformers.GPT2Config(n_embd=width, n_layer=layers, n_head=width // 64, **dropout)
-    return setting.place(transformers.GPT2LMHeadModel(config), dtype).eval()
+    model = setting.place(transformers.GPT2LMHeadModel(config), dtype).eval()
+    model.forward = setting.compiled(model.forward)
+    return model
 
 
 def text_prefill(setting: Setting) -> Work:
@@ -109,7 +113,7 @@ def video_denoising(setting: Setting) -> Work:
         model = diffusers.UNetSpatioTemporalConditionModel(
             **setting.pick(narrow, published, published)
         )
-    setting.materialise(model, torch.float16).eval()
+    model = setting.compiled(setting.materialise(model, torch.float16).eval())
     batch = 2  # guidance runs each step with and without the picture
     latents = setting.random(batch * frames, 8, height // 8, width // 8, dtype=torch.float16)
     latents = latents.unflatten(0, (batch, frames))

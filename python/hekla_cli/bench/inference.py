@@ -19,11 +19,12 @@ def detection(setting: Setting, batches: tuple[int, int, int]) -> Work:
     decoder = networks.BoxDecoder(size).to(setting.device, setting.computes_in(torch.float16))
     pictures = setting.random(batch, 3, size, size, dtype=torch.float16)
 
-    @torch.inference_mode()
-    def run() -> list[Tensor]:
+    @setting.compiled
+    def detect(pictures: Tensor) -> list[Tensor]:
         maps = model(pictures)
         return [decoder(maps), *maps]
 
+    run = torch.inference_mode()(lambda: detect(pictures))
     return Work(f"float16, batch {batch}, {size}², width {width}", run, TOLERANCE)
 
 
@@ -58,7 +59,7 @@ def classification(
             nn.init.kaiming_uniform_(layer.weight, nonlinearity="relu")
         elif isinstance(layer, nn.Linear):
             nn.init.kaiming_uniform_(layer.weight, nonlinearity="linear")
-    setting.place(model, dtype)
+    model = setting.compiled(setting.place(model, dtype))
     pictures = setting.random(batch, 3, size, size, dtype=dtype)
     run = torch.inference_mode()(lambda: [model(pictures)])
     return Work(f"{name_of(dtype)}, batch {batch}, {size}²", run, TOLERANCE)

@@ -43,16 +43,23 @@ def warm_up(side: Side, round_seconds: float) -> int:
     return math.ceil(round_seconds / seconds)
 
 
+def first_calls(sides: Sequence[Side]) -> dict[Side, Any]:
+    return {side: side.ask("first_call") for side in sides}
+
+
 def measure(case: str, sides: Mapping[str, Side], method: Method) -> dict[str, Any]:
-    """`sides` has "hekla" and "reference", and may have "portable" and "best"."""
+    """`sides` has "hekla" and "reference", and may have those of table.COMPARISONS."""
     hekla, reference, best = sides["hekla"], sides["reference"], sides.get("best")
     order = list(sides.values())
     work = ask_together(
-        {side: ("build", case, method.size, method.channels_last or side is best) for side in order}
+        {
+            side: ("build", case, method.size, method.channels_last or side is best, side.mode)
+            for side in order
+        }
     )[hekla]
     if "skipped" in work:
         return {"name": case, **work}
-    first = {side: side.ask("first_call") for side in order}
+    first = first_calls(order)
     is_replayed = best is not None and best.ask("capture")
     calls = {side: warm_up(side, method.round_seconds) for side in order}
     times: dict[Side, list[float]] = {side: [] for side in order}
@@ -60,9 +67,12 @@ def measure(case: str, sides: Mapping[str, Side], method: Method) -> dict[str, A
         for side in order:
             times[side].append(side.ask("time", calls[side]) / work["operations"])
         order.reverse()
-    errors = {
-        side: relative_error(first[side]["samples"], first[reference]["samples"]) for side in order
-    }
+    usage = {side: side.ask("usage") for side in order}
+    expected = first[reference]["samples"]
+    errors = {side: relative_error(first[side]["samples"], expected) for side in order}
+    for side in order:
+        if last := side.ask("last_call"):
+            errors[side] = max(errors[side], relative_error(last, expected[: len(last)]))
 
     def figures(side: Side) -> dict[str, Any]:
         return {
@@ -70,11 +80,11 @@ def measure(case: str, sides: Mapping[str, Side], method: Method) -> dict[str, A
             "round_seconds": times[side],
             "calls_per_round": calls[side],
             "first_call_seconds": first[side]["first_call_seconds"],
-            **side.ask("usage"),
+            **usage[side],
             **({"is_replayed": is_replayed} if side is best else {}),
         }
 
-    error = max(errors[side] for side in order if side is not best)
+    error = max(errors[side] for side in order if side.device == "hekla")
     return {
         "name": case,
         **{key: work[key] for key in ("description", "flops", "moved_bytes", "tolerance")},

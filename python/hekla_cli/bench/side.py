@@ -19,7 +19,10 @@ class SideError(RuntimeError):
 class Side:
     """A worker process. `ask` calls a method of `worker.Worker` in it."""
 
-    def __init__(self, label: str, device: str, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, label: str, device: str, environment: Mapping[str, str], mode: str | None = None
+    ) -> None:
+        self.mode = mode  # of torch.compile, which None leaves out
         self.label = label
         self.device = device
         self._environment = environment

@@ -6,6 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 MODEL_GROUPS = ("inference", "training", "generation")
+# The further rows of a case: each one's label, and the two sides that it compares.
+COMPARISONS = (
+    ("portable path", "portable", "reference"),
+    ("rival at its best", "hekla", "best"),
+    ("compiled", "compiled", "reference"),
+    ("both compiled", "compiled", "rival_compiled"),
+    ("replayed", "replayed", "reference"),
+    ("both replayed", "replayed", "best"),
+)
 WIDTHS = (19, 15, 15, 6, 13, 13, 17, 12, 0)
 
 
@@ -51,13 +60,21 @@ def heading(hekla: dict[str, Any], reference: dict[str, Any]) -> str:
     return "\n".join([*sides, legend, "", line("case", "hekla", rival, *columns)])
 
 
+def costs(sides: Sequence[dict[str, Any]]) -> tuple[str, str]:
+    """The sides' peak memory, and the times of their first calls."""
+    peaks = [side.get("peak_bytes") for side in sides]
+    return (
+        " / ".join("-" if peak is None else f"{peak / 2**20:.0f}" for peak in peaks),
+        " / ".join(duration(side["first_call_seconds"]) for side in sides if "peak_bytes" in side),
+    )
+
+
 def row(case: dict[str, Any]) -> str:
     if "failure" in case:
         return f"{case['name']:{WIDTHS[0]}}  FAILED on {case['failure']}"
     if "skipped" in case:
         return f"{case['name']:{WIDTHS[0]}}  skipped: {case['skipped']}"
     sides = (case["hekla"], case["reference"])
-    peaks = [side.get("peak_bytes") for side in sides]
     error = "NaN" if case["relative_error"] is None else f"{case['relative_error']:.0e}"
     lines = [
         line(
@@ -65,21 +82,18 @@ def row(case: dict[str, Any]) -> str:
             *map(median_with_spread, sides),
             f"{case['time_ratio']:.2f}",
             rate(case.get("flops", 0), case.get("moved_bytes", 0), sides[0]["median_seconds"]),
-            " / ".join("-" if peak is None else f"{peak / 2**20:.0f}" for peak in peaks),
-            " / ".join(
-                duration(side["first_call_seconds"]) for side in sides if "peak_bytes" in side
-            ),
+            *costs(sides),
             f"{error} {'ok' if case['passed'] else 'WRONG'}",
             case["description"],
         )
     ]
-    for label, ours, theirs in (
-        ("  portable path", case.get("portable"), case["reference"]),
-        ("  rival at its best", case["hekla"], case.get("best")),
-    ):
-        if ours and theirs:
-            ratio = f"{ours['median_seconds'] / theirs['median_seconds']:.2f}"
-            lines.append(line(label, median_with_spread(ours), median_with_spread(theirs), ratio))
+    for label, *roles in COMPARISONS:
+        if all(role in case for role in roles):
+            pair = [case[role] for role in roles]
+            ratio = f"{pair[0]['median_seconds'] / pair[1]['median_seconds']:.2f}"
+            lines.append(
+                line(f"  {label}", *map(median_with_spread, pair), ratio, "", *costs(pair))
+            )
     if fallbacks := case["hekla"].get("cpu_fallbacks"):
         lines.append(f"  ran on the CPU: {', '.join(fallbacks)}")
     return "\n".join(lines)
@@ -92,8 +106,15 @@ def summary(cases: Sequence[dict[str, Any]]) -> str:
         if "time_ratio" in case and case.get("group", "start") != "start":
             groups[case["group"]].append(case)
     models = [case for group in MODEL_GROUPS for case in groups.get(group, [])]
+    groups["all models"] = models
+    for label, ours, theirs in COMPARISONS:
+        groups[label] = [
+            {**case, "time_ratio": case[ours]["median_seconds"] / case[theirs]["median_seconds"]}
+            for case in models
+            if ours in case and theirs in case
+        ]
     lines = []
-    for group, members in {**groups, "all models": models}.items():
+    for group, members in groups.items():
         if len(members) > 1:
             mean = statistics.geometric_mean(case["time_ratio"] for case in members)
             worst = max(members, key=lambda case: case["time_ratio"])
@@ -112,7 +133,8 @@ def kernels(case: dict[str, Any], limit: int) -> str:
         figures = {key: launch[key] for key in ("milliseconds", "bytes", "operations")}
         totals[f"{launch['operator']}  {launch['kernel']}"].update(figures, launches=1)
     whole = sum(launch["milliseconds"] for launch in launches)
-    host_share = case["host_seconds"] / (case["hekla"]["median_seconds"] * case["operations"])
+    profiled = case.get("compiled", case["hekla"])
+    host_share = case["host_seconds"] / (profiled["median_seconds"] * case["operations"])
     lines = [
         f"  launches: {len(launches)}, which take {duration(whole / 1e3)} when timed alone; "
         f"the host is done after {duration(case['host_seconds'])}, {host_share:.0%} of a call"

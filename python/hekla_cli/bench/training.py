@@ -39,12 +39,13 @@ def training_step(
         gradients = [p.grad for p in model.parameters() if p.grad is not None]
         return [torch.stack([gradient.norm() for gradient in gradients])]
 
-    return Work(f"{precision}, {description}", run, 0.1, finish=update, audit=gradient_norms)
+    description = f"{precision}, {description}"
+    return Work(description, run, 0.1, finish=update, is_repeatable=False, audit=gradient_norms)
 
 
 def detector(setting: Setting) -> Work:
     batch, width, size = setting.pick((2, 8, 96), (4, 32, 320), (16, 32, 640))
-    model = setting.place(networks.Detector(width, folded=False))
+    model = setting.compiled(setting.place(networks.Detector(width, folded=False)))
     pictures = setting.random(batch, 3, size, size)
     grids = [size // stride for stride in model.STRIDES]
     targets = [torch.rand(batch, model.ANCHORS, n, n).to(setting.device) for n in grids]
@@ -65,7 +66,7 @@ def detector(setting: Setting) -> Work:
 
 def resnet50(setting: Setting) -> Work:
     batch, width, size = setting.pick((4, 4, 64), (8, 64, 224), (64, 64, 224))
-    model = setting.place(networks.resnet50(width, classes=1000))
+    model = setting.compiled(setting.place(networks.resnet50(width, classes=1000)))
     pictures = setting.random(batch, 3, size, size)
     labels = torch.randint(1000, (batch,)).to(setting.device)
     return training_step(
@@ -79,7 +80,7 @@ def resnet50(setting: Setting) -> Work:
 
 def unet3d(setting: Setting) -> Work:
     width, size = setting.pick((4, 16), (16, 48), (32, 96))
-    model = setting.place(networks.UNet3d(width, classes=4))
+    model = setting.compiled(setting.place(networks.UNet3d(width, classes=4)))
     volumes = setting.random(2, 1, size, size, size)
     labels = torch.randint(4, (2, size, size, size)).to(setting.device)
     return training_step(
@@ -106,7 +107,7 @@ def gpt2(setting: Setting) -> Work:
 
 def lstm(setting: Setting) -> Work:
     steps, batch, width = setting.pick((4, 4, 16), (64, 32, 256), (128, 64, 512))
-    model = setting.place(nn.LSTM(width, width, num_layers=2))
+    model = setting.compiled(setting.place(nn.LSTM(width, width, num_layers=2)))
     inputs, targets = setting.random(steps, batch, width), setting.random(steps, batch, width)
     return training_step(
         setting,

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
 
 T = TypeVar("T")
+CallableT = TypeVar("CallableT", bound=Callable[..., Any])
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 # Large inputs repeat this many random numbers. It is prime, so no two rows are alike.
@@ -25,6 +26,12 @@ class Setting:
     device: str
     size: str
     channels_last: bool
+    compile_mode: str | None = None
+
+    def compiled(self, model: CallableT) -> CallableT:
+        if self.compile_mode is None:
+            return model
+        return cast(CallableT, torch.compile(model, mode=self.compile_mode))
 
     def pick(self, small: T, medium: T, full: T) -> T:
         return {"small": small, "medium": medium, "full": full}[self.size]
@@ -78,6 +85,7 @@ class Work:
     moved_bytes: int = 0
     finish: Callable[[], None] = lambda: None  # the part that may wait for the device
     is_replayable: bool = True  # whether a CUDA graph can hold `run`
+    is_repeatable: bool = True  # whether every call gives the same results
     # Results that are checked after the first call, but too costly to compute in every call.
     audit: Callable[[], Sequence[Tensor]] = tuple
 

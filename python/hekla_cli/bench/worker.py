@@ -29,6 +29,7 @@ class Worker:
 
     _work: Work
     _bytes_before = 0
+    _is_compiled = False
 
     def groups(self) -> dict[str, list[str]]:
         return {group: list(cases) for group, cases in GROUPS.items()}
@@ -57,12 +58,13 @@ class Worker:
             "start_seconds": time.perf_counter() - started,
         }
 
-    def build(self, case: str, size: str, channels_last: bool) -> dict[str, Any]:
+    def build(self, case: str, size: str, channels_last: bool, mode: str | None) -> dict[str, Any]:
+        self._is_compiled = mode is not None
         self._bytes_before = self._memory("memory_allocated")
         self._fallbacks_before = self._fallbacks()
         torch.manual_seed(0)
         try:
-            work = self._work = CASES[case](Setting(self._device, size, channels_last))
+            work = self._work = CASES[case](Setting(self._device, size, channels_last, mode))
         except ModuleNotFoundError as error:
             return {"skipped": f"it needs the package {error.name}"}
         self._module.synchronize()
@@ -77,6 +79,10 @@ class Worker:
             "first_call_seconds": time.perf_counter() - started,
             "samples": [sample(result) for result in (*results, *self._work.audit())],
         }
+
+    def last_call(self) -> list[list[float]] | None:
+        """Only a later call shows what a replay computes."""
+        return [sample(result) for result in self._work()] if self._work.is_repeatable else None
 
     def capture(self) -> bool:
         """From now on, replay the work as a CUDA graph. Returns whether it allows that."""
@@ -129,6 +135,8 @@ class Worker:
     def release(self) -> None:
         vars(self).pop("_work", None)
         vars(self).pop("_captured", None)
+        if self._is_compiled:
+            torch.compiler.reset()
         if self._memory("memory_allocated") != self._bytes_before:
             gc.collect()
         self._memory("empty_cache")

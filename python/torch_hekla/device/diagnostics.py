@@ -41,8 +41,8 @@ def profile_kernels(device: DeviceLike = None) -> Iterator[list[KernelTime]]:
     """Times each kernel of the block alone. The list is filled when the block ends."""
     index = index_of(device)
     kernels: list[KernelTime] = []
-    control.start_profile(index)
+    start = control.start_profile(index)
     try:
         yield kernels
     finally:
-        kernels += [KernelTime(**fields) for fields in control.stop_profile(index)]
+        kernels += [KernelTime(**fields) for fields in control.stop_profile(index, start)]

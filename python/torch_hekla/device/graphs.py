@@ -34,6 +34,10 @@ class Graph:
         self, pool: PoolHandle | None = None, capture_error_mode: str = "global"
     ) -> None:
         """From here on, all work on the current device is recorded and does not run."""
+        self._begin(pool, is_private=False)
+
+    def _begin(self, pool: PoolHandle | None, is_private: bool) -> None:
+        """A private capture leaves other threads' work alone, autograd's included."""
         if self._captured:
             raise RuntimeError("This graph already holds a capture. Call reset(), or make another.")
         if pool is None:
@@ -43,7 +47,7 @@ class Graph:
                 f"pool must come from graph_pool_handle() or Graph.pool(), not {pool!r}"
             )
         devices.init()
-        number = control.begin_capture(devices.current_device(), pool[1])
+        number = control.begin_capture(devices.current_device(), pool[1], is_private)
         self._captured = number, pool, weakref.finalize(self, control.release_graph, number)
 
     def capture_end(self) -> None:

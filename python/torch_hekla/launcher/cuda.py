@@ -42,7 +42,9 @@ class LegacyTensorType(type):
 
 def get_device_properties(device: Any = None) -> SimpleNamespace:
     major, minor = CAPABILITY
-    return SimpleNamespace(**vars(hekla.get_device_properties(device)), major=major, minor=minor)
+    own = hekla.get_device_properties(device)
+    # Where PyTorch was built without CUDA, Inductor takes the device for ROCm's.
+    return SimpleNamespace(**vars(own), major=major, minor=minor, gcnArchName=own.name)
 
 
 def get_device_capability(device: Any = None) -> tuple[int, int]:

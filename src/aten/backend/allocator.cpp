@@ -24,9 +24,23 @@ void copy_bytes(void* destination, const void* source, size_t count) {
   kernels::copy(view(destination), view(source));
 }
 
+void report_to_profiler(gpu::Device& device, gpu::Address address, int64_t change) {
+  const gpu::MemoryStatistics totals = device.allocator().statistics();
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it only names the block.
+  c10::reportMemoryUsageToProfiler(
+      reinterpret_cast<void*>(address), change, totals.allocated_bytes[0].current,
+      totals.reserved_bytes[0].current,
+      {c10::DeviceType::PrivateUse1, static_cast<c10::DeviceIndex>(device.index())});
+}
+
 void free_block(void* context) {
   auto* block = static_cast<gpu::Allocator::Block*>(context);
-  gpu::device_if_open(gpu::device_of(block->address))->allocator().free(block);
+  const gpu::Address address = block->address;
+  const auto bytes = static_cast<int64_t>(block->bytes);
+  gpu::Device& device = *gpu::device_if_open(gpu::device_of(address));
+  device.allocator().free(block);
+  if (c10::memoryProfilingEnabled() && !gpu::is_forked_child())
+    report_to_profiler(device, address, -bytes);
 }
 
 c10::CachingAllocator::StatArray translate(const gpu::MemoryStatistics::Gauges& gauges) {
@@ -44,6 +58,9 @@ class DeviceAllocator final : public c10::DeviceAllocator {
     gpu::Device& device = gpu::device(where.index());
     if (bytes == 0) return {nullptr, where};
     gpu::Allocator::Block* block = device.allocator().allocate(bytes);
+    if (c10::memoryProfilingEnabled()) {
+      report_to_profiler(device, block->address, static_cast<int64_t>(block->bytes));
+    }
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the host never dereferences it.
     return {reinterpret_cast<void*>(block->address), block, free_block, where};
   }

@@ -56,9 +56,18 @@ void properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
   });
 }
 
+std::vector<int64_t> start_profile(int64_t index) {
+  const gpu::ProfileMark mark = device_at(index).stream().start_profile();
+  return {mark.slot, mark.host_nanoseconds, static_cast<int64_t>(mark.commands)};
+}
+
 void stop_profile(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
+  const std::vector<int64_t> start = torch::jit::pop(*stack).toIntVector();
+  const gpu::ProfileMark mark{static_cast<uint32_t>(start.at(0)), start.at(1),
+                              static_cast<size_t>(start.at(2))};
   c10::impl::GenericList kernels(c10::AnyType::get());
-  for (const gpu::KernelTime& time : device_at(stack->back().toInt()).stream().stop_profile()) {
+  for (const gpu::KernelTime& time : device_at(stack->back().toInt()).stream().stop_profile(mark)) {
+    if (time.kernel == gpu::KernelTime::kCopy) continue;
     kernels.push_back(record_of({{"operator", time.operator_name},
                                  {"kernel", time.kernel},
                                  {"milliseconds", time.milliseconds},
@@ -162,8 +171,8 @@ TORCH_LIBRARY(_hekla, library) {
       "kernel_count",
       +[](int64_t index) { return static_cast<int64_t>(device_at(index).kernel_count()); });
   library.def("cache_stats", &cache_stats);
-  library.def("start_profile", +[](int64_t index) { device_at(index).stream().start_profile(); });
-  library.def("stop_profile(int index) -> Any",
+  library.def("start_profile", &start_profile);
+  library.def("stop_profile(int index, int[] start) -> Any",
               torch::CppFunction::makeFromBoxedFunction<&stop_profile>());
 }
 

@@ -18,10 +18,10 @@ constexpr int64_t kMostGenerators = 32;
 // A graph, and the generators that its kernels draw from.
 class CapturedGraph {
  public:
-  CapturedGraph(gpu::Device& device, int64_t arena)
+  CapturedGraph(gpu::Device& device, int64_t arena, bool is_private)
       : where_(c10::DeviceType::PrivateUse1, static_cast<c10::DeviceIndex>(device.index())),
         states_(device, kernels::DType::Int64, {kMostGenerators, 2}),
-        graph_(device, arena) {}
+        graph_(device, arena, is_private) {}
 
   RandomState reserve(const at::Generator& generator, uint64_t count) {
     auto found = std::ranges::find(draws_, generator, &Draws::generator);
@@ -82,11 +82,11 @@ Registry& registry() {
   return instance;
 }
 
-int64_t begin_capture(int64_t index, int64_t arena) {
+int64_t begin_capture(int64_t index, int64_t arena, bool is_private) {
   const gpu::OperatorScope scope("capture_begin");
   TORCH_CHECK_VALUE(arena > 0, "A graph's pool must come from graph_pool_handle().");
   gpu::Device& device = gpu::device(narrowed(index));
-  auto graph = std::make_shared<CapturedGraph>(device, arena);
+  auto graph = std::make_shared<CapturedGraph>(device, arena, is_private);
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
   all.graphs.emplace(++all.last_number, std::move(graph));

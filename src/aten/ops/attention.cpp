@@ -10,6 +10,7 @@
 
 #include <cmath>
 
+#include "aten/backend/allocator.h"
 #include "aten/backend/arguments.h"
 #include "aten/backend/generator.h"
 #include "aten/operands.h"
@@ -123,19 +124,14 @@ uint64_t mixed(uint64_t bits) {
   return bits ^ bits >> 31;
 }
 
-// It is on the host, except in a graph, where each replay draws another.
+// It is on the device, so that each replay of a graph can draw another. Without dropout it is not
+// set.
 at::Tensor new_dropout_seed(const at::Tensor& query, double dropout) {
-  if (dropout > 0 && gpu_of(query).stream().is_capturing()) {
-    return query.new_empty({}, at::kLong).random_();
-  }
-  at::Tensor seed = at::empty({}, at::kLong);
-  uint64_t bits = 0;
-  if (dropout > 0) {
-    const RandomState state = reserve_random(std::nullopt, query.device(), 4);
-    bits = mixed(mixed(state.seed + 1) + state.offset);
-  }
-  *seed.mutable_data_ptr<int64_t>() = static_cast<int64_t>(bits);
-  return seed;
+  at::Tensor seed = allocate_tensor({}, {}, at::kLong, query.device());
+  if (dropout == 0) return seed;
+  if (gpu_of(query).stream().is_capturing()) return seed.random_();
+  const RandomState state = reserve_random(std::nullopt, query.device(), 4);
+  return seed.fill_(static_cast<int64_t>(mixed(mixed(state.seed + 1) + state.offset)));
 }
 
 [[maybe_unused]] const bool kIsRegistered =

@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/DimVector.h>
 #include <ATen/ops/empty.h>
+#include <torch/library.h>
 
 #include "aten/operands.h"
 #include "kernels/convolution/convolution.h"
@@ -67,6 +68,27 @@ at::DimVector output_sizes(const kernels::Convolution& geometry, const at::Tenso
   }
   return sizes;
 }
+
+// One pass, into an output that torch_hekla.compiler has laid out after checking the operands.
+// `numbers` are the pass, the groups, and then the strides, the paddings and the dilations.
+void convolve_into(const at::Tensor& first, const at::Tensor& second,
+                   const std::optional<at::Tensor>& bias, at::IntArrayRef numbers,
+                   const at::Tensor& out) {
+  enum Pass : uint8_t { kForward, kTransposed, kWeight };
+  const gpu::OperatorScope scope("convolution");
+  const int64_t axes = out.dim() - kLeadingDims;
+  const kernels::Convolution geometry =
+      geometry_of(numbers.slice(2, axes), numbers.slice(2 + axes, axes),
+                  numbers.slice(2 + 2 * axes, axes), numbers.at(1));
+  if (numbers[0] == kWeight) {
+    kernels::convolution_weight_gradient(geometry, view_of(out), view_of(first), view_of(second));
+    return;
+  }
+  (numbers[0] == kTransposed ? kernels::convolve_transposed : kernels::convolve)(
+      geometry, view_of(out), view_of(first), view_of(second), optional_view_of(bias));
+}
+
+TORCH_LIBRARY_FRAGMENT(_hekla, library) { library.def("convolve_into", &convolve_into); }
 
 }  // namespace
 

@@ -70,7 +70,8 @@ void describe_result(gpu::Launch& launch, IndexWidth width, const Contraction& c
 
 void dispatch_result(gpu::Launch& launch, int64_t groups, const Contraction& contraction) {
   dispatch_for_followers(launch, groups, contraction.result.range, contraction.result.dtype,
-                         contraction.batch() * contraction.rows() * contraction.columns());
+                         contraction.batch() * contraction.rows() * contraction.columns(),
+                         /*takes_programs=*/true);
 }
 
 void finish_split(gpu::Device& device, IndexWidth width, const Contraction& contraction,

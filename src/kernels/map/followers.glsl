@@ -1,8 +1,12 @@
 // Defines follow(). Follower n is the function map_<FOLLOWER_n> of FOLLOWER_FILE_n, on the dtype
 // FOLLOWER_TYPE_n. Its first argument is the result, and FOLLOWER_INPUTS_n more come after that.
 // Bit i of FOLLOWER_TENSORS_n tells a tensor, which is laid out like the result, from a constant.
+// Or else the one follower is the generated kernel FOLLOWER_PROGRAM_0 (see fused/pointwise.glsl).
 
-#ifdef FOLLOWERS
+#ifdef FOLLOWER_PROGRAM_0
+#undef Value
+#include FOLLOWER_PROGRAM_0
+#elif defined(FOLLOWERS)
 #undef COMMON
 #define COMMON FOLLOWER_TYPE_0
 #include FOLLOWER_FILE_0

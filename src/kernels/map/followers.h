@@ -22,9 +22,9 @@ inline bool can_be_followed(const gpu::Range& range, DType dtype, int64_t count)
 
 // Dispatches a kernel that passes each of the `count` elements of its result through follow().
 inline void dispatch_for_followers(gpu::Launch& launch, int64_t groups, const gpu::Range& result,
-                                   DType dtype, int64_t count) {
+                                   DType dtype, int64_t count, bool takes_programs = false) {
   if (can_be_followed(result, dtype, count)) {
-    launch.dispatch_open(groups, result, static_cast<int>(dtype));
+    launch.dispatch_open(groups, {result, static_cast<int>(dtype), takes_programs});
   } else {
     launch.dispatch(groups);
   }

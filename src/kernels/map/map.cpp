@@ -122,7 +122,7 @@ bool Map::try_to_follow(gpu::Device& device) const {
       .define("FOLLOWER_TYPE", glsl_name(common_))
       .define("FOLLOWER_INPUTS", operands_.size() - 2)
       .define("FOLLOWER_TENSORS", tensors)
-      .follow(result, static_cast<int>(common_));
+      .follow({result, static_cast<int>(common_)});
 }
 
 void Map::run() {

@@ -33,6 +33,11 @@ Value map_gelu(Value x) {
   return x * normal_area(x, bell);
 }
 
+Value map_ndtr(Value x) {
+  Value bell;
+  return normal_area(x, bell);
+}
+
 Value map_gelu_backward(Value gradient, Value x) {
   Value bell;
   const Value area = normal_area(x, bell);

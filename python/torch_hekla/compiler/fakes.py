@@ -1,0 +1,78 @@
+"""The results' strides, for the operators whose fake kernels assume those of another device."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch._prims_common import suggest_memory_format
+from torch._subclasses.fake_impls import op_implementations_dict
+from torch.fx.experimental.symbolic_shapes import guard_or_false
+
+aten = torch.ops.aten
+Tensor = torch.Tensor
+
+
+def _result_format(input: Tensor, weight: Tensor) -> torch.memory_format:
+    own = suggest_memory_format(input)
+    return suggest_memory_format(weight) if own == torch.contiguous_format else own
+
+
+def _in_format(result: Tensor | None, format: torch.memory_format) -> Tensor | None:
+    return None if result is None else torch.empty_like(result, memory_format=format)
+
+
+def _convolution(result: Tensor, input: Tensor, weight: Tensor, *_: Any) -> Tensor | None:
+    return _in_format(result, _result_format(input, weight))
+
+
+def _convolution_backward(
+    results: Sequence[Tensor], _gradient: Tensor, input: Tensor, weight: Tensor, *_: Any
+) -> tuple[Tensor | None, ...]:
+    formats = _result_format(input, weight), suggest_memory_format(weight)
+    return *map(_in_format, results, formats), results[2]
+
+
+def _like(model: Tensor, features: int) -> Tensor:
+    """As new_like() in aten/ops/attention.cpp."""
+    if model.dim() == 4:
+        batch, heads, positions, _ = model.shape
+        head_stride, position_stride = model.stride()[1:3]
+        if guard_or_false(head_stride < position_stride) and guard_or_false(head_stride != 0):
+            row = heads * features
+            strides = (positions * row, features, row, 1)
+            return model.new_empty_strided((batch, heads, positions, features), strides)
+    return model.new_empty((*model.shape[:-1], features))
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor, *_: Any, **__: Any) -> tuple[Any, ...]:
+    sums = query.new_empty(query.shape[:-1], dtype=torch.promote_types(query.dtype, torch.float32))
+    seeds = [query.new_empty((), dtype=torch.int64) for _ in range(2)]
+    output = _like(query, value.size(-1))
+    return output, sums, None, None, query.size(-2), key.size(-2), *seeds, None
+
+
+def _attention_backward(_gradient: Tensor, *args: Any, **_: Any) -> tuple[Any, ...]:
+    return *(_like(each, each.size(-1)) for each in args[:3]), None
+
+
+def _register(op: Any, fake: Callable[..., Any], is_correction: bool) -> None:
+    """A correction is also given the results of PyTorch's own fake kernel."""
+    general = op_implementations_dict.get(op, lambda *_, **__: NotImplemented)
+
+    def choose(mode: Any, func: Any, *args: Any, **kwargs: Any) -> Any:
+        if not args or args[0].fake_device.type != "hekla":
+            return general(mode, func, *args, **kwargs)
+        own = partial(fake, general(mode, func, *args, **kwargs)) if is_correction else fake
+        with mode:
+            return own(*args, **kwargs)
+
+    op_implementations_dict[op] = choose
+
+
+def install() -> None:
+    _register(aten.convolution.default, _convolution, True)
+    _register(aten.convolution_backward.default, _convolution_backward, True)
+    attention = "_scaled_dot_product_fused_attention_overrideable"
+    _register(getattr(aten, attention).default, _attention, False)
+    _register(getattr(aten, f"{attention}_backward").default, _attention_backward, False)

@@ -1,0 +1,130 @@
+"""Finds which values are alike, and which offsets consecutive, along a thread's run of lanes.
+
+A run starts at a multiple of its length. What holds for one length holds for its divisors, so a
+launch may shorten the runs until they divide `conditions`, which depend on dynamic sizes.
+"""
+
+from dataclasses import dataclass
+
+import sympy
+
+from torch_hekla.compiler.program import Operand, Program, Value
+
+Conditions = frozenset[sympy.Expr]
+ALWAYS: Conditions = frozenset()
+MOST_LANES = 8
+PACKET_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Course:
+    """How a value changes from lane to lane, provided that the runs divide `conditions`."""
+
+    step: int
+    conditions: Conditions = ALWAYS
+
+
+def _join(*all_conditions: Conditions | None) -> Conditions | None:
+    known = [each for each in all_conditions if each is not None]
+    return ALWAYS.union(*known) if len(known) == len(all_conditions) else None
+
+
+class Lanes:
+    def __init__(self, program: Program, axis: str, count: int) -> None:
+        self.axis, self.count = axis, count
+        self._courses: dict[Value, Course | None] = {}
+        for value in program.values():
+            self._courses[value] = self._course(value)
+        self.accesses: list[tuple[Operand, Value, Value]] = [
+            *((load.detail, load.args[0], load.args[1]) for load in program.loads()),
+            *((store.operand, store.index, store.mask) for store in program.stores()),
+        ]
+
+    def is_uniform(self, value: Value) -> bool:
+        course = self._courses[value]
+        return course is not None and course.step == 0
+
+    def is_run(self, index: Value, mask: Value | None = None) -> bool:
+        return self.run_conditions(index) is not None and (mask is None or self.is_uniform(mask))
+
+    def run_conditions(self, index: Value) -> Conditions | None:
+        course = self._courses[index]
+        if course is None or course.step != 1:
+            return None
+        return _join(course.conditions, self._alignment(index))
+
+    def conditions(self) -> Conditions:
+        """For all that is taken to be uniform or a run."""
+        found = [self.run_conditions(value) for value in self._courses]
+        found += [each.conditions for each in self._courses.values() if each and each.step == 0]
+        return ALWAYS.union(*filter(None, found))
+
+    def scattered_accesses(self) -> int:
+        """How many loads and stores each lane makes for itself."""
+        return sum(
+            not (self.is_uniform(mask) and (self.is_uniform(index) or self.is_run(index)))
+            for _, index, mask in self.accesses
+        )
+
+    def _alignment(self, value: Value) -> Conditions | None:
+        """When the value at the first lane is a multiple of the run's length."""
+        if value.op == "constant":
+            return ALWAYS if value.detail % self.count == 0 else None
+        if not value.is_positional:
+            return None
+        if value.op == "word":
+            factor, _ = value.detail.as_coeff_Mul()
+            return ALWAYS if factor % self.count == 0 else frozenset([value.detail])
+        if value.op == "axis":
+            return ALWAYS if value.detail == self.axis else None
+        parts = [self._alignment(arg) for arg in value.args]
+        if value.op == "mul":
+            return min((part for part in parts if part is not None), key=len, default=None)
+        is_kept = value.op in ("add", "cast", "natural_rest", "floored_rest")
+        return _join(*parts) if is_kept else None
+
+    def _course(self, value: Value) -> Course | None:
+        if self.axis not in value.axes:
+            return Course(0)
+        if value.op in ("axis", "result"):
+            return Course(1) if value.op == "axis" else None
+        courses = [course for arg in value.args if (course := self._courses[arg])]
+        if len(courses) < len(value.args):
+            return None
+        conditions = ALWAYS.union(*(course.conditions for course in courses))
+        steps = [course.step for course in courses]
+        if not any(steps):
+            return Course(0, conditions)
+        if not value.is_positional:
+            return None
+        if value.op in ("add", "cast"):
+            return Course(sum(steps), conditions)
+        # A run never straddles a multiple of its length.
+        bounded = {"natural_rest": 1, "floored_rest": 1, "natural_quotient": 0}
+        bounded |= {"floored_quotient": 0, "lt": 0, "ge": 0}
+        aligned = _join(conditions, *map(self._alignment, value.args))
+        if value.op in bounded and steps == [1, 0] and aligned is not None:
+            return Course(bounded[value.op], aligned)
+        return None
+
+
+def choose_lanes(program: Program) -> Lanes:
+    """The direction and the length that leave the least to single loads and stores."""
+
+    def along(axis: str) -> Lanes:
+        single = Lanes(program, axis, 1)
+        sizes = [each.dtype.itemsize for each, index, _ in single.accesses if single.is_run(index)]
+        most = min(MOST_LANES, PACKET_BYTES // min(sizes, default=4))
+        choices = [Lanes(program, axis, count) for count in (most, most // 2)]
+        return min(choices[: 2 if most > 4 else 1], key=Lanes.scattered_accesses)
+
+    def dense_bytes(axis: str) -> int:
+        single = Lanes(program, axis, 1)
+        needed = {"r", "x"} & set().union(*(index.axes for _, index, _ in single.accesses))
+        return sum(
+            operand.dtype.itemsize
+            for operand, index, _ in single.accesses
+            if index.axes >= needed and single.is_run(index)
+        )
+
+    return along(max("rx", key=dense_bytes) if program.has_slices else "x")

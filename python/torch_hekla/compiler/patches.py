@@ -1,0 +1,164 @@
+"""Every change to Inductor's private functions, which may differ between PyTorch's versions.
+
+Inductor has no hooks for these. Each replacement passes other devices' work to the original.
+"""
+
+import contextvars
+import inspect
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+import torch
+from torch._inductor import (
+    compile_fx,
+    cudagraph_utils,
+    ir,
+    lowering,
+    output_code,
+    scheduler,
+    utils,
+)
+from torch._inductor.runtime.hints import ReductionHint
+from torch._inductor.virtualized import V
+from torch.utils._sympy.functions import ModularIndexing
+
+from torch_hekla.compiler import epilogues
+from torch_hekla.compiler.program import DTYPES
+from torch_hekla.compiler.replay import Replayer
+
+aten = torch.ops.aten
+
+# Generated kernels add these atomically. The eager kernels take the rest.
+ATOMIC_DTYPES = (torch.float32, torch.int32)
+# Inductor lowers these, but generated kernels have no such operation.
+EAGER_OPERATORS = (aten.nextafter, aten.frexp, aten.ldexp, aten.polygamma, aten.special_polygamma)
+
+_is_wrapping_hekla = contextvars.ContextVar("is_wrapping_hekla", default=False)
+_replacements: list[tuple[Any, str, Callable[..., Any]]] = []
+
+
+def _replaces(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """The decorated function is given the original ahead of its arguments."""
+    return lambda function: _replacements.append((owner, name, function))
+
+
+def _is_hekla(device: torch.device | None) -> bool:
+    return device is not None and device.type == "hekla"
+
+
+def _is_lowering_for_hekla() -> bool:
+    return _is_hekla(getattr(V.graph.current_node.meta.get("val"), "device", None))
+
+
+@_replaces(scheduler.Scheduler, "create_backend")
+def _(original: Any, self: Any, device: torch.device) -> Any:
+    if not _is_hekla(device):
+        return original(self, device)
+    # The original demands Triton of every GPU but Apple's.
+    V.graph.add_device_info(device)
+    return scheduler.get_scheduling_for_device(device.type)(self)  # type: ignore[misc]
+
+
+@_replaces(scheduler.Scheduler, "compute_last_usage")
+def _(original: Any, self: Any) -> None:
+    self.nodes = epilogues.bring_together(self.nodes)
+    original(self)
+
+
+@_replaces(ir.Reduction, "num_splits")
+def _(original: Any, device: torch.device, *args: Any, **kwargs: Any) -> Any:
+    # Each launch splits its reductions, when the sizes are known.
+    return (ReductionHint.DEFAULT, 1) if _is_hekla(device) else original(device, *args, **kwargs)
+
+
+@_replaces(ir.Reduction, "create")
+def _(original: Any, *args: Any, **kwargs: Any) -> Any:
+    # The scheduler reorders a reduction's loops, and then its positions count in another order.
+    given = inspect.signature(original).bind(*args, **kwargs).arguments
+    sizes, element = given["reduction_ranges"], given["inner_fn"]
+    if _is_hekla(given["device"]) and given["reduction_type"].startswith("arg") and len(sizes) > 1:
+        steps = ir.FlexibleLayout.contiguous_strides(sizes)
+        given["reduction_ranges"] = [utils.sympy_product(sizes)]
+        given["inner_fn"] = lambda index, flat: element(
+            index, [ModularIndexing(flat[0], step, size) for step, size in zip(steps, sizes)]
+        )
+    return original(**given)
+
+
+@_replaces(lowering, "unsupported_input_tensor")
+def _(original: Any, tensor: torch.Tensor, node: Any = None) -> Any:
+    is_eager = node is not None and getattr(node.target, "overloadpacket", None) in EAGER_OPERATORS
+    if _is_hekla(tensor.device) and (is_eager or tensor.dtype not in DTYPES):
+        return True
+    return original(tensor, node)
+
+
+@_replaces(lowering, "needs_fallback_due_to_atomic_add_limitations")
+def _(original: Any, dtype: torch.dtype) -> Any:
+    return dtype not in ATOMIC_DTYPES if _is_lowering_for_hekla() else original(dtype)
+
+
+@_replaces(lowering, "use_scatter_fallback")
+def _(original: Any, op: Any, reduction: str | None, dtype: torch.dtype, *args: Any) -> Any:
+    if not _is_lowering_for_hekla():
+        return original(op, reduction, dtype, *args)
+    is_eager = reduction is not None and dtype not in ATOMIC_DTYPES
+    return is_eager or original(op, reduction, dtype, *args)
+
+
+@_replaces(cudagraph_utils, "check_lowering_disable_cudagraph")
+def _(original: Any, nodes_by_device: dict[torch.device, Any], *args: Any, **kwargs: Any) -> Any:
+    ours = [device for device in nodes_by_device if _is_hekla(device)]
+    if len(ours) != 1:
+        return original(nodes_by_device, *args, **kwargs)
+    others = {device.type for device in nodes_by_device} - {"hekla", "meta"}
+    is_partitioned = others == {"cpu"} and utils.is_using_cudagraph_partition()
+    return None if not others or is_partitioned else f"the graph also runs on {sorted(others)}"
+
+
+@_replaces(output_code.CompiledFxGraph, "post_compile")
+def _(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
+    token = _is_wrapping_hekla.set("hekla" in self.device_types)
+    try:
+        original(self, *args, **kwargs)
+    finally:
+        _is_wrapping_hekla.reset(token)
+
+
+@_replaces(compile_fx, "cudagraphify")
+def _(original: Any, model: Any, static_input_idxs: Any = (), **facts: Any) -> Any:
+    if not _is_wrapping_hekla.get():
+        return original(model, static_input_idxs, **facts)
+    return Replayer(model, facts["device_index"], static_input_idxs, facts["mutated_input_idxs"])
+
+
+@_replaces(output_code, "maybe_handle_backward_generation")
+def _(original: Any, *args: Any, **kwargs: Any) -> None:
+    if not _is_wrapping_hekla.get():
+        original(*args, **kwargs)
+
+
+def _count_as_a_gpu() -> None:
+    # get_gpu_type() keeps its first answer, and asserts that only one kind of GPU is available.
+    if "hekla" not in utils.GPU_TYPES:
+        if not any(getattr(torch, kind).is_available() for kind in ("xpu", "mtia")):
+            with mock.patch.object(utils, "GPU_TYPES", ["cuda"]):
+                utils.get_gpu_type()
+        utils.GPU_TYPES.append("hekla")
+
+
+def _replace(owner: Any, name: str, function: Callable[..., Any]) -> None:
+    original = getattr(owner, name)
+
+    def replacement(*args: Any, **kwargs: Any) -> Any:
+        return function(original, *args, **kwargs)
+
+    is_static = isinstance(vars(owner)[name], staticmethod | classmethod)
+    setattr(owner, name, staticmethod(replacement) if is_static else replacement)
+
+
+def install() -> None:
+    _count_as_a_gpu()
+    for owner, name, function in _replacements:
+        _replace(owner, name, function)

@@ -1,0 +1,140 @@
+#include "kernels/fused/fused.h"
+
+#include <algorithm>
+
+#include "gpu/launch.h"
+#include "kernels/indexing.h"
+#include "kernels/map/followers.h"
+#include "kernels/reduce/tiling.h"
+
+namespace hekla::kernels {
+namespace {
+
+constexpr int64_t kPacketBytes = 16;
+// With this many runs the device is full, and each thread takes several to keep more loads in
+// flight.
+constexpr int64_t kFewestUnrolledRuns = int64_t{1} << 19;
+constexpr int64_t kStateBytes = 8;
+constexpr int kOneStage = -1;
+
+int lanes_of(const FusedKernel& kernel, const FusedCall& call) {
+  int64_t bits = call.alignment | kernel.most_lanes;
+  for (size_t index = 0; index < kernel.operands.size(); ++index) {
+    const FusedOperand& operand = kernel.operands[index];
+    const auto misalignment = static_cast<int64_t>(call.operands[index].origin % kPacketBytes);
+    if (operand.has_runs) bits |= misalignment / size_of(operand.dtype);
+  }
+  return static_cast<int>(bits & -bits);
+}
+
+IndexWidth width_of(const FusedKernel& kernel, const FusedCall& call) {
+  int64_t largest = call.slices * std::max<int64_t>(call.slice_length, 1);
+  for (size_t index = 0; index < kernel.operands.size(); ++index) {
+    const gpu::Range& range = call.operands[index];
+    largest = std::max(largest, static_cast<int64_t>(range.end - range.begin) /
+                                    size_of(kernel.operands[index].dtype));
+  }
+  return IndexWidth(largest);
+}
+
+void push_words(gpu::Launch& launch, const FusedKernel& kernel, const FusedCall& call,
+                size_t first = 0) {
+  for (size_t index = first; index < kernel.operands.size(); ++index) {
+    const gpu::Range& range = call.operands[index];
+    kernel.operands[index].is_written ? launch.writes(range) : launch.reads(range);
+  }
+  for (const int64_t word : call.words) launch.push(word);
+}
+
+bool try_to_follow(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call,
+                   int lanes) {
+  const DType dtype = kernel.operands[0].dtype;
+  const auto result = gpu::Range::of(call.operands[0].origin, call.slices * size_of(dtype));
+  if (lanes * size_of(dtype) < kPacketBytes || !can_be_followed(result, dtype, call.slices)) {
+    return false;
+  }
+  gpu::Launch follower(device, kernel.source);
+  push_words(follower, kernel, call, 1);
+  return follower.define("FOLLOWER_PROGRAM", kernel.source)
+      .follow({result, static_cast<int>(dtype), true});
+}
+
+void run_pointwise(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  const int lanes = lanes_of(kernel, call);
+  const IndexWidth width = width_of(kernel, call);
+  if (kernel.can_follow && !width.is_wide() && try_to_follow(device, kernel, call, lanes)) return;
+
+  const int64_t runs = call.slices / lanes;
+  const int slots = runs < kFewestUnrolledRuns ? 1 : std::min(kernel.most_slots, lanes > 2 ? 2 : 4);
+  gpu::Launch launch(device, kernel.source);
+  launch.define("RUN_LANES", lanes).define("RUN_SLOTS", slots);
+  width.define(launch);
+  push_words(launch, kernel, call);
+  width.push(launch, call.slices);
+  launch.dispatch(divide_up(runs, int64_t{gpu::kDefaultWorkgroupSize} * slots));
+}
+
+Tiling tiling_of(const gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  const int lanes = lanes_of(kernel, call);
+  const int slots = std::min(kernel.most_slots * (lanes > 2 ? 1 : 2), lanes > 2 ? 4 : 8);
+  Tiling tiling = choose_tiling({.slices = call.slices,
+                                 .length = call.slice_length,
+                                 .adjacent_slices = kernel.is_across ? call.slices : 1,
+                                 .lanes = lanes,
+                                 .slots = slots,
+                                 .gathers = true,
+                                 .rewrites = kernel.passes > 1},
+                                device.capabilities());
+  const int64_t per_slot = int64_t{lanes / tiling.columns} << tiling.team_bits;
+  tiling.slots = static_cast<int>(
+      std::clamp<int64_t>(divide_up(call.slice_length, per_slot), 1, tiling.slots));
+  return tiling;
+}
+
+void run_reduction(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  const IndexWidth width = width_of(kernel, call);
+  const Tiling sweep = tiling_of(device, kernel, call);
+  const bool is_split = sweep.parts > 1;
+  const Temporary states(
+      device, DType::UInt8,
+      {is_split ? kernel.state_fields : 0, sweep.parts + 1, call.slices, kStateBytes});
+
+  const auto run_stage = [&](int stage, const Tiling& tiling) {
+    const int64_t chunk = int64_t{tiling.slots} * tiling.lanes / tiling.columns << tiling.team_bits;
+    gpu::Launch launch(device, kernel.source, tiling.workgroup_size);
+    launch.define("RUN_LANES", tiling.lanes)
+        .define("RUN_SLOTS", tiling.slots)
+        .define("TEAM_BITS", tiling.team_bits)
+        .define("TEAM_SHIFT", tiling.team_shift)
+        .define("IS_RESIDENT", !is_split && call.slice_length > 0 && call.slice_length <= chunk)
+        .define("STAGE", stage);
+    width.define(launch);
+    push_words(launch, kernel, call);
+    launch.writes(states.view());
+    for (const int64_t value : {call.slices, call.slice_length, sweep.part_length, sweep.parts}) {
+      width.push(launch, value);
+    }
+    width.push_divisor(launch, tiling.tiles);
+    launch.dispatch(tiling.tiles * tiling.parts);
+  };
+
+  if (!is_split) {
+    run_stage(kOneStage, sweep);
+    return;
+  }
+  for (int pass = 0; pass < kernel.passes; ++pass) {
+    run_stage(2 * pass, sweep);
+    if (pass < kernel.reducing_passes) {
+      run_stage(2 * pass + 1, tiling_for_states(call.slices, sweep.parts));
+    }
+  }
+}
+
+}  // namespace
+
+void run_fused(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  if (call.slices == 0) return;
+  (kernel.passes == 0 ? run_pointwise : run_reduction)(device, kernel, call);
+}
+
+}  // namespace hekla::kernels

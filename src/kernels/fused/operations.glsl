@@ -1,0 +1,114 @@
+// The operations of generated kernels that no map function provides for their types.
+
+#include "kernels/glsl/limits.glsl"
+#include "kernels/glsl/maths.glsl"
+#include "kernels/glsl/random.glsl"
+
+// GLSL's own may drop NaN.
+#define DEFINE_EXTREMES(Number)                                                                  \
+  Number larger(Number left, Number right) { return left >= right || is_nan(left) ? left : right; } \
+  Number smaller(Number left, Number right) { return left <= right || is_nan(left) ? left : right; }
+
+// GLSL's / and % are undefined for a zero, and % for negative operands. The `natural` forms take no
+// negative ones. A shift by a count that is negative or too large shifts every bit out.
+#define DEFINE_INTEGER_OPERATIONS(Integer, Natural, bits)                                       \
+  DEFINE_EXTREMES(Integer)                                                                      \
+  Integer natural_quotient(Integer top, Integer bottom) {                                       \
+    return Integer(Natural(top) / Natural(bottom));                                             \
+  }                                                                                             \
+  Integer natural_rest(Integer top, Integer bottom) {                                           \
+    return top - natural_quotient(top, bottom) * bottom;                                        \
+  }                                                                                             \
+  Integer truncated_quotient(Integer top, Integer bottom) {                                     \
+    return bottom == 0 || bottom == -1 ? -top : top / bottom;                                   \
+  }                                                                                             \
+  Integer truncated_rest(Integer top, Integer bottom) {                                         \
+    return top - truncated_quotient(top, bottom) * bottom;                                      \
+  }                                                                                             \
+  Integer floored_quotient(Integer top, Integer bottom) {                                       \
+    const Integer rest = truncated_rest(top, bottom);                                           \
+    return truncated_quotient(top, bottom) - Integer(int(rest != 0 && (rest ^ bottom) < 0));    \
+  }                                                                                             \
+  Integer floored_rest(Integer top, Integer bottom) {                                           \
+    return top - floored_quotient(top, bottom) * bottom;                                        \
+  }                                                                                             \
+  Integer shift_left(Integer value, Integer count) {                                            \
+    return Natural(count) < bits ? value << count : Integer(0);                                 \
+  }                                                                                             \
+  Integer shift_right(Integer value, Integer count) {                                           \
+    return value >> Integer(min(Natural(count), Natural(bits - 1)));                            \
+  }                                                                                             \
+  Integer integer_power(Integer base, Integer exponent) {                                       \
+    if (exponent < 0) return base == -1 ? 1 - 2 * (exponent & 1) : Integer(int(base == 1));     \
+    Integer result = 1;                                                                         \
+    for (; exponent != 0; exponent >>= 1, base *= base) {                                       \
+      if ((exponent & 1) != 0) result *= base;                                                  \
+    }                                                                                           \
+    return result;                                                                              \
+  }
+
+DEFINE_INTEGER_OPERATIONS(int, uint, 32)
+DEFINE_INTEGER_OPERATIONS(int64_t, uint64_t, 64)
+DEFINE_EXTREMES(float)
+
+// Nearly all of the work depends on the divisor alone, which many elements often share. Quotients
+// that can be held are exact.
+float float_quotient(float dividend, float divisor) {
+#if ROUNDS_DIVISION
+  return precise_divide(dividend, divisor);
+#else
+  const float scale = abs(divisor) > 1e27 ? 0.0625 : (abs(divisor) < 1e-28 ? 4294967296.0 : 1.0);
+  precise const float bottom = divisor * scale;
+  precise const float rough = copy_sign(rough_reciprocal(abs(bottom)), bottom);
+  precise const float closer = fma(fma(-rough, bottom, 1), rough, rough);
+  precise const float inverse = abs(closer) > 0 ? closer : rough;
+  precise const float top = dividend * scale;
+  precise const float estimate = top * inverse;
+  precise const float refined = fma(fma(-estimate, bottom, top), inverse, estimate);
+  return abs(refined) > 0 ? refined : estimate;
+#endif
+}
+
+#if HAS_FLOAT64
+DEFINE_EXTREMES(double)
+double float_quotient(double dividend, double divisor) { return precise_divide(dividend, divisor); }
+#endif
+
+// The random word at `first + lane`. With `is_aligned`, `first` is a multiple of four, and the
+// compiler sees that lanes share blocks.
+uint random_bits(int64_t seed, int64_t first, const int lane, const bool is_aligned) {
+  const uint64_t place = uint64_t(first) + lane;
+  const uint64_t block = is_aligned ? (uint64_t(first) >> 2) + (lane >> 2) : place >> 2;
+  return philox(uint64_t(seed), 0, block)[is_aligned ? lane & 3 : uint(place) & 3];
+}
+
+// Box and Muller's transform. GLSL's sine is good enough within one turn.
+float random_normal(int64_t seed, int64_t place) {
+  const uvec4 block = philox(uint64_t(seed), 0, uint64_t(place));
+  return sqrt(-2 * precise_log(open_interval(block.x))) *
+         sin((2 * unit_interval(block.y) - 1) * 3.14159265);
+}
+
+int64_t random_integer(int64_t seed, int64_t place, int64_t low, int64_t high) {
+  const uint64_t bits = pack64(philox(uint64_t(seed), 0, uint64_t(place)).xy);
+  return low + int64_t(bits % max(uint64_t(high - low), 1ul));
+}
+
+layout(buffer_reference, scalar, buffer_reference_align = 4) buffer SharedInteger { int value; };
+layout(buffer_reference, scalar, buffer_reference_align = 4) buffer SharedFloat { float value; };
+
+void add_atomically(uint64_t address, int value) { atomicAdd(SharedInteger(address).value, value); }
+
+void add_atomically(uint64_t address, float value) {
+#if HAS_FLOAT32_ATOMIC_ADD
+  atomicAdd(SharedFloat(address).value, value);
+#else
+  int held = SharedInteger(address).value;
+  while (true) {
+    const int found = atomicCompSwap(SharedInteger(address).value, held,
+                                     floatBitsToInt(intBitsToFloat(held) + value));
+    if (found == held) break;
+    held = found;
+  }
+#endif
+}
