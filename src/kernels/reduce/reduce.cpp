@@ -13,8 +13,12 @@ namespace {
 // Below this a launch costs more than its memory traffic, so one scalar variant serves all layouts.
 constexpr int64_t kFewestPackedElements = 2048;
 constexpr int64_t kPacketBytes = 16;
+// Whole packets that a thread loads at once.
+constexpr int kWideSlots = 4;
 // Across slices each lane has a state of its own, in registers and then in shared memory.
 constexpr int64_t kMostColumns = 4;
+// In a shorter slice, the packets at its two ends would be too large a share.
+constexpr int64_t kShortestRaggedSlice = 96;
 
 // The KIND_n values of slices.glsl.
 enum Kind : uint8_t { kPacket, kBroadcast, kAbsent };
@@ -119,9 +123,28 @@ Workload Reduce::workload() const {
           .length = reduced_.count(),
           .adjacent_slices = is_across ? kept_.sizes[0] : 1,
           .lanes = static_cast<int>(lanes),
-          .slots = is_narrow && !is_small ? 8 : 4,
+          .slots = is_narrow && !is_small ? 2 * kWideSlots : kWideSlots,
           .gathers = function_.fields > 0,
           .rewrites = rewrites_};
+}
+
+// The packets' length if each slice is dense, and starts at the same lane in every operand.
+int Reduce::ragged_lanes() const {
+  if (reduced_.sizes.size() != 1 || reduced_.sizes[0] < kShortestRaggedSlice ||
+      kept_.count() * reduced_.count() < kFewestPackedElements) {
+    return 1;
+  }
+  int64_t lanes = kPacketBytes;
+  for (int index = 0; index < element_operands(); ++index) {
+    const Operand& operand = operands_[index];
+    if (!operand.is_present) continue;
+    if (reduced_.strides[index][0] != 1 || operand.range.origin % kPacketBytes != 0 ||
+        !std::ranges::equal(kept_.strides[index], kept_.strides[0])) {
+      return 1;
+    }
+    lanes = std::min(lanes, kPacketBytes / size_of(operand.dtype));
+  }
+  return static_cast<int>(lanes);
 }
 
 int64_t Reduce::state_bytes(IndexWidth width) const {
@@ -134,8 +157,14 @@ void Reduce::run() {
   if (!function_.tracks_position) reduced_.sort();
   reduced_.merge();
   const IndexWidth width(kept_.largest_index() + reduced_.largest_index());
-  const gpu::Capabilities& capabilities = device_->capabilities();
-  const Tiling tiling = choose_tiling(workload(), capabilities);
+  Workload work = workload();
+  if (const int lanes = ragged_lanes(); work.adjacent_slices == 1 && lanes > 2 * work.lanes) {
+    is_ragged_ = true;
+    work.lanes = lanes;
+    work.length += lanes - 1;
+    work.slots = kWideSlots;
+  }
+  const Tiling tiling = choose_tiling(work, device_->capabilities());
   if (function_.fields == 0 || tiling.parts == 1) {
     const Source source = function_.fields == 0 ? Source::Nothing : Source::Elements;
     launch({.source = source, .rewrites = rewrites_}, tiling, width);
@@ -178,6 +207,7 @@ void Reduce::launch(const Stage& stage, const Tiling& tiling, IndexWidth width) 
       .define("KEPT_RANK", kept_.kernel_rank())
       .define("REDUCED_RANK", reduced_.kernel_rank())
       .define("LANES", tiling.lanes)
+      .define("RAGGED", is_ragged_ && reads_elements)
       .define("COLUMNS", tiling.columns)
       .define("SLOTS", tiling.slots);
   width.define(launch);

@@ -73,7 +73,15 @@ void rewrite_chunk() {
       Index offsets[ELEMENT_OPERANDS];
       locate(parameters.reduced, position_of(slot), offsets);
       const Index offset = origins[INPUTS] + offsets[INPUTS];
-      STORE_PACKET(OUTPUT, LANES, parameters.operands[INPUTS], offset, follow(words, offset));
+      words = follow(words, offset);
+      if (is_within(position_of(slot)) && is_within(position_of(slot) + RUN - 1)) {
+        STORE_PACKET(OUTPUT, LANES, parameters.operands[INPUTS], offset, words);
+        continue;
+      }
+      for (int lane = 0; lane < LANES; ++lane) {
+        if (!is_within(position_of(slot) + lane)) continue;
+        STORE(OUTPUT, parameters.operands[INPUTS], offset + lane, LANE(OUTPUT, words, lane));
+      }
     }
   }
 }
@@ -150,11 +158,15 @@ void main() {
   tile_start = peel(part, parameters.tiles) * teams * COLUMNS;
   const Index slice = tile_start + team * COLUMNS;
   locate(parameters.kept, slice, origins);
+#if RAGGED
+  slice_lead = origins[0] & LANES - 1;
+  [[unroll]] for (int n = 0; n < ELEMENT_OPERANDS; ++n) origins[n] -= slice_lead;
+#endif
 
   const Index part_start = part * parameters.part_length;
   const Index first = part_start + member * RUN;
   const Index trip = Index(SLOTS * RUN) << parameters.team_bits;
-  part_end = part_start + min(parameters.part_length, parameters.slice_length - part_start);
+  part_end = part_start + min(parameters.part_length, parameters.slice_length + slice_lead - part_start);
   const bool has_elements = slice < parameters.slices && first < part_end;
 
 #if SOURCE == ELEMENTS

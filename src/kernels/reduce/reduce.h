@@ -74,6 +74,7 @@ class Reduce {
   Reduce& add_per_slice(const OptionalView& view, bool is_written);
   [[nodiscard]] int element_operands() const { return static_cast<int>(reduced_.strides.size()); }
   [[nodiscard]] Workload workload() const;
+  [[nodiscard]] int ragged_lanes() const;
   [[nodiscard]] int64_t state_bytes(IndexWidth width) const;
   void launch(const Stage& stage, const Tiling& tiling, IndexWidth width) const;
 
@@ -87,6 +88,7 @@ class Reduce {
   int early_inputs_ = 0;
   int inputs_ = 0;
   bool rewrites_ = false;
+  bool is_ragged_ = false;
   Indexer kept_;     // Every operand's strides from slice to slice.
   Indexer reduced_;  // The inputs' and the output's strides within a slice.
 };
