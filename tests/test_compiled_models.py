@@ -151,6 +151,18 @@ def test_what_follows_a_product_or_a_convolution_joins_its_launch(dtype):
         assert len(launches_of(torch.compile(function), *ours)) == 1
 
 
+@torch.no_grad()
+def test_attention_reads_its_projection_where_it_is():
+    layer = nn.MultiheadAttention(32, 2, batch_first=True).eval()
+    nn.init.normal_(layer.in_proj_bias)
+    ours, x = copy.deepcopy(layer).to(DEVICE), sample(3, 10, 32)
+    compiled = torch.compile(lambda x: ours(x, x, x, need_weights=False)[0], fullgraph=True)
+    torch.testing.assert_close(compiled(x.to(DEVICE)).cpu(), layer(x, x, x)[0])
+    names = [launch.operator for launch in launches_of(compiled, x.to(DEVICE))]
+    attention = next(place for place, name in enumerate(names) if "::_scaled_dot" in name)
+    assert "addmm" in names[attention - 1]
+
+
 def test_large_inference_norms_match_the_cpu():
     model = nn.Sequential(nn.BatchNorm2d(8), nn.ReLU(), nn.GroupNorm(2, 8)).eval()
     for tensor in (*model.parameters(), model[0].running_mean, model[0].running_var):

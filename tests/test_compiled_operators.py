@@ -17,7 +17,7 @@ def test_a_chain_of_maps_reductions_and_views_is_one_dispatch():
     @torch.compile(fullgraph=True)
     def chain(x, y):
         z = (x.view(6, 40) * y.t()[1:] + 1).relu().exp()
-        return (z / z.sum(1, keepdim=True)).flatten().sqrt()
+        return (z / z.sum(1, keepdim=True)).sqrt().flatten()
 
     x, y = sample(240), sample(40, 7)
     ours = x.to(DEVICE), y.to(DEVICE)
@@ -145,6 +145,16 @@ def test_one_graph_reduces_slices_of_any_length(shape):
 
     x = (sample(*shape, dtype=torch.float64) + 100).requires_grad_(False) / 100
     assert_compiled_matches_cpu(reduce, x, dynamic=True)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("shape", [(2, 72, 104), (3, 67, 35)])
+def test_operands_of_opposite_layouts(shape, dynamic):
+    def mix(x, y):
+        return x + y.mT, (x * y.mT).sum(2), (y - x.mT).softmax(2), y.mT.contiguous()
+
+    x, y = sample(*shape), sample(*shape).mT.contiguous()
+    assert_compiled_matches_cpu(mix, x, y, dynamic=dynamic)
 
 
 def test_extremes_find_nan_and_the_first_of_equals():

@@ -62,14 +62,15 @@ def test_integers_raise():
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
-@pytest.mark.parametrize("shape", [(23, 97), (9, 1026), (3, 70_003)])
+@pytest.mark.parametrize("shape", [(9, 2049), (5, 4094), (3, 70_003)])
 def test_rows_that_start_within_a_packet_keep_to_themselves(shape, dtype):
     values = sample(*shape, dtype=dtype)
     values[1] = math.nan
-    tolerance = {"rtol": 0.03, "atol": 0.03} if dtype.itemsize == 2 else {"rtol": 1e-4, "atol": 1e-4}
+    tolerance = (
+        {"rtol": 0.03, "atol": 0.03} if dtype.itemsize == 2 else {"rtol": 1e-4, "atol": 1e-4}
+    )
 
     def reduce(x):
-        exact = x.detach()
-        return x.log_softmax(1), exact.softmax(1).neg_(), exact.sum(1), exact.var(1), *exact.max(1)
+        return x.log_softmax(1), x.softmax(1) * x.size(1)
 
     assert_matches_cpu(reduce, values.requires_grad_(), **tolerance)

@@ -93,7 +93,7 @@ class Assembler {
 const char* add_source(const std::string& text) {
   const std::scoped_lock lock(added_sources().mutex);
   return added_sources()
-      .by_path.try_emplace("shader-" + digest_of(text), text)
+      .by_path.try_emplace("shader_" + digest_of(text), text)
       .first->first.c_str();
 }
 

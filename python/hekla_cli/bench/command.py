@@ -22,6 +22,7 @@ from hekla_cli.bench.side import Side, SideError, ask_together
 ROUND_SECONDS = 0.1
 # There are hundreds of single convolutions, and each is over in a moment.
 MOST_SWEEP_ROUND_SECONDS = 0.01
+CACHE_VARIABLES = ("HEKLA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -75,10 +76,6 @@ def select(patterns: Sequence[str], groups: dict[str, list[str]]) -> list[str]:
 def start_sides(
     stack: ExitStack, options: argparse.Namespace, environment: dict[str, str]
 ) -> dict[str, Side]:
-    if options.cold:
-        cache = stack.enter_context(tempfile.TemporaryDirectory())
-        caches = ("HEKLA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
-        environment = {**environment, **{name: os.path.join(cache, name) for name in caches}}
     wanted: dict[str, tuple[Any, ...]] = {
         "hekla": ("hekla", "hekla", environment),
         "reference": (options.beside or "rival", options.beside or "auto", environment),
@@ -97,7 +94,12 @@ def start_sides(
         wanted["rival_compiled"] = ("the rival compiled", *wanted["reference"][1:], "default")
     if options.replay:
         wanted["replayed"] = ("hekla replayed", "hekla", environment, "reduce-overhead")
-    return {role: stack.enter_context(closing(Side(*each))) for role, each in wanted.items()}
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    sides = {}
+    for role, (label, device, variables, *mode) in wanted.items():
+        caches = {name: str(folder / role / name) for name in CACHE_VARIABLES if options.cold}
+        sides[role] = stack.enter_context(closing(Side(label, device, variables | caches, *mode)))
+    return sides
 
 
 def run_case(name: str, sides: dict[str, Side], method: Method, profiles: bool) -> dict[str, Any]:

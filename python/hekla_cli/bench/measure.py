@@ -65,6 +65,9 @@ def measure(case: str, sides: Mapping[str, Side], method: Method) -> dict[str, A
     times: dict[Side, list[float]] = {side: [] for side in order}
     for _ in range(method.rounds):
         for side in order:
+            # The card's clocks lag its load, so a round would start at those of the side before.
+            if calls[side] > 1:
+                side.ask("time", calls[side])
             times[side].append(side.ask("time", calls[side]) / work["operations"])
         order.reverse()
     usage = {side: side.ask("usage") for side in order}

@@ -8,7 +8,7 @@ import torch
 from torch._inductor.codegen import common
 from torch._inductor.custom_graph_pass import CustomGraphModulePass
 
-from torch_hekla.compiler import convolutions, decompositions, patches
+from torch_hekla.compiler import convolutions, decompositions, patches, rewrites
 from torch_hekla.compiler.scheduling import Scheduling
 from torch_hekla.compiler.wrapper import Wrapper
 
@@ -21,6 +21,8 @@ def _digest() -> bytes:
 
 class _GraphPass(CustomGraphModulePass):
     def __call__(self, gm: torch.fx.GraphModule) -> None:
+        rewrites.fold_biases(gm.graph)
+        rewrites.drop_unused_indices(gm.graph)
         convolutions.take_over(gm.graph)
 
     def uuid(self) -> tuple[bytes, bool]:

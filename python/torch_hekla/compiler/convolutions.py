@@ -1,5 +1,7 @@
 """Lowers convolutions to the eager kernels, with their images in the layout that suits those."""
 
+import contextlib
+import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,7 +10,8 @@ from typing import Any
 import torch
 from torch._inductor import config, ir
 from torch._inductor.virtualized import V
-from torch._prims_common import make_channels_last_strides_for
+from torch._prims_common import make_channels_last_strides_for, suggest_memory_format
+from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, Node
 
 aten = torch.ops.aten
@@ -16,6 +19,8 @@ aten = torch.ops.aten
 # As in convolve_into() of aten/ops/convolution.cpp.
 FORWARD, TRANSPOSED, WEIGHT = range(3)
 PACKET_BYTES = 16
+# Of the convolutions' results. Beyond it, transposing them back costs what the layout gains.
+MOST_COPIED_SHARE = 0.25
 _DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
 
@@ -66,6 +71,36 @@ def _is_view(node: Node) -> bool:
     return node.target is aten.reshape.default or getattr(node.target, "is_view", False)
 
 
+def _hinted_sizes(node: Node) -> list[int]:
+    return [
+        size if isinstance(size, int) else size.node.hint or 2 for size in node.meta["val"].shape
+    ]
+
+
+def _stays_a_view(reshape: Node) -> bool:
+    """Whether it would need no copy of an image that has its channels last."""
+    sizes = _hinted_sizes(reshape.all_input_nodes[0])
+    with unset_fake_temporarily(), contextlib.suppress(RuntimeError, ValueError):
+        image = torch.empty_strided(sizes, make_channels_last_strides_for(sizes), device="meta")
+        return image.view(_hinted_sizes(reshape)) is not None
+    return False
+
+
+def _is_worthwhile(graph: Graph, convolutions: Sequence[Node], images: set[Node]) -> bool:
+    if any(node.target is aten.convolution_backward.default for node in convolutions):
+        # The forward pass has chosen.
+        saved = [node.meta.get("val") for node in graph.find_nodes(op="placeholder")]
+        return any(
+            _suits_channels_last(each, True)
+            and suggest_memory_format(each) != torch.contiguous_format
+            for each in saved
+        )
+    reshapes = graph.find_nodes(op="call_function", target=aten.reshape.default)
+    copied = [node for node in reshapes if node.args[0] in images and not _stays_a_view(node)]
+    elements = [sum(math.prod(_hinted_sizes(n)) for n in each) for each in (copied, convolutions)]
+    return elements[0] <= MOST_COPIED_SHARE * elements[1]
+
+
 def _find_images(graph: Graph, convolutions: Sequence[Node]) -> set[Node]:
     """The computed tensors that should have their channels last."""
     dtypes = {node.args[0].meta["val"].dtype for node in convolutions}  # type: ignore[union-attr]
@@ -87,6 +122,8 @@ def _find_images(graph: Graph, convolutions: Sequence[Node]) -> set[Node]:
             isinstance(value, tuple | list) or _suits_channels_last(value, is_training)
         ):
             images.add(node)
+    if not _is_worthwhile(graph, convolutions, images):
+        return set()
     # What only a convolution reads, a weight that autocast has cast included.
     for node in convolutions:
         for operand in node.all_input_nodes[:3]:

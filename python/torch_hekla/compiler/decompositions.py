@@ -10,6 +10,14 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 aten = torch.ops.aten
 Tensor = torch.Tensor
 
+EAGER_OPERATORS = (
+    # Generated kernels have no such operation.
+    *(aten.nextafter, aten.frexp, aten.ldexp, aten.polygamma, aten.special_polygamma),
+    # Their eager kernels share loads between windows, and are several times as fast.
+    *(aten.max_pool2d, aten.max_pool2d_with_indices, aten.max_pool2d_with_indices_backward),
+    *(aten.max_pool3d, aten.max_pool3d_with_indices, aten.max_pool3d_with_indices_backward),
+)
+
 # From here on, a launch that prepares a scale and a shift for each channel costs less than a root
 # and two more loads for each element.
 FEWEST_TABULATED_ELEMENTS = 2**21
@@ -60,7 +68,7 @@ def _register(op: Any, own: Callable[..., Any]) -> None:
     general = decomposition.decompositions[op]
 
     def choose(input: Tensor, *args: Any, **kwargs: Any) -> Any:
-        if input.device.type != "hekla" or kwargs:
+        if kwargs or not isinstance(input, Tensor) or input.device.type != "hekla":
             return general(input, *args, **kwargs)
         return own(general, input, *args)
 
@@ -70,4 +78,7 @@ def _register(op: Any, own: Callable[..., Any]) -> None:
 def install() -> None:
     _register(aten._native_batch_norm_legit_no_training.default, _batch_norm_for_inference)
     _register(aten.native_group_norm.default, _group_norm)
+    for op in [*decomposition.decompositions]:
+        if getattr(op, "overloadpacket", None) in EAGER_OPERATORS:
+            _register(op, lambda *_: NotImplemented)
     decomposition.fast_random_decomps.cache_clear()

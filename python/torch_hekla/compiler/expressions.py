@@ -112,6 +112,8 @@ class Writer:
     def text(self, value: Value, scope: Scope, at_first_lane: bool = False) -> str:
         """An expression for the value. Statements that it needs are added to the scopes."""
         is_uniform = self._lanes.is_uniform(value)
+        if value.is_positional and not at_first_lane and self._lanes.is_run(value):
+            return f"{self._expression(value, scope, True)} + lane"
         if value.is_positional or value.op in ("word", "result"):
             return self._expression(value, scope, at_first_lane or is_uniform)
         if name := scope.find(value):

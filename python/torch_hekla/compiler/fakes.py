@@ -12,6 +12,11 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false
 aten = torch.ops.aten
 Tensor = torch.Tensor
 
+ATTENTION = (
+    aten._scaled_dot_product_fused_attention_overrideable.default,
+    aten._scaled_dot_product_fused_attention_overrideable_backward.default,
+)
+
 
 def _result_format(input: Tensor, weight: Tensor) -> torch.memory_format:
     own = suggest_memory_format(input)
@@ -37,10 +42,12 @@ def _like(model: Tensor, features: int) -> Tensor:
     """As new_like() in aten/ops/attention.cpp."""
     if model.dim() == 4:
         batch, heads, positions, _ = model.shape
-        head_stride, position_stride = model.stride()[1:3]
-        if guard_or_false(head_stride < position_stride) and guard_or_false(head_stride != 0):
+        by_item, by_head, by_position, _ = model.stride()
+        if guard_or_false(by_head < by_position) and guard_or_false(by_head != 0):
             row = heads * features
             strides = (positions * row, features, row, 1)
+            if guard_or_false(by_head < by_item) and guard_or_false(by_item < by_position):
+                strides = (row, features, batch * row, 1)
             return model.new_empty_strided((batch, heads, positions, features), strides)
     return model.new_empty((*model.shape[:-1], features))
 
@@ -73,6 +80,5 @@ def _register(op: Any, fake: Callable[..., Any], is_correction: bool) -> None:
 def install() -> None:
     _register(aten.convolution.default, _convolution, True)
     _register(aten.convolution_backward.default, _convolution_backward, True)
-    attention = "_scaled_dot_product_fused_attention_overrideable"
-    _register(getattr(aten, attention).default, _attention, False)
-    _register(getattr(aten, f"{attention}_backward").default, _attention_backward, False)
+    _register(ATTENTION[0], _attention, False)
+    _register(ATTENTION[1], _attention_backward, False)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from torch_hekla.compiler.expressions import Scope, Writer, glsl_name
-from torch_hekla.compiler.lanes import PACKET_BYTES, choose_lanes
+from torch_hekla.compiler.lanes import PACKET_BYTES, choose_lanes, is_dense
 from torch_hekla.compiler.operations import LIBRARY
 from torch_hekla.compiler.program import (
     DOUBLE,
@@ -40,6 +40,7 @@ class Kernel:
         self._numbers = {each: n for n, each in enumerate((*self.operands, *self.words))}
         self.conditions = self._lanes.conditions()
         self.is_across = program.has_slices and self._lanes.axis == "x"
+        self.row_length = None if program.has_slices else self._lanes.row_length()
 
         doubles = (value.op == "library" and value.type == DOUBLE for value in self._values)
         self._library_type = DOUBLE if any(doubles) else FLOAT
@@ -57,12 +58,15 @@ class Kernel:
 
     def facts(self) -> dict[str, int]:
         """The fields of kernels::FusedKernel."""
-        in_slots = [load for load in self._writer.fetched if self._slot_axis in load.axes]
+        axes = {"x", self._slot_axis}
+        in_slots = [load for load in self._writer.fetched if load.axes >= axes]
         runs = [load for load in in_slots if not self._lanes.is_uniform(load)]
         packets = sum(
             -(-each.detail.dtype.itemsize * self._lanes.count // PACKET_BYTES) for each in runs
         )
-        is_scattered = self._lanes.scattered_accesses() > 0
+        is_scattered = bool(self._lanes.scattered_offsets())
+        is_along_slices = self._program.has_slices and not self.is_across
+        is_transposing = is_along_slices and is_scattered and is_dense(self._program, "x")
         return {
             "most_lanes": self._lanes.count,
             "most_slots": 1
@@ -73,6 +77,7 @@ class Kernel:
             "reducing_passes": self._reducing_passes,
             "state_fields": sum(reducer.fields for reducer in self._reducers),
             "is_across": int(self.is_across),
+            "is_transposing": int(is_transposing or self.row_length is not None),
         }
 
     @staticmethod

@@ -4,6 +4,7 @@ A run starts at a multiple of its length. What holds for one length holds for it
 launch may shorten the runs until they divide `conditions`, which depend on dynamic sizes.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import sympy
@@ -14,6 +15,10 @@ Conditions = frozenset[sympy.Expr]
 ALWAYS: Conditions = frozenset()
 MOST_LANES = 8
 PACKET_BYTES = 16
+# Shorter rows lie close enough together without tiles. The first is in runs. The second is in
+# elements, for rows that would cost the kernel its packets.
+SHORTEST_ROW = 3
+SHORTEST_ODD_ROW = 256
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,22 @@ class Course:
 def _join(*all_conditions: Conditions | None) -> Conditions | None:
     known = [each for each in all_conditions if each is not None]
     return ALWAYS.union(*known) if len(known) == len(all_conditions) else None
+
+
+def _dense_step(offset: Value) -> sympy.Expr | None:
+    """The change in x that adds one to the offset."""
+    if offset.op == "axis":
+        return sympy.S.One if offset.detail == "x" else None
+    if offset.op == "add":
+        return min(
+            filter(None, map(_dense_step, offset.args)), key=sympy.default_sort_key, default=None
+        )
+    if offset.op in ("natural_rest", "cast"):
+        return _dense_step(offset.args[0])
+    if offset.op == "natural_quotient" and offset.args[1].op in ("constant", "word"):
+        step = _dense_step(offset.args[0])
+        return step and step * offset.args[1].detail
+    return None
 
 
 class Lanes:
@@ -59,12 +80,26 @@ class Lanes:
         found += [each.conditions for each in self._courses.values() if each and each.step == 0]
         return ALWAYS.union(*filter(None, found))
 
-    def scattered_accesses(self) -> int:
-        """How many loads and stores each lane makes for itself."""
-        return sum(
-            not (self.is_uniform(mask) and (self.is_uniform(index) or self.is_run(index)))
+    def scattered_offsets(self) -> list[Value]:
+        """Of the loads and stores that each lane makes for itself."""
+        return [
+            index
             for _, index, mask in self.accesses
-        )
+            if not (self.is_uniform(mask) and (self.is_uniform(index) or self.is_run(index)))
+        ]
+
+    def row_length(self) -> sympy.Expr | None:
+        """How far apart along x a transposed operand's neighbouring elements are, if there is one."""
+        steps = Counter(map(_dense_step, self.scattered_offsets()))
+        for step, _ in steps.most_common():
+            if step is None:
+                continue
+            is_whole = step.is_number and step % self.count == 0
+            if not step.is_number or step >= (
+                SHORTEST_ROW * self.count if is_whole else SHORTEST_ODD_ROW
+            ):
+                return step
+        return None
 
     def _alignment(self, value: Value) -> Conditions | None:
         """When the value at the first lane is a multiple of the run's length."""
@@ -108,6 +143,13 @@ class Lanes:
         return None
 
 
+def is_dense(program: Program, axis: str) -> bool:
+    """Whether one of the operands that span the kernel's axes is dense along this one."""
+    single = Lanes(program, axis, 1)
+    spanned = {"r", "x"} & set().union(*(index.axes for _, index, _ in single.accesses))
+    return any(index.axes >= spanned and single.is_run(index) for _, index, _ in single.accesses)
+
+
 def choose_lanes(program: Program) -> Lanes:
     """The direction and the length that leave the least to single loads and stores."""
 
@@ -116,15 +158,7 @@ def choose_lanes(program: Program) -> Lanes:
         sizes = [each.dtype.itemsize for each, index, _ in single.accesses if single.is_run(index)]
         most = min(MOST_LANES, PACKET_BYTES // min(sizes, default=4))
         choices = [Lanes(program, axis, count) for count in (most, most // 2)]
-        return min(choices[: 2 if most > 4 else 1], key=Lanes.scattered_accesses)
+        return min(choices[: 2 if most > 4 else 1], key=lambda each: len(each.scattered_offsets()))
 
-    def dense_bytes(axis: str) -> int:
-        single = Lanes(program, axis, 1)
-        needed = {"r", "x"} & set().union(*(index.axes for _, index, _ in single.accesses))
-        return sum(
-            operand.dtype.itemsize
-            for operand, index, _ in single.accesses
-            if index.axes >= needed and single.is_run(index)
-        )
-
-    return along(max("rx", key=dense_bytes) if program.has_slices else "x")
+    is_across = not program.has_slices or (is_dense(program, "x") and not is_dense(program, "r"))
+    return along("x" if is_across else "r")

@@ -216,6 +216,10 @@ class Builder:
             return value.args[0] if value.args[1].is_constant(1) else value.args[1]
 
         def times(value: Value, factor: float) -> Value:
+            if value.op == "mul" and value.args[1].op == "constant":
+                value, factor = value.args[0], factor * value.args[1].detail
+            if math.isclose(factor, 1, rel_tol=1e-15):
+                return value
             return self.apply("mul", value, self.constant(factor, value.type))
 
         if op == "float_quotient":

@@ -12,6 +12,7 @@ from unittest import mock
 import torch
 from torch._inductor import (
     compile_fx,
+    config,
     cudagraph_utils,
     ir,
     lowering,
@@ -23,16 +24,17 @@ from torch._inductor.runtime.hints import ReductionHint
 from torch._inductor.virtualized import V
 from torch.utils._sympy.functions import ModularIndexing
 
-from torch_hekla.compiler import epilogues
+from torch_hekla.compiler import epilogues, views
+from torch_hekla.compiler.decompositions import EAGER_OPERATORS
+from torch_hekla.compiler.fakes import ATTENTION
 from torch_hekla.compiler.program import DTYPES
 from torch_hekla.compiler.replay import Replayer
-
-aten = torch.ops.aten
+from torch_hekla.compiler.scheduling import have_matching_extents
 
 # Generated kernels add these atomically. The eager kernels take the rest.
 ATOMIC_DTYPES = (torch.float32, torch.int32)
-# Inductor lowers these, but generated kernels have no such operation.
-EAGER_OPERATORS = (aten.nextafter, aten.frexp, aten.ldexp, aten.polygamma, aten.special_polygamma)
+# These time or combine Triton's kernels. Hekla's products choose their own tiles.
+TRITON_OPTIONS = ("max_autotune", "max_autotune_gemm", "benchmark_fusion", "combo_kernels")
 
 _is_wrapping_hekla = contextvars.ContextVar("is_wrapping_hekla", default=False)
 _replacements: list[tuple[Any, str, Callable[..., Any]]] = []
@@ -51,6 +53,13 @@ def _is_lowering_for_hekla() -> bool:
     return _is_hekla(getattr(V.graph.current_node.meta.get("val"), "device", None))
 
 
+@_replaces(compile_fx, "fx_codegen_and_compile")
+def _(original: Any, module: torch.fx.GraphModule, *args: Any, **kwargs: Any) -> Any:
+    is_ours = any(map(_is_hekla, utils.get_all_devices(module)))
+    with config.patch(dict.fromkeys(TRITON_OPTIONS if is_ours else (), False)):
+        return original(module, *args, **kwargs)
+
+
 @_replaces(scheduler.Scheduler, "create_backend")
 def _(original: Any, self: Any, device: torch.device) -> Any:
     if not _is_hekla(device):
@@ -64,6 +73,14 @@ def _(original: Any, self: Any, device: torch.device) -> Any:
 def _(original: Any, self: Any) -> None:
     self.nodes = epilogues.bring_together(self.nodes)
     original(self)
+
+
+@_replaces(scheduler.Scheduler, "shared_data_after_reordering_loop")
+def _(original: Any, self: Any, *pair: Any) -> Any:
+    # The original leaves a node's loops in the other's order, even if the two can never fuse.
+    if _is_hekla(pair[0].get_device()) and not have_matching_extents(*pair):
+        return -1
+    return original(self, *pair)
 
 
 @_replaces(ir.Reduction, "num_splits")
@@ -107,6 +124,12 @@ def _(original: Any, op: Any, reduction: str | None, dtype: torch.dtype, *args: 
     return is_eager or original(op, reduction, dtype, *args)
 
 
+@_replaces(utils, "is_big_gpu")
+def _(original: Any, device: Any = 0) -> Any:
+    # The original warns that a small GPU gets no Triton templates.
+    return not (isinstance(device, torch.device) and _is_hekla(device)) and original(device)
+
+
 @_replaces(cudagraph_utils, "check_lowering_disable_cudagraph")
 def _(original: Any, nodes_by_device: dict[torch.device, Any], *args: Any, **kwargs: Any) -> Any:
     ours = [device for device in nodes_by_device if _is_hekla(device)]
@@ -139,6 +162,17 @@ def _(original: Any, *args: Any, **kwargs: Any) -> None:
         original(*args, **kwargs)
 
 
+def _attention_operands(node: Any, *args: Any, **kwargs: Any) -> Any:
+    """The kernels take any strides but the last, so the parts of a projection need no copies."""
+    if not _is_hekla(node.args[0].meta["val"].device):
+        return lowering.sdpa_constraint(node, *args, **kwargs)
+    found = [views.as_view(arg) if isinstance(arg, ir.TensorBox) else None for arg in args]
+    found = [view if view and view.get_stride()[-1:] == [1] else None for view in found]
+    others = [None if view else arg for view, arg in zip(found, args)]
+    others, kwargs = lowering.sdpa_constraint(node, *others, **kwargs)
+    return [view or other for view, other in zip(found, others)], kwargs
+
+
 def _count_as_a_gpu() -> None:
     # get_gpu_type() keeps its first answer, and asserts that only one kind of GPU is available.
     if "hekla" not in utils.GPU_TYPES:
@@ -160,5 +194,7 @@ def _replace(owner: Any, name: str, function: Callable[..., Any]) -> None:
 
 def install() -> None:
     _count_as_a_gpu()
+    for op in ATTENTION:
+        lowering.add_layout_constraint(op, _attention_operands)
     for owner, name, function in _replacements:
         _replace(owner, name, function)

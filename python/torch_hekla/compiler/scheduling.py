@@ -106,6 +106,15 @@ def _extents(nodes: Sequence[BaseSchedulerNode]) -> tuple[sympy.Expr, sympy.Expr
     return slices, length
 
 
+def have_matching_extents(*groups: BaseSchedulerNode) -> bool:
+    nodes = [node for group in groups for node in group.get_nodes()]
+    if not all(isinstance(node, SchedulerNode) for node in nodes):
+        return False
+    slices, length = _extents(nodes)
+    allowed = (slices, length), (slices, 1), (slices * length, 1)
+    return all(node.group[1] in allowed for node in nodes)
+
+
 def _needs(node: BaseSchedulerNode, other: BaseSchedulerNode) -> bool:
     return node is other or other.get_name() in node.ancestors
 

@@ -78,10 +78,11 @@ def _define(kernel: Kernel, title: str) -> str:
 
 
 def call_kernel(kernel: Kernel, title: str, slices: sympy.Expr, length: sympy.Expr) -> None:
-    along_lanes = slices if kernel.is_across or length == 1 else length
-    alignment = " | ".join(
-        sorted({f"({_size(each)})" for each in (along_lanes, *kernel.conditions)})
-    )
+    divided = {slices if kernel.is_across or length == 1 else length, *kernel.conditions}
+    if kernel.row_length is not None:
+        length = kernel.row_length
+        divided.add(length)
+    alignment = " | ".join(sorted(f"({_size(each)})" for each in divided))
     numbers = [_define(kernel, title), _size(slices), _size(length), alignment]
     numbers += map(_word, kernel.words)
     tensors = [operand.name for operand in kernel.operands]

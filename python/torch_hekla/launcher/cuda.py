@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
+import torch.utils._triton
 
 from torch_hekla import device as hekla
 from torch_hekla.launcher.patching import Function, do_nothing, replace, wrap
@@ -125,6 +126,8 @@ def install() -> None:
     )
     markers = ("mark", "range_push", "range_pop", "range_start", "range_end")
     replace(dict.fromkeys(markers, do_nothing), torch.cuda.nvtx)
+    # PyTorch would start Triton's driver, which needs the real CUDA.
+    replace({"has_triton_package": lambda: False}, torch.utils._triton)
 
     wrap(torch.Tensor, "cuda", lambda _: _tensor_cuda)
     wrap(torch.Tensor, "type", _converting_to_legacy_types)

@@ -38,7 +38,8 @@ int64_t define_fused(const std::string& name, const std::string& text, at::IntAr
                               .passes = narrowed(facts.at("passes")),
                               .reducing_passes = narrowed(facts.at("reducing_passes")),
                               .state_fields = narrowed(facts.at("state_fields")),
-                              .is_across = facts.at("is_across") != 0};
+                              .is_across = facts.at("is_across") != 0,
+                              .is_transposing = facts.at("is_transposing") != 0};
   for (size_t first = 0; first + 2 < operands.size(); first += 3) {
     kernel.operands.push_back({static_cast<kernels::DType>(operands[first]),
                                operands[first + 1] != 0, operands[first + 2] != 0});

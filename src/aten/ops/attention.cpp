@@ -74,6 +74,9 @@ at::Tensor new_like(const at::Tensor& model, int64_t features) {
     return at::empty(sizes, model.options());
   }
   const int64_t row = sizes[1] * features;
+  if (model.stride(1) < model.stride(0) && model.stride(0) < model.stride(2)) {
+    return model.new_empty_strided(sizes, {row, features, sizes[0] * row, 1});
+  }
   return model.new_empty_strided(sizes, {sizes[2] * row, features, row, 1});
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/fused/fused.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "gpu/launch.h"
 #include "kernels/indexing.h"
@@ -16,6 +17,10 @@ constexpr int64_t kPacketBytes = 16;
 constexpr int64_t kFewestUnrolledRuns = int64_t{1} << 19;
 constexpr int64_t kStateBytes = 8;
 constexpr int kOneStage = -1;
+// A tile of a transposing pointwise kernel is one workgroup's, and has at most this many rows.
+constexpr int kMostTileRows = 128;
+// Neighbouring threads that take neighbouring rows or slices: a memory sector of 16-bit elements.
+constexpr int kThreadsAcross = 16;
 
 int lanes_of(const FusedKernel& kernel, const FusedCall& call) {
   int64_t bits = call.alignment | kernel.most_lanes;
@@ -28,7 +33,8 @@ int lanes_of(const FusedKernel& kernel, const FusedCall& call) {
 }
 
 IndexWidth width_of(const FusedKernel& kernel, const FusedCall& call) {
-  int64_t largest = call.slices * std::max<int64_t>(call.slice_length, 1);
+  int64_t largest = kernel.passes == 0 ? call.slices + kMostTileRows * call.slice_length
+                                       : call.slices * std::max<int64_t>(call.slice_length, 1);
   for (size_t index = 0; index < kernel.operands.size(); ++index) {
     const gpu::Range& range = call.operands[index];
     largest = std::max(largest, static_cast<int64_t>(range.end - range.begin) /
@@ -59,6 +65,25 @@ bool try_to_follow(gpu::Device& device, const FusedKernel& kernel, const FusedCa
       .follow({result, static_cast<int>(dtype), true});
 }
 
+void run_tiles(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  const int lanes = lanes_of(kernel, call);
+  const IndexWidth width = width_of(kernel, call);
+  const int runs = lanes > 2 ? 8 : 16;
+  const int rows = lanes > 2 ? kMostTileRows / 2 : kMostTileRows;
+  const int64_t tiles_per_row = divide_up(call.slice_length, int64_t{runs} * lanes);
+  gpu::Launch launch(device, kernel.source);
+  launch.define("RUN_LANES", lanes)
+      .define("RUN_SLOTS", rows * runs / gpu::kDefaultWorkgroupSize)
+      .define("TILE_RUNS", runs)
+      .define("THREADS_ACROSS", kThreadsAcross);
+  width.define(launch);
+  push_words(launch, kernel, call);
+  width.push(launch, call.slices);
+  width.push(launch, call.slice_length);
+  width.push_divisor(launch, tiles_per_row);
+  launch.dispatch(tiles_per_row * divide_up(call.slices, rows * call.slice_length));
+}
+
 void run_pointwise(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
   const int lanes = lanes_of(kernel, call);
   const IndexWidth width = width_of(kernel, call);
@@ -77,17 +102,23 @@ void run_pointwise(gpu::Device& device, const FusedKernel& kernel, const FusedCa
 Tiling tiling_of(const gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
   const int lanes = lanes_of(kernel, call);
   const int slots = std::min(kernel.most_slots * (lanes > 2 ? 1 : 2), lanes > 2 ? 4 : 8);
-  Tiling tiling = choose_tiling({.slices = call.slices,
-                                 .length = call.slice_length,
-                                 .adjacent_slices = kernel.is_across ? call.slices : 1,
-                                 .lanes = lanes,
-                                 .slots = slots,
-                                 .gathers = true,
-                                 .rewrites = kernel.passes > 1},
-                                device.capabilities());
+  Workload work{.slices = call.slices,
+                .length = call.slice_length,
+                .adjacent_slices = kernel.is_across ? call.slices : 1,
+                .lanes = lanes,
+                .slots = slots,
+                .gathers = true,
+                .rewrites = kernel.passes > 1};
+  if (kernel.is_transposing) {
+    // Threads lie across slices, though each one's runs lie along its own.
+    work.adjacent_slices = kThreadsAcross;
+    work.slots *= std::exchange(work.lanes, 1);
+  }
+  Tiling tiling = choose_tiling(work, device.capabilities());
+  tiling.lanes = lanes;
   const int64_t per_slot = int64_t{lanes / tiling.columns} << tiling.team_bits;
-  tiling.slots = static_cast<int>(
-      std::clamp<int64_t>(divide_up(call.slice_length, per_slot), 1, tiling.slots));
+  tiling.slots =
+      static_cast<int>(std::clamp<int64_t>(divide_up(call.slice_length, per_slot), 1, slots));
   return tiling;
 }
 
@@ -134,7 +165,8 @@ void run_reduction(gpu::Device& device, const FusedKernel& kernel, const FusedCa
 
 void run_fused(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
   if (call.slices == 0) return;
-  (kernel.passes == 0 ? run_pointwise : run_reduction)(device, kernel, call);
+  const auto run_map = kernel.is_transposing ? run_tiles : run_pointwise;
+  (kernel.passes == 0 ? run_map : run_reduction)(device, kernel, call);
 }
 
 }  // namespace hekla::kernels

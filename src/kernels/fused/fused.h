@@ -31,14 +31,17 @@ struct FusedKernel {
   int reducing_passes = 0;
   int state_fields = 0;
   bool is_across = false;
+
+  // Whether some operand is dense in the other direction than the runs.
+  bool is_transposing = false;
 };
 
 struct FusedCall {
   // Each operand's address, and the memory that the kernel may reach from there.
   std::span<const gpu::Range> operands;
   std::span<const int64_t> words;
-  int64_t slices;  // A pointwise kernel's elements.
-  int64_t slice_length;
+  int64_t slices;        // A pointwise kernel's elements.
+  int64_t slice_length;  // The length of its rows, if it transposes.
   // Runs must divide this, which is the bitwise union of the sizes and offsets that concern them.
   int64_t alignment;
 };

@@ -3,6 +3,9 @@
 //
 // Each thread takes RUN_SLOTS runs. A kernel that works in place on all of word 0 uses FETCH_OWN and
 // STORE_OWN for that, and can then be the follow() of the kernel that produces it.
+//
+// With TILE_RUNS, some operand is dense from row to row. A workgroup then takes a tile, in which
+// THREADS_ACROSS neighbouring threads go down a column, so that both directions coalesce.
 
 #include "kernels/fused/runs.glsl"
 
@@ -33,15 +36,31 @@ uvec4 follow(uvec4 words, Index offset) {
 struct Parameters {
   uint64_t words[WORDS];
   Index count;
+#ifdef TILE_RUNS
+  Index row_length;
+  Divisor tiles_per_row;
+#endif
 };
 #include "gpu/parameters.glsl"
 
 #define WORD(word) parameters.words[word]
 
+#ifdef TILE_RUNS
+Index slot_start(const int slot) {
+  const int thread = int(gl_LocalInvocationIndex);
+  Index band = Index(group_index());
+  const Index tile = peel(band, parameters.tiles_per_row);
+  const Index column = (tile * TILE_RUNS + thread / THREADS_ACROSS % TILE_RUNS) * RUN_LANES;
+  const Index row = (band * RUN_SLOTS + slot) * (WORKGROUP_SIZE / TILE_RUNS) +
+                    thread / (THREADS_ACROSS * TILE_RUNS) * THREADS_ACROSS + thread % THREADS_ACROSS;
+  return column < parameters.row_length ? row * parameters.row_length + column : parameters.count;
+}
+#else
 Index slot_start(const int slot) {
   return ((Index(group_index()) * RUN_SLOTS + slot) * WORKGROUP_SIZE +
           Index(gl_LocalInvocationIndex)) * RUN_LANES;
 }
+#endif
 
 // A slot past the end repeats the last run, so that no load needs a branch.
 #define SLOT_POSITION min(slot_start(slot), parameters.count - RUN_LANES)

@@ -18,7 +18,7 @@ constexpr int kWideSlots = 4;
 // Across slices each lane has a state of its own, in registers and then in shared memory.
 constexpr int64_t kMostColumns = 4;
 // In a shorter slice, the packets at its two ends would be too large a share.
-constexpr int64_t kShortestRaggedSlice = 96;
+constexpr int64_t kShortestRaggedSlice = 2048;
 
 // The KIND_n values of slices.glsl.
 enum Kind : uint8_t { kPacket, kBroadcast, kAbsent };
@@ -130,7 +130,8 @@ Workload Reduce::workload() const {
 
 // The packets' length if each slice is dense, and starts at the same lane in every operand.
 int Reduce::ragged_lanes() const {
-  if (reduced_.sizes.size() != 1 || reduced_.sizes[0] < kShortestRaggedSlice ||
+  if (!function_.has_neutral || !rewrites_ || reduced_.sizes.size() != 1 ||
+      reduced_.sizes[0] < kShortestRaggedSlice ||
       kept_.count() * reduced_.count() < kFewestPackedElements) {
     return 1;
   }
@@ -238,7 +239,7 @@ void Reduce::launch(const Stage& stage, const Tiling& tiling, IndexWidth width) 
   kept_.push(launch, width);
   reduced_.push(launch, width);
   const int64_t groups = tiling.tiles * tiling.parts;
-  if (stage.rewrites && value_type(common_) == DType::Float32) {
+  if (stage.rewrites && !is_ragged_ && value_type(common_) == DType::Float32) {
     const Operand& output = operands_[inputs_];
     dispatch_for_followers(launch, groups, output.range, output.dtype, product(sizes_));
   } else {

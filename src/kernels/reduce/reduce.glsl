@@ -7,6 +7,9 @@
 // SOURCE says whether states come from the elements, from an earlier launch or from nowhere. They
 // are then stored (STORES_STATES), or finished. With REWRITES, each thread goes back over its
 // chunks, last first: that one is still in its registers, and the next ones are in the cache.
+//
+// A RAGGED slice starts within a packet, and positions count from that packet's start. Lanes outside
+// the slice are read as the function's NEUTRAL. The two end packets are rewritten element by element.
 
 #include "kernels/map/follow.glsl"
 #include "kernels/reduce/slices.glsl"
@@ -50,6 +53,40 @@ void fetch(const bool is_early) {
   }
 }
 
+#if RAGGED
+Index slice_start;
+#define SLICE_END (slice_start + parameters.slice_length)
+
+bool is_whole(Index position) { return position >= slice_start && position + LANES <= SLICE_END; }
+
+#define NEUTRALISE(n)                                                                       \
+  if (n < EARLY_INPUTS) {                                                                   \
+    uvec4 words = uvec4(0);                                                                 \
+    [[unroll]] for (int lane = 0; lane < LANES; ++lane) SET_LANE(TYPE(n), words, lane, NEUTRAL); \
+    const uvec4 kept = bytes_below(end * SIZE(TYPE(n))) & ~bytes_below(start * SIZE(TYPE(n))); \
+    chunk[slot][n] = chunk[slot][n] & kept | words & ~kept;                                 \
+  }
+
+uvec4 bytes_below(int count) {
+  const uvec4 halves = uvec4(clamp(count - ivec4(0, 4, 8, 12), 0, 4) * 4);
+  return ~(uvec4(~0u) << halves << halves);
+}
+
+void neutralise_ends() {
+  [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
+    if (is_filled(slot) && !is_whole(position_of(slot))) {
+      const int start = int(max(slice_start - position_of(slot), 0));
+      const int end = int(min(SLICE_END - position_of(slot), LANES));
+      FOR_EACH_INPUT(NEUTRALISE)
+    }
+  }
+}
+#else
+#define SLICE_END parameters.slice_length
+#define is_whole(position) true
+#define neutralise_ends()
+#endif
+
 #if SOURCE != NOTHING
 #include "kernels/reduce/states.glsl"
 #endif
@@ -63,7 +100,7 @@ Summary summaries[COLUMNS];
 void rewrite_chunk() {
   if (INPUTS > EARLY_INPUTS) fetch(false);
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
-    if (is_filled(slot)) {
+    if (is_filled(slot) && is_whole(position_of(slot))) {
       uvec4 words = uvec4(0);
       [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
         Value items[INPUTS];
@@ -73,18 +110,26 @@ void rewrite_chunk() {
       Index offsets[ELEMENT_OPERANDS];
       locate(parameters.reduced, position_of(slot), offsets);
       const Index offset = origins[INPUTS] + offsets[INPUTS];
-      words = follow(words, offset);
-      if (is_within(position_of(slot)) && is_within(position_of(slot) + RUN - 1)) {
-        STORE_PACKET(OUTPUT, LANES, parameters.operands[INPUTS], offset, words);
-        continue;
-      }
-      for (int lane = 0; lane < LANES; ++lane) {
-        if (!is_within(position_of(slot) + lane)) continue;
-        STORE(OUTPUT, parameters.operands[INPUTS], offset + lane, LANE(OUTPUT, words, lane));
-      }
+      STORE_PACKET(OUTPUT, LANES, parameters.operands[INPUTS], offset, follow(words, offset));
     }
   }
 }
+
+#if RAGGED
+#define READ_ALONE(n) items[n] = CONVERT(COMMON, LOAD(TYPE(n), parameters.operands[n], origins[n] + place));
+
+void rewrite_ends() {
+  for (int turn = member; turn < 2 * LANES; turn += 1 << parameters.team_bits) {
+    const Index packet = turn < LANES ? 0 : SLICE_END & -LANES;
+    const Index place = packet + turn % LANES;
+    if (is_whole(packet) || place < slice_start || place >= SLICE_END) continue;
+    Value items[INPUTS];
+    FOR_EACH_INPUT(READ_ALONE)
+    STORE(OUTPUT, parameters.operands[INPUTS], origins[INPUTS] + place, rewrite(summaries[0], items));
+  }
+}
+#endif
+
 #define KEEP_SUMMARY(place) place =
 #else
 #define KEEP_SUMMARY(place)
@@ -159,14 +204,14 @@ void main() {
   const Index slice = tile_start + team * COLUMNS;
   locate(parameters.kept, slice, origins);
 #if RAGGED
-  slice_lead = origins[0] & LANES - 1;
-  [[unroll]] for (int n = 0; n < ELEMENT_OPERANDS; ++n) origins[n] -= slice_lead;
+  slice_start = origins[0] & LANES - 1;
+  [[unroll]] for (int n = 0; n < ELEMENT_OPERANDS; ++n) origins[n] -= slice_start;
 #endif
 
   const Index part_start = part * parameters.part_length;
   const Index first = part_start + member * RUN;
   const Index trip = Index(SLOTS * RUN) << parameters.team_bits;
-  part_end = part_start + min(parameters.part_length, parameters.slice_length + slice_lead - part_start);
+  part_end = part_start + min(parameters.part_length, SLICE_END - part_start);
   const bool has_elements = slice < parameters.slices && first < part_end;
 
 #if SOURCE == ELEMENTS
@@ -183,6 +228,9 @@ void main() {
   conclude();
 
 #if REWRITES
+#if RAGGED
+  if (part == 0 && slice < parameters.slices) rewrite_ends();
+#endif
   if (!has_elements) return;
   while (true) {
     rewrite_chunk();

@@ -25,6 +25,8 @@ struct ReduceFunction {
   int fields = 1;
   // It looks at positions, so a slice's dimensions must keep their order.
   bool tracks_position = false;
+  // It defines NEUTRAL, which changes no state, so dense slices are read in packets at any offset.
+  bool has_neutral = false;
 };
 
 // Reduce(function, dtype, input, Axes::only(1)).result(sums).run()

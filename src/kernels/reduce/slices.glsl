@@ -75,17 +75,6 @@ Index part_end;
 Index position_of(const int slot) { return chunk_start + (slot * RUN << parameters.team_bits); }
 bool is_filled(const int slot) { return slot == 0 || position_of(slot) < part_end; }
 
-// A RAGGED slice starts `slice_lead` lanes into a packet, and positions count from that packet's start.
-#if RAGGED
-Index slice_lead;
-#else
-#define slice_lead 0
-#endif
-
-bool is_within(Index position) {
-  return RAGGED == 0 || position >= slice_lead && position - slice_lead < parameters.slice_length;
-}
-
 #define PACKET 0
 #define BROADCAST 1
 #define ABSENT 2
@@ -98,12 +87,10 @@ bool is_within(Index position) {
                             : CONVERT(COMMON, RAW_ITEM(n, slot, lane)))
 #define FOR_EACH_ITEM                                                        \
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) if (is_filled(slot)) \
-      [[unroll]] for (int lane = 0; lane < RUN; ++lane) if (is_within(position_of(slot) + lane))
+      [[unroll]] for (int lane = 0; lane < RUN; ++lane)
 #define ITEM(n) ITEM_AT(n, slot, column + lane)
-#define POSITION (position_of(slot) + lane - slice_lead)
-#define FIRST_LANE (RAGGED != 0 && chunk_start == 0 ? slice_lead : 0)
-#define FIRST_ITEM(n) ITEM_AT(n, 0, column + FIRST_LANE)
-#define FIRST_POSITION (chunk_start + FIRST_LANE - slice_lead)
+#define FIRST_ITEM(n) ITEM_AT(n, 0, column)
+#define POSITION (position_of(slot) + lane)
 
 // A function that defines CENTRE as a given operand's number finds its value here, or zero.
 Value centres[COLUMNS];

@@ -46,6 +46,7 @@ void gather(Index first, Index trip) {
 #endif
   for (chunk_start = first;; chunk_start += trip) {
     fetch(true);
+    neutralise_ends();
     [[unroll]] for (int column = 0; column < COLUMNS; ++column) {
       states[column] = merge(states[column], summarise(column));
     }

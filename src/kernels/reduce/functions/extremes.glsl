@@ -36,7 +36,7 @@ State merge(State first, State second) {
 }
 
 State summarise(const int column) {
-  State state = State(FIRST_ITEM(0), FIRST_POSITION);
+  State state = State(FIRST_ITEM(0), chunk_start);
   FOR_EACH_ITEM {
     if (beats(ITEM(0), state.best)) state = State(ITEM(0), POSITION);
   }

@@ -11,6 +11,8 @@ Value exponential(Value x) { return SIZE(TYPE_0) == 2 ? Value(exp(float(x))) : p
 #define STATE(FIELD) FIELD(Value, peak) FIELD(Value, total)
 DECLARE_STATE
 
+#define NEUTRAL LOWEST(COMMON)
+
 Value pivot(Value peak) { return is_inf(peak) ? Value(0) : peak; }
 
 State identity() { return State(LOWEST(COMMON), Value(0)); }

@@ -4,6 +4,7 @@
 
 #define GRADIENT 0
 #define FORWARD 1
+#define NEUTRAL 0
 
 #define STATE(FIELD) FIELD(Value, total)
 DECLARE_SUMS
