@@ -61,6 +61,12 @@ def test_a_file_that_is_no_report_is_refused(text, tmp_path, capsys):
     assert "is not a report" in capsys.readouterr().err
 
 
+@pytest.mark.slow
+def test_compiled_and_replayed_models_are_checked_and_timed():
+    table = bench("vit-single", "--compile", "--replay", "--seconds", "0.01").stdout
+    assert all(f"  {row} " in table for row in ("compiled", "both compiled", "replayed"))
+
+
 def test_a_case_is_skipped_without_its_package(tmp_path, monkeypatch):
     (tmp_path / "diffusers.py").write_text("raise ModuleNotFoundError(name='diffusers')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)

@@ -30,6 +30,16 @@ def test_fills_and_reductions_reach_the_end():
     assert values.sum().item() == 3 * len(values) + 6
 
 
+def test_generated_kernels_reach_the_end():
+    def normalise(table):
+        return table.softmax(1), table.float().square().sum(1), table.flip(0) * 2
+
+    table = large(2**21 + 9, 1025)
+    shares, squares, flipped = torch.compile(normalise, fullgraph=True)(table)
+    results = shares[-3:], squares[-3:], flipped[:3]
+    torch.testing.assert_close(results, normalise(table[-3:].cpu()), check_device=False, **CLOSE)
+
+
 def test_transfers_arrive_whole():
     values = torch.arange(2**29 + 333)
     assert torch.equal(values.to(DEVICE).cpu(), values)

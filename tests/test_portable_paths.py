@@ -36,6 +36,7 @@ def test_the_validation_layer_is_silent():
         if Path("/proc/self/maps").exists()
         else TOUR + "; print(True)",
         VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation",
+        HEKLA_LABELS="1",
         VK_KHRONOS_VALIDATION_VALIDATE_SYNC="true",
         VK_KHRONOS_VALIDATION_REPORT_FLAGS="error,warn",
     )

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 
 from comparison import assert_matches_cpu, sample
+from compiled import assert_compiled_matches_cpu
 
 
 def network(image, kernel, projection):
@@ -21,6 +22,11 @@ def selection(values):
     return ordered.cumsum(0), chosen[chosen > 0], counts, values.topk(5).values, values.unique()
 
 
+def generated(table, rows):
+    sums = torch.zeros_like(table).index_add_(0, rows, table[rows].exp())
+    return sums.t().contiguous(), table.flatten().softmax(0), table.var(0), table.argmax(1)
+
+
 def check():
     torch.manual_seed(0)
     shapes = [(2, 8, 12, 12), (8, 8, 3, 3), (16, 24)]
@@ -31,3 +37,5 @@ def check():
         sample(*shape, dtype=torch.int8, low=-2, high=2).half() for shape in shapes[:2]
     )
     assert_matches_cpu(F.conv2d, image, kernel, padding=1, exact=True)
+    with torch.profiler.profile():
+        assert_compiled_matches_cpu(generated, sample(700, 72), torch.randint(700, (90,)))

@@ -176,6 +176,11 @@ void Adapter::read_properties() {
     if (is_offered != VK_FALSE) float_modes.push_back(mode);
   }
   pins_subgroup_size = (subgroup.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  if (pins_subgroup_size) {
+    device.max_workgroup_size = static_cast<int>(
+        std::min<uint64_t>(device.max_workgroup_size,
+                           uint64_t{v11.subgroupSize} * subgroup.maxComputeWorkgroupSubgroups));
+  }
   apply_driver_faults(v12, device);
 
   cache_identity = join(device.name, device.driver, core.properties.driverVersion);

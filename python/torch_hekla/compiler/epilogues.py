@@ -6,6 +6,7 @@ the result, it becomes the product's epilogue (kernels/map/followers.glsl).
 
 from typing import Any
 
+import sympy
 import torch
 from torch._inductor import ir
 from torch._inductor.scheduler import (
@@ -19,6 +20,8 @@ from torch._inductor.virtualized import V
 from torch_hekla.compiler.convolutions import Pass
 
 aten = torch.ops.aten
+# A kernel this small may run early, and its results then take their memory early too.
+MOST_EARLY_ELEMENTS = 2**12
 _PRODUCTS = (aten.mm, aten.addmm, aten.bmm, aten.baddbmm)
 
 
@@ -41,7 +44,17 @@ def is_leader(buffer_name: str) -> bool:
     return isinstance(buffer, ir.ExternKernelOut) and "has_epilogue" in buffer.annotations
 
 
+def _is_small_and_ready(node: BaseSchedulerNode) -> bool:
+    if not _can_be_an_epilogue(node) or node.unmet_dependencies:
+        return False
+    device, extents = node.group
+    count = extents[0] if device.type == "hekla" else None
+    return isinstance(count, sympy.Integer) and bool(count <= MOST_EARLY_ELEMENTS)
+
+
 def bring_together(nodes: list[BaseSchedulerNode]) -> list[BaseSchedulerNode]:
+    # Between two products, a table for an epilogue would cost a barrier. Together they need none.
+    nodes = sorted(nodes, key=lambda node: not _is_small_and_ready(node))
     # A node that changes a product's input also counts as its dependant.
     dependants: dict[str, list[BaseSchedulerNode]] = {}
     for node in nodes:

@@ -89,7 +89,7 @@ class Lanes:
         ]
 
     def row_length(self) -> sympy.Expr | None:
-        """How far apart along x a transposed operand's neighbouring elements are, if there is one."""
+        """How far apart along x the neighbouring elements of any transposed operand are."""
         steps = Counter(map(_dense_step, self.scattered_offsets()))
         for step, _ in steps.most_common():
             if step is None:

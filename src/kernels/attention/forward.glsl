@@ -97,11 +97,13 @@ void main() {
     FOR(part, FEATURE_SUMS) outputs[down][part] = Sums(0);
   }
 
+  // A subgroup past the last query only helps to fetch.
+  const int own_end_key = first_row < parameters.queries ? keys_seen(first_row + SUBGROUP_ROWS) : 0;
   [[dont_unroll]] for (int block = 0; block < end_key; block += BLOCK) {
     stash_block();
     barrier();
     fetch_block(parameters.key, parameters.value, key_head, block + BLOCK, end_key);
-    const int width = min(BLOCK, keys_seen(first_row + SUBGROUP_ROWS) - block);
+    const int width = min(BLOCK, own_end_key - block);
     [[dont_unroll]] for (int step = 0; step < width; step += STEP) {
       Sums weights[DOWN][ACROSS];
       multiply_rows(weights, queries, 0, step);
