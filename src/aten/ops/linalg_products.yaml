@@ -1,0 +1,3 @@
+# The cross product, and the exponential of a matrix.
+own: &all [linalg_cross, linalg_matrix_exp]
+complex: *all
