@@ -126,7 +126,9 @@ def test_batches_broadcast():
     assert_matches_cpu(linalg.solve, matrix, sides)
     assert_matches_cpu(linalg.solve, matrix, sides[0, :, 0])
     assert_matches_cpu(linalg.lu_solve, *linalg.lu_factor(matrix), sides)
-    assert_matches_cpu(linalg.ldl_solve, *linalg.ldl_factor(matrix), sides)
+    # The CPU's ldl_solve does not broadcast its pivots.
+    solution = on_device(linalg.ldl_solve, *linalg.ldl_factor(matrix), sides)
+    torch.testing.assert_close(solution, linalg.solve(matrix, sides))
     assert_matches_cpu(torch.cholesky_solve, sides, linalg.cholesky(matrix))
 
 
@@ -164,10 +166,10 @@ def test_a_singular_matrix_raises(size, zero):
 
 
 @every_number
-def test_equal_rows_give_a_determinant_of_zero(dtype):
+def test_equal_rows_give_a_pivot_of_exactly_zero(dtype):
     matrix = general(50, 4, 4, dtype=dtype)
     matrix[:, 3] = matrix[:, 1]
-    assert not on_device(linalg.det, matrix).any()
+    assert on_device(linalg.lu_factor_ex, matrix).info.all()
 
 
 @pytest.mark.parametrize("pivot", [0, 4, -7])

@@ -148,9 +148,13 @@ def test_eig_balances_a_badly_scaled_matrix():
 def test_spectra_take_any_layout(layout):
     def run(matrix):
         spread = linalg.eigvals(matrix).abs().sort().values
-        return linalg.eigvalsh(matrix), linalg.svdvals(matrix), spread, linalg.matrix_exp(matrix)
+        return linalg.eigvalsh(matrix), linalg.svdvals(matrix), spread
 
-    assert_matches_cpu(run, laid_out(hermitian(2, 3, 4, 4) / 4, layout))
+    matrix = laid_out(hermitian(2, 3, 4, 4) / 4, layout)
+    assert_matches_cpu(run, matrix)
+    # The CPU's matrix_exp refuses some of these layouts.
+    expected = linalg.matrix_exp(matrix.contiguous())
+    torch.testing.assert_close(on_device(linalg.matrix_exp, matrix), expected)
 
 
 @pytest.mark.parametrize("shape", [(0, 0), (0, 3, 3), (2, 0, 0)], ids=str)

@@ -31,9 +31,10 @@ at::Tensor& cholesky_inverse_kernel(at::Tensor& factor, at::Tensor& info, bool u
   return factor;
 }
 
+// The flags describe the matrix as BLAS would see it, which takes dense rows for columns.
 void triangular_solve_kernel(const at::Tensor& matrix, const at::Tensor& sides, bool left,
                              bool upper, TransposeType transpose, bool unitriangular) {
-  const at::Tensor batch = as_batch(matrix, batch_of(sides));
+  const at::Tensor batch = as_batch(matrix.stride(-1) == 1 ? matrix.mT() : matrix, batch_of(sides));
   const auto kind = unitriangular ? linalg::Diagonal::Unit : linalg::Diagonal::Divides;
   linalg::Triangle triangle = upper ? linalg::Triangle::upper(matrices_of(batch), kind)
                                     : linalg::Triangle::lower(matrices_of(batch), kind);
