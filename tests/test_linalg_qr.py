@@ -4,13 +4,13 @@ import itertools
 
 import pytest
 import torch
-from torch import linalg
+from torch import Tensor, linalg
 
 from comparison import DEVICE, LAYOUTS, assert_matches_cpu, laid_out
 from matrices import (
     assert_orthonormal,
     assert_product,
-    every_number,
+    every_number_and,
     general,
     on_device,
     slow,
@@ -21,18 +21,15 @@ from matrices import (
 DRIVERS = [None, "gels", "gelsy", "gelsd", "gelss"]
 
 
-def assert_factorises(matrix, mode="reduced"):
+def assert_factorises(matrix: Tensor, mode: str = "reduced") -> None:
     basis, triangle = on_device(linalg.qr, matrix, mode)
     assert torch.equal(triangle, triangle.triu())
     assert_orthonormal(basis)
     assert_product(matrix, basis, triangle)
 
 
-@every_number
-@pytest.mark.parametrize(
-    "shape", [(7, 4), (4, 7), (50, 45), (300, 6), slow((40, 70)), slow((600, 50))], ids=str
-)
-def test_qr_has_the_same_reflectors(dtype, shape):
+@every_number_and("shape", [(7, 4), (4, 7), (50, 45), (300, 6)], [(40, 70), (600, 50)])
+def test_qr_has_the_same_reflectors(dtype: torch.dtype, shape: tuple[int, ...]) -> None:
     matrix = well_conditioned(2, *shape, dtype=dtype)
     assert_matches_cpu(torch.geqrf, matrix)
     assert_factorises(matrix)
@@ -40,7 +37,7 @@ def test_qr_has_the_same_reflectors(dtype, shape):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("mode", ["reduced", "complete", "r"])
-def test_qr_takes_any_layout_and_mode(layout, mode):
+def test_qr_takes_any_layout_and_mode(layout: str, mode: str) -> None:
     assert_matches_cpu(linalg.qr, laid_out(well_conditioned(2, 7, 4), layout), mode)
 
 
@@ -49,20 +46,19 @@ def test_qr_takes_any_layout_and_mode(layout, mode):
     [torch.ones(7, 7), torch.zeros(7, 4), torch.eye(7), torch.eye(7).flip(0)],
     ids=["ones", "zeros", "identity", "exchange"],
 )
-def test_qr_of_a_degenerate_matrix_is_orthonormal(matrix):
+def test_qr_of_a_degenerate_matrix_is_orthonormal(matrix: Tensor) -> None:
     assert_factorises(matrix)
 
 
-def test_qr_takes_columns_whose_squares_are_out_of_range():
+def test_qr_takes_columns_whose_squares_are_out_of_range() -> None:
     scales = torch.tensor([1e30, 1e-30, 1, 1e-20])
     matrix = well_conditioned(7, 4)
     basis, triangle = on_device(linalg.qr, matrix * scales)
     torch.testing.assert_close((basis, triangle / scales), tuple(linalg.qr(matrix)))
 
 
-@every_number
-@pytest.mark.parametrize("size", [6, slow(45)])
-def test_reflectors_apply_from_either_side(dtype, size):
+@every_number_and("size", [6], [45])
+def test_reflectors_apply_from_either_side(dtype: torch.dtype, size: int) -> None:
     reflectors, taus = torch.geqrf(general(2, size, size - 1, dtype=dtype))
     other = general(2, size, size, dtype=dtype)
     for left, transpose in itertools.product((False, True), repeat=2):
@@ -71,7 +67,7 @@ def test_reflectors_apply_from_either_side(dtype, size):
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (3, 0), (0, 3, 2)], ids=str)
-def test_empty_matrices_give_empty_results(shape):
+def test_empty_matrices_give_empty_results(shape: tuple[int, ...]) -> None:
     matrix = torch.ones(shape)
     assert_matches_cpu(torch.geqrf, matrix)
     assert_matches_cpu(linalg.qr, matrix, "complete")
@@ -80,22 +76,31 @@ def test_empty_matrices_give_empty_results(shape):
         assert torch.equal(fit.solution, torch.zeros(*shape[:-2], shape[-1], 2))
 
 
-@every_number
 @pytest.mark.parametrize("driver", DRIVERS)
-@pytest.mark.parametrize("shape", [(7, 4), (4, 7), slow((50, 45))], ids=str)
-def test_least_squares_give_what_each_driver_does(dtype, driver, shape):
+@every_number_and("shape", [(7, 4), (4, 7)], [(50, 45)])
+def test_least_squares_give_what_each_driver_does(
+    dtype: torch.dtype, driver: str | None, shape: tuple[int, ...]
+) -> None:
     matrix = well_conditioned(2, *shape, dtype=dtype)
     assert_matches_cpu(linalg.lstsq, matrix, general(2, shape[0], 3, dtype=dtype), driver=driver)
 
 
 @pytest.mark.parametrize("driver", ["gels", "gelsd"])
-def test_least_squares_take_vectors_and_broadcast(driver):
+def test_least_squares_take_vectors_and_broadcast(driver: str | None) -> None:
     matrix = well_conditioned(2, 1, 7, 4)
     assert_matches_cpu(linalg.lstsq, matrix, general(2, 1, 7), driver=driver)
     assert_matches_cpu(linalg.lstsq, matrix, general(1, 3, 7, 2), driver=driver)
 
 
-def test_least_squares_of_low_rank_give_the_shortest_solution():
+@pytest.mark.parametrize("driver", ["gels", "gelsd"])
+def test_least_squares_have_the_strides_of_the_cpu(driver: str | None) -> None:
+    def strides(matrix: Tensor, sides: Tensor) -> tuple[int, ...]:
+        return linalg.lstsq(matrix, sides, driver=driver).solution.stride()
+
+    assert_matches_cpu(strides, well_conditioned(2, 7, 4), general(2, 7, 3))
+
+
+def test_least_squares_of_low_rank_give_the_shortest_solution() -> None:
     matrix = with_values(torch.tensor([2, 1, 1e-3, 0]), 7, 4, torch.float32)
     sides = general(7, 3)
     assert_matches_cpu(linalg.lstsq, matrix, sides, rcond=0.01, driver="gelsd")
@@ -104,7 +109,7 @@ def test_least_squares_of_low_rank_give_the_shortest_solution():
     torch.testing.assert_close(fit.solution, linalg.pinv(matrix, rtol=0.01) @ sides)
 
 
-def test_least_squares_refuse_bad_input():
+def test_least_squares_refuse_bad_input() -> None:
     matrix = torch.zeros(7, 4, device=DEVICE)
     with pytest.raises(linalg.LinAlgError, match="does not have full rank"):
         linalg.lstsq(matrix, matrix, driver="gels")
@@ -115,7 +120,7 @@ def test_least_squares_refuse_bad_input():
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, slow(torch.complex128)], ids=str)
-def test_gradients_match(dtype):
+def test_gradients_match(dtype: torch.dtype) -> None:
     matrix = well_conditioned(2, 4, 4, dtype=dtype).requires_grad_()
     sides = general(2, 4, 4, dtype=dtype).requires_grad_()
     assert_matches_cpu(linalg.qr, matrix)
@@ -124,5 +129,5 @@ def test_gradients_match(dtype):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("shape", [(70_000, 4), (1100, 1060)], ids=str)
-def test_qr_takes_very_tall_and_large_matrices(shape):
+def test_qr_takes_very_tall_and_large_matrices(shape: tuple[int, ...]) -> None:
     assert_factorises(general(*shape))

@@ -1,15 +1,18 @@
 """Eigenvalues, singular values, and functions of matrices."""
 
+from typing import Any
+
 import pytest
 import torch
-from torch import linalg
+from torch import Tensor, linalg
 
-from comparison import DEVICE, LAYOUTS, assert_matches_cpu, laid_out, sample
+from comparison import DEVICE, LAYOUTS, assert_matches_cpu, laid_out, sample, to_host
 from matrices import (
     assert_near,
     assert_orthonormal,
     assert_product,
     every_number,
+    every_number_and,
     general,
     hermitian,
     on_device,
@@ -20,8 +23,8 @@ from matrices import (
 )
 
 
-def hard_matrix(kind, size):
-    """A symmetric matrix whose values are repeated, zero, spread widely or near the range's ends."""
+def hard_matrix(kind: str, size: int) -> Tensor:
+    """A symmetric matrix whose values are repeated, zero, spread widely, huge or tiny."""
     basis = linalg.qr(general(size, size, dtype=torch.float64)).Q
     values = {
         "zero": torch.zeros(size),
@@ -41,14 +44,14 @@ every_hard_matrix = pytest.mark.parametrize(
 )
 
 
-def assert_diagonalises(matrix):
+def assert_diagonalises(matrix: Tensor) -> None:
     values, vectors = on_device(linalg.eigh, matrix)
     assert_near(values.unsqueeze(-1), linalg.eigvalsh(widened(matrix)).unsqueeze(-1), matrix.dtype)
     assert_orthonormal(vectors)
     assert_product(matrix, vectors, values.diag_embed(), vectors.mH)
 
 
-def assert_decomposes(matrix, *, full_matrices=False):
+def assert_decomposes(matrix: Tensor, *, full_matrices: bool = False) -> None:
     left, values, right = on_device(linalg.svd, matrix, full_matrices)
     size = values.shape[-1]
     assert_near(values.unsqueeze(-1), linalg.svdvals(widened(matrix)).unsqueeze(-1), matrix.dtype)
@@ -57,48 +60,45 @@ def assert_decomposes(matrix, *, full_matrices=False):
     assert_product(matrix, left[..., :size], values.diag_embed(), right[..., :size, :])
 
 
-def assert_finds_eigenvectors(matrix):
+def assert_finds_eigenvectors(matrix: Tensor) -> tuple[Tensor, Tensor]:
     values, vectors = on_device(linalg.eig, matrix)
-    torch.testing.assert_close(linalg.vector_norm(vectors, dim=-2), torch.ones(values.shape).to(values.real))
-    residual = widened(matrix).to(torch.complex128) @ widened(vectors) - widened(vectors) * values.unsqueeze(-2)
+    lengths = linalg.vector_norm(vectors, dim=-2)
+    torch.testing.assert_close(lengths, torch.ones_like(lengths))
+    wide = widened(vectors)
+    residual = matrix.to(wide.dtype) @ wide - wide * values.unsqueeze(-2)
     assert_near(widened(matrix) + residual, widened(matrix), matrix.dtype)
     return values, vectors
 
 
-@every_number
-@pytest.mark.parametrize("size", [1, 7, slow(16), slow(31), 45, slow(150)])
-def test_eigh_diagonalises(dtype, size):
+@every_number_and("size", [7, 1, 45], [16, 31, 150])
+def test_eigh_diagonalises(dtype: torch.dtype, size: int) -> None:
     assert_diagonalises(hermitian(2, size, size, dtype=dtype))
 
 
 @every_number
 @pytest.mark.parametrize("triangle", "LU")
-def test_eigh_reads_one_triangle(dtype, triangle):
+def test_eigh_reads_one_triangle(dtype: torch.dtype, triangle: str) -> None:
     matrix = general(2, 7, 7, dtype=dtype)
     assert_matches_cpu(linalg.eigvalsh, matrix, triangle)
     assert_matches_cpu(lambda matrix: linalg.eigh(matrix, triangle)[1].abs(), widened(matrix))
 
 
-@every_number
-@pytest.mark.parametrize(
-    "shape", [(1, 1), (7, 4), (4, 7), slow((31, 31)), (50, 45), slow((150, 300))], ids=str
-)
+@every_number_and("shape", [(7, 4), (1, 1), (4, 7), (50, 45)], [(31, 31), (150, 300)])
 @pytest.mark.parametrize("full_matrices", [False, True])
-def test_svd_decomposes(dtype, shape, full_matrices):
+def test_svd_decomposes(dtype: torch.dtype, shape: tuple[int, ...], full_matrices: bool) -> None:
     assert_decomposes(general(2, *shape, dtype=dtype), full_matrices=full_matrices)
 
 
 @every_hard_matrix
 @pytest.mark.parametrize("size", [7, 45, slow(150)])
-def test_hard_spectra_converge(kind, size):
+def test_hard_spectra_converge(kind: str, size: int) -> None:
     matrix = hard_matrix(kind, size)
     assert_diagonalises(matrix)
     assert_decomposes(matrix)
 
 
-@every_number
-@pytest.mark.parametrize("size", [1, 2, 7, slow(32), slow(33), slow(100)])
-def test_eig_finds_every_eigenvalue(dtype, size):
+@every_number_and("size", [7, 1, 2], [32, 33, 100])
+def test_eig_finds_every_eigenvalue(dtype: torch.dtype, size: int) -> None:
     matrix = general(3, size, size, dtype=dtype)
     values, _ = assert_finds_eigenvectors(matrix)
     expected = linalg.eigvals(widened(matrix))
@@ -107,11 +107,11 @@ def test_eig_finds_every_eigenvalue(dtype, size):
         assert (nearest.sort().values == torch.arange(size)).all()
 
 
-def test_eig_chases_its_bulge_through_several_windows():
+def test_eig_chases_its_bulge_through_several_windows() -> None:
     assert_finds_eigenvectors(general(65, 65))
 
 
-def test_eig_of_a_real_matrix_is_exactly_real_or_in_conjugate_pairs():
+def test_eig_of_a_real_matrix_is_exactly_real_or_in_conjugate_pairs() -> None:
     matrix = general(7, 7)
     values, vectors = on_device(linalg.eig, matrix)
     is_real = values.imag == 0
@@ -133,11 +133,11 @@ def test_eig_of_a_real_matrix_is_exactly_real_or_in_conjugate_pairs():
     ],
     ids=["zeros", "ones", "cycle", "defective", "nilpotent", "huge"],
 )
-def test_eig_converges_where_plain_shifts_stall(matrix):
+def test_eig_converges_where_plain_shifts_stall(matrix: Tensor) -> None:
     assert_finds_eigenvectors(matrix)
 
 
-def test_eig_balances_a_badly_scaled_matrix():
+def test_eig_balances_a_badly_scaled_matrix() -> None:
     scales = torch.logspace(-8, 8, 7)
     matrix = hermitian(7, 7)
     values = on_device(linalg.eigvals, matrix * scales / scales.unsqueeze(1))
@@ -145,8 +145,8 @@ def test_eig_balances_a_badly_scaled_matrix():
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_spectra_take_any_layout(layout):
-    def run(matrix):
+def test_spectra_take_any_layout(layout: str) -> None:
+    def run(matrix: Tensor) -> Any:
         spread = linalg.eigvals(matrix).abs().sort().values
         return linalg.eigvalsh(matrix), linalg.svdvals(matrix), spread
 
@@ -158,14 +158,14 @@ def test_spectra_take_any_layout(layout):
 
 
 @pytest.mark.parametrize("shape", [(0, 0), (0, 3, 3), (2, 0, 0)], ids=str)
-def test_empty_matrices_give_empty_results(shape):
+def test_empty_matrices_give_empty_results(shape: tuple[int, ...]) -> None:
     for function in (linalg.eigh, linalg.svd, linalg.eig, linalg.eigvals, linalg.matrix_exp):
         assert_matches_cpu(function, torch.ones(shape))
 
 
 @pytest.mark.parametrize("size", [7, 45])
 @pytest.mark.parametrize("value", [torch.nan, torch.inf])
-def test_a_matrix_that_is_not_finite_raises(size, value):
+def test_a_matrix_that_is_not_finite_raises(size: int, value: float) -> None:
     matrix = hermitian(2, size, size).to(DEVICE)
     matrix[1, 3, 2] = value
     with pytest.raises(linalg.LinAlgError, match=r"element 1.*failed to converge"):
@@ -176,7 +176,25 @@ def test_a_matrix_that_is_not_finite_raises(size, value):
         linalg.eig(matrix)
 
 
-def test_what_is_composed_from_the_svd_matches():
+def test_eig_writes_to_out_arguments() -> None:
+    matrix = hermitian(2, 4, 4).to(DEVICE)
+    values = torch.empty(0, dtype=torch.complex64, device=DEVICE)
+    vectors = torch.empty(2, 4, 8, dtype=torch.complex64, device=DEVICE)[..., ::2]
+    linalg.eig(matrix, out=(values, vectors))
+    torch.testing.assert_close(to_host((values, vectors)), to_host(tuple(linalg.eig(matrix))))
+    with pytest.raises(RuntimeError, match="safely castable"):
+        linalg.eigvals(matrix, out=values.real)
+
+
+@pytest.mark.slow
+def test_each_matrix_of_a_large_batch_converges() -> None:
+    matrix = hermitian(512, 16, 16)
+    assert_diagonalises(matrix)
+    assert_decomposes(matrix)
+    assert_finds_eigenvectors(general(512, 16, 16))
+
+
+def test_what_is_composed_from_the_svd_matches() -> None:
     matrix = with_values(torch.tensor([3.0, 2, 1, 0]), 7, 4, torch.float32)
     assert_matches_cpu(linalg.pinv, matrix)
     assert_matches_cpu(linalg.matrix_rank, matrix)
@@ -185,19 +203,19 @@ def test_what_is_composed_from_the_svd_matches():
 
 
 @every_number
-def test_matrix_exp_squares_each_matrix_as_often_as_it_needs(dtype):
+def test_matrix_exp_squares_each_matrix_as_often_as_it_needs(dtype: torch.dtype) -> None:
     matrix = general(4, 6, 6, dtype=dtype)
     matrix = (matrix - matrix.mH) * torch.tensor([0, 1e-3, 0.3, 1]).view(4, 1, 1)
     assert_near(on_device(linalg.matrix_exp, matrix), linalg.matrix_exp(widened(matrix)), dtype)
 
 
-def test_matrix_exp_keeps_nan_to_its_own_matrix():
+def test_matrix_exp_keeps_nan_to_its_own_matrix() -> None:
     matrix = general(2, 4, 4)
     matrix[0, 1, 2] = torch.nan
     assert_matches_cpu(linalg.matrix_exp, matrix)
 
 
-def test_matrix_exp_is_not_narrowed_by_autocast():
+def test_matrix_exp_is_not_narrowed_by_autocast() -> None:
     matrix = general(4, 4)
     with torch.autocast(DEVICE, torch.float16):
         result = on_device(linalg.matrix_exp, matrix)
@@ -205,17 +223,17 @@ def test_matrix_exp_is_not_narrowed_by_autocast():
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, slow(torch.complex128)], ids=str)
-def test_gradients_match(dtype):
+def test_gradients_match(dtype: torch.dtype) -> None:
     # Each loss is blind to the order and phase of the vectors.
-    def of_eigh(matrix):
+    def of_eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
         values, vectors = linalg.eigh(matrix + matrix.mH)
         return values, vectors.abs()
 
-    def of_svd(matrix):
+    def of_svd(matrix: Tensor) -> tuple[Tensor, Tensor]:
         left, values, right = linalg.svd(matrix)
         return values, left @ right
 
-    def of_eig(matrix):
+    def of_eig(matrix: Tensor) -> Tensor:
         values, vectors = linalg.eig(matrix)
         return vectors.abs() @ values.exp().real.unsqueeze(-1)
 
@@ -224,7 +242,7 @@ def test_gradients_match(dtype):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.int64, torch.complex64], ids=str)
-def test_cross_products_broadcast(dtype):
+def test_cross_products_broadcast(dtype: torch.dtype) -> None:
     make = general if dtype.is_complex else sample
     left = laid_out(make(2, 3, 5, dtype=dtype), "stepped")
     assert_matches_cpu(linalg.cross, left, make(1, 3, 1, dtype=dtype), dim=1)

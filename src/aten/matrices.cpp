@@ -1,5 +1,6 @@
 #include "aten/matrices.h"
 
+#include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/TensorUtils.h>
 #include <ATen/native/Resize.h>
@@ -97,7 +98,8 @@ at::Tensor exact_product(const at::Tensor& left, const at::Tensor& right) {
   at::DimVector sizes = batch;
   sizes.append({left.size(-2), right.size(-1)});
   const at::Tensor result = new_tensor(left, sizes);
-  const std::array factors{as_batch(left.resolve_neg(), batch), as_batch(right.resolve_neg(), batch)};
+  const std::array factors{as_batch(left.resolve_neg(), batch),
+                           as_batch(right.resolve_neg(), batch)};
   std::array matrices{matrices_of(factors[0]), matrices_of(factors[1])};
   matrices[0].is_conjugate = left.is_conj();
   matrices[1].is_conjugate = right.is_conj();
@@ -116,8 +118,9 @@ void check_result(const char* function, const char* name, const at::Tensor& out,
 }
 
 void deliver(const at::Tensor& out, const at::Tensor& result) {
-  if (at::native::resize_output(out, result.sizes()) && result.is_non_overlapping_and_dense()) {
-    out.as_strided_(result.sizes(), result.strides());
+  if (at::native::resize_output(out, result.sizes())) {
+    const size_t extent = at::detail::computeStorageNbytes(result.sizes(), result.strides(), 1);
+    out.resize_({static_cast<int64_t>(extent)}).as_strided_(result.sizes(), result.strides());
   }
   out.copy_(result);
 }

@@ -32,6 +32,12 @@ at::Tensor with_dense_columns(const at::Tensor& matrices, at::IntArrayRef batch)
       .copy_(matrices);
 }
 
+// As in LAPACK, columns with room for the right-hand sides and for the solution.
+at::Tensor new_columns(const at::Tensor& input, const at::Tensor& sides, at::IntArrayRef batch) {
+  return new_matrices(input, batch, std::max(input.size(-2), input.size(-1)), sides.size(-1),
+                      input.scalar_type());
+}
+
 at::Tensor squared_lengths(const at::Tensor& columns) {
   return at::linalg_vector_norm(columns, 2, -2).square_();
 }
@@ -44,8 +50,7 @@ Fit fit_by_qr(const at::Tensor& input, const at::Tensor& sides, at::IntArrayRef 
   const bool is_wide = rows < columns;
   const at::Tensor factors = with_dense_columns(is_wide ? input.mH() : input, batch);
   const at::Tensor taus = new_matrices(input, batch, size, 1, input.scalar_type());
-  const at::Tensor work =
-      new_matrices(input, batch, std::max(rows, columns), sides.size(-1), input.scalar_type());
+  const at::Tensor work = new_columns(input, sides, batch);
   if (is_wide) work.zero_();
   work.narrow(-2, 0, rows).copy_(sides);
 
@@ -72,7 +77,8 @@ Fit fit_by_svd(const at::Tensor& input, const at::Tensor& sides, at::IntArrayRef
   const at::Tensor weights = exact_product(left.mH(), sides)
                                  .div_(values.unsqueeze(-1))
                                  .masked_fill_(is_dropped.unsqueeze(-1), 0);
-  Fit fit{.solution = with_dense_columns(exact_product(right.mH(), weights), batch),
+  const at::Tensor solution = new_columns(input, sides, batch).narrow(-2, 0, input.size(-1));
+  Fit fit{.solution = solution.copy_(exact_product(right.mH(), weights)),
           .rank = is_dropped.logical_not().sum(-1)};
   if (!gives_all) return fit;
   fit.singular_values = values;

@@ -37,7 +37,7 @@ void balance(const Matrix& matrix, const Matrix& exponents) {
         .writes(exponents)
         .push(done % matrix.rows)
         .push(visits)
-        .run(1, 4 * visits * divide_up(matrix.rows, kWideBlock));
+        .run(1, 4 * visits * divide_up(matrix.rows, gpu::kDefaultWorkgroupSize));
   }
 }
 
@@ -77,7 +77,7 @@ void iterate_to_schur(const Matrix& matrix, const Matrix& basis, const Matrix& i
         .writes(info)
         .writes(progress)
         .push(visits)
-        .run(1, 2 * visits * tile * divide_up(size, kWideBlock));
+        .run(1, 2 * visits * tile * divide_up(size, gpu::kDefaultWorkgroupSize));
   }
 }
 

@@ -19,7 +19,8 @@ void main() {
   const int shares = parameters.groups / parameters.pairs;
   Number sums[PASSES];
   FOR_TILE_PLACES(column) sums[pass] = ZERO;
-  for (int top = group / parameters.pairs * TILE; top < parameters.matrix.rows; top += shares * TILE) {
+  for (int top = group / parameters.pairs * TILE; top < parameters.matrix.rows;
+       top += shares * TILE) {
     FOR_TILE_PLACES(column) {
       const Number value = load_padded(parameters.matrix, top + TILE_LINE, line_of(blocks, column));
       left[column][TILE_LINE] = conjugate(value);

@@ -1,8 +1,8 @@
 // Finds the rotations for one round of the block Jacobi method. A workgroup sweeps once over the
 // tile where a pair of blocks meet.
 //
-// With ONE_SIDED, `source` holds that tile in shares. Otherwise it is the matrix, and gets the swept
-// tile back, whose zeros a product would blur.
+// With ONE_SIDED, `source` holds that tile in shares. Otherwise it is the matrix, and gets the
+// swept tile back, whose zeros a product would blur.
 
 #include "kernels/linalg/jacobi_sweep.glsl"
 
@@ -23,11 +23,13 @@ void main() {
   FOR_TILE_PLACES(column) {
 #if ONE_SIDED
     Number value = ZERO;
-    for (int start = pair * TILE; start < parameters.source.columns; start += parameters.turns.columns) {
+    for (int start = pair * TILE; start < parameters.source.columns;
+         start += parameters.turns.columns) {
       value += load(parameters.source, row, start + column);
     }
 #else
-    const Number value = load_padded(parameters.source, line_of(blocks, row), line_of(blocks, column));
+    const Number value =
+        load_padded(parameters.source, line_of(blocks, row), line_of(blocks, column));
 #endif
     gram[row][column] = value;
     turns[row][column] = ZERO;
@@ -38,7 +40,8 @@ void main() {
   FOR_TILE_PLACES(column) {
     store(parameters.turns, row, pair * TILE + column, turns[row][column]);
 #if !ONE_SIDED
-    store_padded(parameters.source, line_of(blocks, row), line_of(blocks, column), gram[row][column]);
+    store_padded(parameters.source, line_of(blocks, row), line_of(blocks, column),
+                 gram[row][column]);
 #endif
   }
   if (THREAD == 0 && (is_restless || parameters.round == 0)) {

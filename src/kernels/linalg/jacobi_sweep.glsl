@@ -1,6 +1,6 @@
 // One sweep of Jacobi's rotations over the Hermitian matrix `gram`, in shared memory.
 //
-// A step makes up to TILE / 2 rotations at once, and a thread rewrites one 2 × 2 block of each tile.
+// A step makes up to TILE / 2 rotations at once, and a thread rewrites a 2 × 2 block of each tile.
 // With ONE_SIDED, `gram` holds the products of some columns, and with KEEPS_COLUMNS these turn too.
 //
 // `turns` gathers the rotations, less the identity. Most are close to it, and rounding them there

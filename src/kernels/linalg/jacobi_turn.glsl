@@ -1,4 +1,4 @@
-// Applies one round of the block Jacobi method. `turns` has each pair's rotations, less the identity.
+// Applies one round of the block Jacobi method. `turns` has its rotations, less the identity.
 //
 // A workgroup rewrites the tile where the rows of one pair meet the columns of another. With
 // `turns_rows` the matrix is Hermitian: a tile is turned from both sides and stored with its mirror
@@ -28,7 +28,8 @@ void main() {
 
   Number values[PASSES];
   FOR_TILE_PLACES(column) {
-    values[pass] = load_padded(parameters.matrix, line_of(down, TILE_LINE), line_of(across, column));
+    values[pass] =
+        load_padded(parameters.matrix, line_of(down, TILE_LINE), line_of(across, column));
     left[TILE_LINE][column] = values[pass];
     right[TILE_LINE][column] = load(parameters.turns, TILE_LINE, column_pair * TILE + column);
   }
@@ -36,7 +37,8 @@ void main() {
 
   if (turns_rows) {
     FOR_TILE_PLACES(column) {
-      left[column][TILE_LINE] = conjugate(load(parameters.turns, TILE_LINE, row_pair * TILE + column));
+      left[column][TILE_LINE] =
+          conjugate(load(parameters.turns, TILE_LINE, row_pair * TILE + column));
       right[TILE_LINE][column] = values[pass];
     }
     add_tile_product(values);
@@ -48,6 +50,7 @@ void main() {
     }
   }
   FOR_TILE_PLACES(column) {
-    store_padded(parameters.matrix, line_of(down, TILE_LINE), line_of(across, column), values[pass]);
+    store_padded(parameters.matrix, line_of(down, TILE_LINE), line_of(across, column),
+                 values[pass]);
   }
 }

@@ -49,7 +49,8 @@ void main() {
 
   FOR_TILE_PLACES(column) {
     store_padded(parameters.matrix, row, column, OPERAND[row][column]);
-    store_padded(parameters.vectors, row, column, turns[row][column] + (row == column ? ONE : ZERO));
+    store_padded(parameters.vectors, row, column,
+                 turns[row][column] + (row == column ? ONE : ZERO));
   }
   if (THREAD == 0) store_integer(parameters.info, 0, int(is_restless));
 }

@@ -1,8 +1,8 @@
 // One step of Bunch and Kaufman's factorisation, by one workgroup: chooses a block of one or two
 // rows, swaps it into place, and divides its columns by it.
 //
-// `update` gets those columns divided, and then as they were but mirrored. Their product is what the
-// rest of the matrix loses. It is zero if the last step's block has taken this row too.
+// `update` gets those columns divided, and then as they were but mirrored. Their product is what
+// the rest of the matrix loses. It is zero if the last step's block has taken this row too.
 
 #define COHERENT
 #include "kernels/linalg/candidates.glsl"
@@ -35,7 +35,8 @@ Number element(int row, int column) {
 }
 
 void set_element(int row, int column, Number value) {
-  store(parameters.matrix, max(row, column), min(row, column), row >= column ? value : mirrored(value));
+  store(parameters.matrix, max(row, column), min(row, column),
+        row >= column ? value : mirrored(value));
 }
 
 Candidate largest_off_diagonal(int column) {

@@ -1,6 +1,6 @@
 // Turns LAPACK's product of swaps and column blocks into one unit triangle and the pivots of an LU
-// factorisation. A thread walks through all the blocks, and applies the later ones' swaps to its own
-// column. `block_sizes` gets each block's size at its first row, and zero at its second.
+// factorisation. A thread walks through all the blocks, and applies the later ones' swaps to its
+// own column. `block_sizes` gets each block's size at its first row, and zero at its second.
 
 #include "kernels/linalg/matrix.glsl"
 

@@ -44,7 +44,8 @@ void nominate(int step, inout Candidate best) {
 void eliminate(int step, int pivot_row) {
   share_column(step);
   if (THREAD < HEIGHT) {
-    const Number value = first_row + THREAD == pivot_row ? top_rows[step & 1][step] : current[THREAD];
+    const Number value =
+        first_row + THREAD == pivot_row ? top_rows[step & 1][step] : current[THREAD];
     current[THREAD] = is_zero(value) ? value : over(value, pivot_rows[step & 1][step]);
   }
   barrier();

@@ -50,7 +50,8 @@ Reflection derive(int step, Number share, bool stores_tau) {
   const Reflector reflector = reflector_for(top_row[step], real_of(total_of(step)));
   if (stores_tau && THREAD == 0) store(parameters.taus, step, 0, reflector.tau);
   if (is_zero(reflector.tau)) return Reflection(reflector, ZERO);
-  const Number overlap = plus_product(top_row[COLUMN], conjugate(reflector.scale), total_of(COLUMN));
+  const Number overlap =
+      plus_product(top_row[COLUMN], conjugate(reflector.scale), total_of(COLUMN));
   return Reflection(reflector, times(conjugate(reflector.tau), overlap));
 }
 

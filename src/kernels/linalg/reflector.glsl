@@ -1,4 +1,4 @@
-// Householder's reflectors, in LAPACK's form: H = I - tau v vᴴ, where the first element of v is one.
+// Householder's reflectors, in LAPACK's form: H = I - tau v vᴴ, where v begins with a one.
 
 #include "kernels/linalg/numbers.glsl"
 

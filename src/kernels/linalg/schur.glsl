@@ -111,7 +111,8 @@ Number[3] first_bulge(int start, int end, int idle_passes) {
 void chase(int first, int last, Number bulge[3]) {
   for (int step = first; step < last; ++step) {
     if (step > 0) {
-      bulge = Number[](window[step][step - 1], window[step + 1][step - 1], window[step + 2][step - 1]);
+      bulge =
+          Number[](window[step][step - 1], window[step + 1][step - 1], window[step + 2][step - 1]);
     }
     Number head;
     const Mirror mirror = mirror_for(bulge, head);
@@ -143,7 +144,8 @@ void apply_mirrors(Matrix target, int first_row, int last_row, int origin, int f
       }
     }
     UNROLL for (int place = 0; place < TILE; ++place) {
-      if (place >= first && place < last + 2) store_padded(target, row, origin + place, line[place]);
+      if (place >= first && place < last + 2)
+        store_padded(target, row, origin + place, line[place]);
     }
   }
 }
@@ -192,7 +194,8 @@ void main() {
   if (end == 0) return;
   const Matrix saved = parameters.progress;
   Progress progress = {load_integer(saved, 0), load_integer(saved, 1), load_integer(saved, 2)};
-  FOR_SHARE(index, 0, (TILE + 2) * (TILE + 3)) window[index / (TILE + 3)][index % (TILE + 3)] = ZERO;
+  FOR_SHARE(index, 0, (TILE + 2) * (TILE + 3))
+  window[index / (TILE + 3)][index % (TILE + 3)] = ZERO;
   memory_barrier();
 
   for (int visit = 0; visit < parameters.visits && end > 0; ++visit) {

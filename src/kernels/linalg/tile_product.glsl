@@ -16,7 +16,8 @@ void add_tile_product(inout Number sums[PASSES]) {
   UNROLL for (int depth = 0; depth < TILE; ++depth) {
     const Number factor = left[TILE_LINE][depth];
     [[unroll]] for (int pass = 0; pass < PASSES; ++pass) {
-      product[pass] = plus_product(product[pass], factor, right[depth][THREAD / TILE + pass * LANES]);
+      product[pass] =
+          plus_product(product[pass], factor, right[depth][THREAD / TILE + pass * LANES]);
     }
   }
   barrier();
