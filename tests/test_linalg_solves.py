@@ -38,6 +38,7 @@ def test_triangular_solves_read_only_their_triangle(dtype: torch.dtype, size: in
         )
 
 
+@pytest.mark.filterwarnings("ignore:torch.triangular_solve is deprecated")
 def test_triangular_solves_take_lazy_conjugates_and_transposes() -> None:
     matrix = general(4, 4, dtype=torch.complex128) + 3 * torch.eye(4)
     sides = general(3, 4, 4, dtype=torch.complex128)
@@ -181,7 +182,7 @@ def test_a_pivot_that_names_no_row_raises(pivot: int) -> None:
         torch.lu_unpack(matrix, pivots)[0].cpu()
 
 
-@pytest.mark.parametrize("size", [5, 45])
+@pytest.mark.parametrize("size", [5, slow(45)])
 def test_nan_stays_in_its_own_matrix(size: int) -> None:
     matrix = positive_definite(2, size, size)
     spoiled = matrix.clone()

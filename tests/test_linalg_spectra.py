@@ -163,7 +163,7 @@ def test_empty_matrices_give_empty_results(shape: tuple[int, ...]) -> None:
         assert_matches_cpu(function, torch.ones(shape))
 
 
-@pytest.mark.parametrize("size", [7, 45])
+@pytest.mark.parametrize("size", [7, slow(45)])
 @pytest.mark.parametrize("value", [torch.nan, torch.inf])
 def test_a_matrix_that_is_not_finite_raises(size: int, value: float) -> None:
     matrix = hermitian(2, size, size).to(DEVICE)

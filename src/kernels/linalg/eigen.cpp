@@ -50,7 +50,7 @@ void reduce_to_hessenberg(const Matrix& matrix, const Matrix& basis) {
   for (int64_t step = 0; step < taus.rows; ++step) {
     const Matrix reflector = matrix.block(step + 1, step, size - step - 1, 1);
     const Matrix tau = taus.some_rows(step, 1);
-    factor_qr(reflector, tau);
+    factor_scaled_qr(reflector, tau);
     apply_q(reflector, tau, matrix.from(step + 1, step + 1), true);
     apply_q(reflector, tau, matrix.from(0, step + 1).adjoint(), true);
   }

@@ -10,37 +10,43 @@
 namespace hekla::kernels::linalg {
 namespace {
 
+// Up to this many rows, a single reflector is applied sooner by one launch with few workgroups than
+// by products.
+constexpr int64_t kMostRowsForOneLaunch = 4096;
+
+void apply_in_turn(const Matrix& reflectors, const Matrix& taus, const Matrix& target,
+                   bool is_adjoint) {
+  // Long columns get more threads each.
+  const bool is_short = target.rows <= kLargeTile;
+  const int columns = is_short ? kSmallTile : kSmallTile / 2;
+  Kernel("kernels/linalg/apply_reflectors.glsl", target, columns,
+         is_short ? 0 : gpu::kDefaultWorkgroupSize)
+      .writes(target)
+      .reads(reflectors)
+      .reads(taus)
+      .push(is_adjoint)
+      .run(divide_up(target.columns, columns), 2 * taus.rows * divide_up(target.rows, kLargeTile));
+}
+
 // Applies several reflectors at once. Each takes a multiple of its vector from the target, which
 // depends on the multiples that were taken before it: those form a triangular system.
 void apply_block(const Matrix& reflectors, const Matrix& taus, const Matrix& target,
                  bool is_adjoint) {
   if (target.empty()) return;
   const int64_t width = taus.rows;
+  if (target.rows <= (width == 1 ? kMostRowsForOneLaunch : kLargeTile)) {
+    apply_in_turn(reflectors, taus, target, is_adjoint);
+    return;
+  }
   const Scratch vectors(target, target.rows, width);
   const Scratch overlaps(target, width, width);
   const Scratch multiples(target, width, target.columns);
   rewrite(vectors, reflectors, Form::UnitLower);
-  if (width > 1) multiply(overlaps, vectors.adjoint(), vectors);
+  multiply(overlaps, vectors.adjoint(), vectors);
   multiply(multiples, vectors.adjoint(), target);
   const Triangle system{overlaps, taus, true, Diagonal::Multiplies};
   solve(is_adjoint ? system.adjoint() : system, multiples);
   subtract_product(target, vectors, multiples);
-}
-
-void factor_blocks(const Matrix& matrix, const Matrix& taus) {
-  const int64_t block = block_for(matrix, matrix.columns);
-  if (matrix.columns <= block) {
-    Panel(matrix).factor("kernels/linalg/qr_panel.glsl",
-                         [&](Kernel& kernel) { kernel.writes(taus); });
-    return;
-  }
-  for (int64_t start = 0; start < taus.rows; start += block) {
-    const int64_t width = std::min(block, matrix.columns - start);
-    const Matrix panel = matrix.from(start, start).some_columns(0, width);
-    const Matrix own_taus = taus.some_rows(start, std::min(width, taus.rows - start));
-    factor_blocks(panel, own_taus);
-    apply_block(panel, own_taus, matrix.from(start, start + width), true);
-  }
 }
 
 // With `is_identity`, the target is the first columns of the identity, so that a block changes
@@ -59,11 +65,27 @@ void apply_blocks(const Matrix& reflectors, const Matrix& taus, const Matrix& ta
 
 }  // namespace
 
+void factor_scaled_qr(const Matrix& matrix, const Matrix& taus) {
+  const int64_t block = block_for(matrix, matrix.columns);
+  if (matrix.columns <= block) {
+    Panel(matrix).factor("kernels/linalg/qr_panel.glsl",
+                         [&](Kernel& kernel) { kernel.writes(taus); });
+    return;
+  }
+  for (int64_t start = 0; start < taus.rows; start += block) {
+    const int64_t width = std::min(block, matrix.columns - start);
+    const Matrix panel = matrix.from(start, start).some_columns(0, width);
+    const Matrix own_taus = taus.some_rows(start, std::min(width, taus.rows - start));
+    factor_scaled_qr(panel, own_taus);
+    apply_block(panel, own_taus, matrix.from(start, start + width), true);
+  }
+}
+
 void factor_qr(const Matrix& matrix, const Matrix& taus) {
   if (matrix.empty()) return;
   // The scale of a column changes only that column of R.
   const Scaling scaling(matrix, Scaling::Of::Columns);
-  factor_blocks(matrix, taus);
+  factor_scaled_qr(matrix, taus);
   scaling.restore_upper(matrix.some_rows(0, taus.rows));
 }
 

@@ -8,6 +8,8 @@ namespace hekla::kernels::linalg {
 
 // Replaces matrices of any shape with R and the reflectors.
 void factor_qr(const Matrix& matrix, const Matrix& taus);
+// The same for matrices with elements, of which the largest are near one.
+void factor_scaled_qr(const Matrix& matrix, const Matrix& taus);
 
 // Replaces `target` with Q × target, or with Qᴴ × target.
 void apply_q(const Matrix& reflectors, const Matrix& taus, const Matrix& target, bool is_adjoint);

@@ -144,8 +144,9 @@ void apply_mirrors(Matrix target, int first_row, int last_row, int origin, int f
       }
     }
     UNROLL for (int place = 0; place < TILE; ++place) {
-      if (place >= first && place < last + 2)
+      if (place >= first && place < last + 2) {
         store_padded(target, row, origin + place, line[place]);
+      }
     }
   }
 }
@@ -194,8 +195,9 @@ void main() {
   if (end == 0) return;
   const Matrix saved = parameters.progress;
   Progress progress = {load_integer(saved, 0), load_integer(saved, 1), load_integer(saved, 2)};
-  FOR_SHARE(index, 0, (TILE + 2) * (TILE + 3))
-  window[index / (TILE + 3)][index % (TILE + 3)] = ZERO;
+  FOR_SHARE(index, 0, (TILE + 2) * (TILE + 3)) {
+    window[index / (TILE + 3)][index % (TILE + 3)] = ZERO;
+  }
   memory_barrier();
 
   for (int visit = 0; visit < parameters.visits && end > 0; ++visit) {
