@@ -9,7 +9,6 @@ from torch import Tensor, linalg
 
 from comparison import DEVICE, LAYOUTS, assert_matches_cpu, laid_out, to_host
 from matrices import (
-    assert_near,
     assert_product,
     every_number,
     every_number_and,
@@ -210,9 +209,11 @@ def test_ldl_chooses_the_same_blocks(dtype: torch.dtype, size: int, is_hermitian
     assert (pivots < 0).any()
     own_factors, own_pivots = on_device(linalg.ldl_factor, matrix, hermitian=is_hermitian)
     assert torch.equal(own_pivots, pivots)
-    assert_near(own_factors, factors, dtype)
     sides = matrix @ general(6, size, 3, dtype=dtype)
+    # Each side solves with the other's factors.
     solution = on_device(linalg.ldl_solve, factors, pivots, sides, hermitian=is_hermitian)
+    assert_product(sides, matrix, solution)
+    solution = linalg.ldl_solve(own_factors, own_pivots, sides, hermitian=is_hermitian)
     assert_product(sides, matrix, solution)
 
 

@@ -22,6 +22,12 @@ shared Number columns[TILE][TILE + 1];
 #endif
 shared Rotation rotations[TILE / 2];
 shared bool restless_pairs[TILE / 2];
+#if !ONE_SIDED
+// The diagonal before the sweep, and the sums of its shifts. Late shifts are too small to move an
+// eigenvalue one by one, and most have the same sign.
+shared Real starts[TILE];
+shared Real shifts[TILE];
+#endif
 
 // What an element is measured against, given the two diagonal elements in line with it.
 Real yardstick(Real first, Real second) {
@@ -64,11 +70,21 @@ void put(int row, int column, Number value) {
   gram[column][row] = conjugate(value);
 }
 
+void shift_diagonal(int line, Real shift) {
+#if ONE_SIDED
+  gram[line][line] += number_of(shift);
+#else
+  precise const Real sum = shifts[line] + shift;
+  shifts[line] = sum;
+  gram[line][line] = number_of(starts[line] + sum);
+#endif
+}
+
 void turn_gram(ivec2 down, ivec2 across, Rotation left, Rotation right) {
   if (down == across) {
     if (is_zero(right.sine)) return;
-    gram[down.x][down.x] -= number_of(right.shift);
-    gram[down.y][down.y] += number_of(right.shift);
+    shift_diagonal(down.x, -right.shift);
+    shift_diagonal(down.y, right.shift);
     put(down.x, down.y, ZERO);
     return;
   }
@@ -102,6 +118,12 @@ bool sweep(int size, int tolerance) {
   const int column_pair = THREAD % (TILE / 2);
   bool is_restless = false;
   barrier();
+#if !ONE_SIDED
+  if (THREAD < size) {
+    starts[THREAD] = real_of(gram[THREAD][THREAD]);
+    shifts[THREAD] = 0;
+  }
+#endif
   for (int round = 0; round < size - 1; ++round) {
     if (THREAD < pairs) {
       rotations[THREAD] = rotation_for(pair_of(THREAD, round, size), tolerance, is_restless);
