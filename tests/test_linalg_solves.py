@@ -209,7 +209,7 @@ def test_ldl_chooses_the_same_blocks(dtype: torch.dtype, size: int, is_hermitian
     assert (pivots < 0).any()
     own_factors, own_pivots = on_device(linalg.ldl_factor, matrix, hermitian=is_hermitian)
     assert torch.equal(own_pivots, pivots)
-    sides = matrix @ general(6, size, 3, dtype=dtype)
+    sides = matrix @ general(6, size, size, dtype=dtype)
     # Each side solves with the other's factors.
     solution = on_device(linalg.ldl_solve, factors, pivots, sides, hermitian=is_hermitian)
     assert_product(sides, matrix, solution)
