@@ -198,6 +198,8 @@ def test_other_dtypes_are_refused() -> None:
         linalg.lu_factor(matrix.half())
     with pytest.raises(RuntimeError, match="floating point or complex"):
         linalg.cholesky(matrix.long())
+    with pytest.raises(RuntimeError, match="Expected out to have dtype Float"):
+        linalg.solve_triangular(matrix, matrix, upper=True, out=matrix.double())
 
 
 @every_number_and("size", [7], [45])

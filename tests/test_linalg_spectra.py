@@ -215,6 +215,10 @@ def test_matrix_exp_keeps_nan_to_its_own_matrix() -> None:
     assert_matches_cpu(linalg.matrix_exp, matrix)
 
 
+def test_matrix_exp_takes_the_largest_norms() -> None:
+    assert not on_device(linalg.matrix_exp, -3e38 * torch.eye(4)).any()
+
+
 def test_matrix_exp_is_not_narrowed_by_autocast() -> None:
     matrix = general(4, 4)
     with torch.autocast(DEVICE, torch.float16):

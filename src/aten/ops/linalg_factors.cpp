@@ -34,6 +34,9 @@ at::Tensor& cholesky_inverse_kernel(at::Tensor& factor, at::Tensor& info, bool u
 // The flags describe the matrix as BLAS would see it, which takes dense rows for columns.
 void triangular_solve_kernel(const at::Tensor& matrix, const at::Tensor& sides, bool left,
                              bool upper, TransposeType transpose, bool unitriangular) {
+  TORCH_CHECK(matrix.dtype() == sides.dtype(),
+              "linalg.solve_triangular: Expected out to have dtype ", matrix.scalar_type(),
+              ", but got ", sides.scalar_type());
   const at::Tensor batch = as_batch(matrix.stride(-1) == 1 ? matrix.mT() : matrix, batch_of(sides));
   const auto kind = unitriangular ? linalg::Diagonal::Unit : linalg::Diagonal::Divides;
   linalg::Triangle triangle = upper ? linalg::Triangle::upper(matrices_of(batch), kind)

@@ -48,9 +48,10 @@ at::Tensor scale_and_square(const at::Tensor& matrix) {
                                   .sub_(norms.scalar_type() == at::kFloat ? 1 : 0)
                                   .clamp_min_(0)
                                   .masked_fill_(is_lost, 0);
-  const at::Tensor factors =
-      halvings.neg().exp2_().masked_fill_(is_lost, std::numeric_limits<double>::quiet_NaN());
-  at::Tensor result = sum_series(matrix.mul(factors));
+  // Four times the factor, which might itself be subnormal.
+  const at::Tensor factors = halvings.neg().add_(2).exp2_().masked_fill_(
+      is_lost, std::numeric_limits<double>::quiet_NaN());
+  at::Tensor result = sum_series(matrix.mul(factors).div_(4));
   const auto most = halvings.max().item<int64_t>();
   for (int64_t done = 0; done < most; ++done) {
     result = at::where(halvings.gt(done), exact_product(result, result), result);
