@@ -35,7 +35,8 @@ void main() {
     turns[row][column] = ZERO;
   }
 
-  const bool is_restless = sweep(TILE, parameters.tolerance);
+  // The lines of one block need to meet in only one of the rounds.
+  const bool is_restless = sweep(TILE, parameters.tolerance, parameters.round > 0);
 
   FOR_TILE_PLACES(column) {
     store(parameters.turns, row, pair * TILE + column, turns[row][column]);

@@ -110,10 +110,15 @@ void turn_row(int row, ivec2 across, Rotation rotation) {
 #endif
 }
 
-// Sweeps over the first `size` lines, an even number. Tells every thread whether some element was
-// more than `tolerance` epsilons of its yardstick.
-bool sweep(int size, int tolerance) {
+ivec2 lines_of(int pair, int round, int size, bool only_across) {
+  return only_across ? pair_across(pair, round, size) : pair_of(pair, round, size);
+}
+
+// Sweeps over the first `size` lines, an even number, or `only_across` their two halves. Tells
+// every thread whether some element was more than `tolerance` epsilons of its yardstick.
+bool sweep(int size, int tolerance, bool only_across) {
   const int pairs = size / 2;
+  const int rounds = only_across ? pairs : size - 1;
   const int row_pair = THREAD / (TILE / 2);
   const int column_pair = THREAD % (TILE / 2);
   bool is_restless = false;
@@ -124,17 +129,19 @@ bool sweep(int size, int tolerance) {
     shifts[THREAD] = 0;
   }
 #endif
-  for (int round = 0; round < size - 1; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     if (THREAD < pairs) {
-      rotations[THREAD] = rotation_for(pair_of(THREAD, round, size), tolerance, is_restless);
+      const ivec2 lines = lines_of(THREAD, round, size, only_across);
+      rotations[THREAD] = rotation_for(lines, tolerance, is_restless);
       restless_pairs[THREAD] = is_restless;
     }
     barrier();
     if (row_pair < pairs && column_pair < pairs) {
-      const ivec2 across = pair_of(column_pair, round, size);
+      const ivec2 across = lines_of(column_pair, round, size, only_across);
       const Rotation rotation = rotations[column_pair];
       if (row_pair <= column_pair) {
-        turn_gram(pair_of(row_pair, round, size), across, rotations[row_pair], rotation);
+        const ivec2 down = lines_of(row_pair, round, size, only_across);
+        turn_gram(down, across, rotations[row_pair], rotation);
       }
       turn_row(2 * row_pair, across, rotation);
       turn_row(2 * row_pair + 1, across, rotation);

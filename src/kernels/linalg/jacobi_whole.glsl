@@ -44,7 +44,7 @@ void main() {
       gram[row][column] = sum;
     }
 #endif
-    is_restless = sweep(size + size % 2, parameters.tolerance);
+    is_restless = sweep(size + size % 2, parameters.tolerance, false);
   }
 
   FOR_TILE_PLACES(column) {
