@@ -1,6 +1,5 @@
 """Inputs and checks that the tests of pooling, padding and resampling share."""
 
-import pytest
 import torch
 
 from comparison import DEVICE, gradients_of, laid_out, mirrored, sample, to_host
@@ -40,8 +39,6 @@ def assert_rounds_once(function, x, **tolerances):
 
 def assert_derivatives_are_right(function, *inputs, forward=True, second=True):
     """Checks the first and second derivatives against finite differences, in float64."""
-    if not torch.hekla.get_device_properties(0).float64:
-        pytest.skip("the device has no float64")
     inputs = [each.double().to(DEVICE).requires_grad_() for each in inputs]
     assert torch.autograd.gradcheck(function, inputs, check_forward_ad=forward)
     cotangent = sample(*function(*inputs).shape).double().to(DEVICE).requires_grad_()

@@ -37,6 +37,8 @@ def advice(device: "DeviceProperties", control: Any) -> list[str]:
             "This old lavapipe cuts long loops short. Install a newer Mesa, such as conda-forge's "
             "mesa-lavapipe."
         )
+    if not device.float64:
+        notes.append("float64 is computed with integers here: at full precision, but slowly.")
     if device.kind == "software":
         notes.append(f"This is a slow software driver. If the machine has a GPU: {DRIVERS}")
     elif not control.compiler_has_matrices():

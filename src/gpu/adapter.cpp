@@ -7,6 +7,7 @@
 
 #include "gpu/compiler.h"
 #include "gpu/error.h"
+#include "gpu/float64/lowering.h"
 #include "gpu/settings.h"
 
 namespace hekla::gpu {
@@ -298,6 +299,10 @@ void Adapter::apply_settings() {
     device.total_memory = std::min(device.total_memory, *chosen.memory_limit);
   }
   if (chosen.disabled.float64 || chosen.emulate_apple) device.float64 = false;
+  if (!device.float64) {
+    std::erase_if(float_modes, [](const FloatMode& mode) { return mode.bits == 64; });
+    cache_identity += float64_lowering_version();
+  }
   if (chosen.disabled.float16) device.float16 = false;
   if (chosen.disabled.float_atomics) device.float32_atomic_add = false;
   // A software driver's matrices are far slower than its plain arithmetic.
@@ -317,7 +322,7 @@ VkDevice Adapter::open() const {
   Features features;
   query_features(features);
   // Ask only for what kernels use: other features bring requirements of their own.
-  features.core.features = {.shaderFloat64 = features.core.features.shaderFloat64,
+  features.core.features = {.shaderFloat64 = capabilities.float64 ? VK_TRUE : VK_FALSE,
                             .shaderInt64 = VK_TRUE,
                             .shaderInt16 = VK_TRUE};
   features.v11 = {.sType = features.v11.sType,

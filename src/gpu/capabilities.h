@@ -32,7 +32,7 @@ struct Capabilities {
   uint32_t max_groups = 0;
   double timestamp_nanoseconds = 0;  // Zero without timestamps.
 
-  bool float64 = false;
+  bool float64 = false;  // In hardware. Kernels may use doubles without it, at a cost in speed.
   bool float16 = false;
   bool float32_atomic_add = false;
   bool int64_atomics = false;

@@ -11,12 +11,14 @@
 
 namespace hekla::gpu {
 
-std::vector<uint32_t> compile_glsl(const std::string& source, const std::string& title) {
+std::vector<uint32_t> compile_glsl(const std::string& source, const std::string& title,
+                                   Uncalled uncalled) {
   static std::once_flag started;
   std::call_once(started, glslang_initialize_process);
 
-  const auto messages =
-      static_cast<glslang_messages_t>(GLSLANG_MSG_SPV_RULES_BIT | GLSLANG_MSG_VULKAN_RULES_BIT);
+  const auto messages = static_cast<glslang_messages_t>(
+      GLSLANG_MSG_SPV_RULES_BIT | GLSLANG_MSG_VULKAN_RULES_BIT |
+      (uncalled == Uncalled::Keep ? GLSLANG_MSG_KEEP_UNCALLED_BIT : 0));
   const glslang_input_t input{.language = GLSLANG_SOURCE_GLSL,
                               .stage = GLSLANG_STAGE_COMPUTE,
                               .client = GLSLANG_CLIENT_VULKAN,

@@ -7,8 +7,12 @@
 
 namespace hekla::gpu {
 
+// What becomes of functions that `main` does not reach.
+enum class Uncalled : uint8_t { Drop, Keep };
+
 // Raises with the compiler's log; `title` says which kernel that is.
-std::vector<uint32_t> compile_glsl(const std::string& source, const std::string& title);
+std::vector<uint32_t> compile_glsl(const std::string& source, const std::string& title,
+                                   Uncalled uncalled = Uncalled::Drop);
 
 // A request that arithmetic of one width follow IEEE 754. The kinds are SPIR-V's execution modes.
 struct FloatMode {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gpu/compiler.h"
+#include "gpu/float64/lowering.h"
 #include "gpu/settings.h"
 #include "gpu/sources.h"
 
@@ -74,6 +75,7 @@ void Pipelines::finish(Pipeline& pipeline) {
   } else {
     const std::string source = assemble_source(*pipeline.variant, context_.adapter.capabilities);
     CompiledKernel kernel{.spirv = compile_glsl(source, pipeline.description)};
+    if (!context_.adapter.capabilities.float64) lower_float64(kernel.spirv, pipeline.description);
     add_float_modes(kernel.spirv, context_.adapter.float_modes);
     pipeline.handle = create(kernel);
     store_cached_kernel(pipeline.digest, kernel);

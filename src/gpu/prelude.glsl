@@ -1,7 +1,8 @@
 // Stands ahead of every kernel: the extensions and the workgroup size.
 //
 // The runtime defines WORKGROUP_SIZE, SUBGROUP_SIZE and, as 0 or 1, HAS_FLOAT64, HAS_FLOAT16,
-// HAS_FLOAT32_ATOMIC_ADD and HAS_INT64_ATOMICS. Workgroups have one dimension.
+// HAS_FLOAT32_ATOMIC_ADD and HAS_INT64_ATOMICS. Workgroups have one dimension. Doubles work even
+// without HAS_FLOAT64, through gpu/float64/.
 
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_control_flow_attributes : require

@@ -1,14 +1,12 @@
 #include "aten/backend/arguments.h"
 
-#include "aten/backend/guard.h"
 #include "aten/operands.h"
 #include "gpu/error.h"
 
 namespace hekla::aten {
 
-bool is_computable(at::ScalarType type, c10::DeviceIndex device) {
-  if (type != at::kDouble) return find_dtype(type).has_value();
-  return gpu::capabilities_of(device < 0 ? current_device() : device).float64;
+bool is_computable(at::ScalarType type, c10::DeviceIndex /*device*/) {
+  return find_dtype(type).has_value();
 }
 
 void Arguments::visit(const at::Tensor& tensor) {

@@ -5,7 +5,6 @@
 
 #include <cmath>
 
-#include "aten/backend/arguments.h"
 #include "aten/elementwise.h"
 #include "aten/sampling.h"
 
@@ -51,9 +50,7 @@ at::Tensor _sample_dirichlet(const at::Tensor& self, std::optional<at::Generator
   TORCH_CHECK_NOT_IMPLEMENTED(self.is_floating_point(), "\"dirichlet\" not implemented for '",
                               self.scalar_type(), "'");
   // With small concentrations, every weight of a row may underflow a narrower dtype.
-  const bool has_doubles = is_computable(at::kDouble, self.device().index());
-  const at::Tensor weights =
-      ops::_standard_gamma(self.to(has_doubles ? at::kDouble : at::kFloat), std::move(generator));
+  const at::Tensor weights = ops::_standard_gamma(self.to(at::kDouble), std::move(generator));
   const at::ScalarType type = self.scalar_type();
   const int digits =
       type == at::kDouble ? 53 : (type == at::kFloat ? 24 : (type == at::kHalf ? 11 : 8));

@@ -44,10 +44,8 @@
 #undef Float
 #undef FLOAT_BITS
 
-#if HAS_FLOAT64
 #define Float double
 #define FLOAT_BITS 64
 #include "kernels/glsl/maths_template.glsl"
 #undef Float
 #undef FLOAT_BITS
-#endif

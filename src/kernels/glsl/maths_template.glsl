@@ -22,7 +22,7 @@ Float times_power_of_two(Float x, int exponent) {
 }
 
 Float precise_divide(Float dividend, Float divisor) {
-#if ROUNDS_DIVISION
+#if ROUNDS_DIVISION || IS_DOUBLE && !HAS_FLOAT64
   precise const Float quotient = dividend / divisor;
   return quotient;
 #elif IS_DOUBLE
@@ -44,7 +44,7 @@ Float precise_divide(Float dividend, Float divisor) {
 }
 
 Float precise_sqrt(Float x) {
-#if ROUNDS_DIVISION
+#if ROUNDS_DIVISION || IS_DOUBLE && !HAS_FLOAT64
   return sqrt(x);
 #else
   const bool is_tiny = x < 1e-28;

@@ -18,7 +18,5 @@ uvec4 philox(uint64_t seed, uint64_t offset, uint64_t index) {
 float unit_interval(uint bits) { return float(bits >> 8) * (1 / 16777216.0); }
 float open_interval(uint bits) { return min((float(bits) + 0.5) * (1 / 4294967296.0), 0.99999994); }
 
-#if HAS_FLOAT64
 double unit_interval(uint64_t bits) { return double(bits >> 11) * (1 / 9007199254740992.0lf); }
 double open_interval(uint64_t bits) { return double(bits >> 11 | 1) * (1 / 9007199254740992.0lf); }
-#endif

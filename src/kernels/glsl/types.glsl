@@ -143,7 +143,6 @@ int64_t convert_i64(float value) {
   return abs(value) < 9223372036854775808.0 ? int64_t(value) : int64_t(0x8000000000000000ul);
 }
 
-#if HAS_FLOAT64
 double multiply_add(double left, double right, double sum) { return fma(left, right, sum); }
 double lane_f64(uvec4 words, uint lane) { return int64BitsToDouble(lane_i64(words, lane)); }
 double from_bits_double(uint64_t bits) { return uint64BitsToDouble(bits); }
@@ -155,7 +154,6 @@ int convert_i32(double value) {
 int64_t convert_i64(double value) {
   return abs(value) < 9223372036854775808.0lf ? int64_t(value) : int64_t(0x8000000000000000ul);
 }
-#endif
 
 uint half_bits(float value) { return packHalf2x16(vec2(value, 0)); }
 
@@ -190,11 +188,9 @@ DEFINE_CONVERSIONS(bool)
 DEFINE_CONVERSIONS(int)
 DEFINE_CONVERSIONS(int64_t)
 DEFINE_CONVERSIONS(float)
-#if HAS_FLOAT64
 DEFINE_CONVERSIONS(double)
 DEFINE_DOUBLE_CONVERSIONS(bool)
 DEFINE_DOUBLE_CONVERSIONS(int)
 DEFINE_DOUBLE_CONVERSIONS(int64_t)
 DEFINE_DOUBLE_CONVERSIONS(float)
 DEFINE_DOUBLE_CONVERSIONS(double)
-#endif

@@ -12,14 +12,10 @@ namespace {
 constexpr const char* kFunctions = "kernels/map/functions/ranges.glsl";
 
 // The CPU works out positions in float64 whatever the dtype.
-DType widest_float(const View& output) {
-  return output.device().capabilities().float64 ? DType::Float64 : DType::Float32;
-}
-
-Map spaced(const char* function, DType common, const View& output, double start, double end) {
+Map spaced(const char* function, const View& output, double start, double end) {
   const int64_t last = output.numel() - 1;
   if (last == 0) end = start;
-  Map map({kFunctions, function}, common, output);
+  Map map({kFunctions, function}, DType::Float64, output);
   map.counter({1}).input(start).input(end);
   map.input((end - start) / static_cast<double>(std::max<int64_t>(last, 1))).input(last);
   return map;
@@ -45,7 +41,7 @@ void triangle(const View& output, const View& input, int64_t diagonal, int direc
 
 void arange(const View& output, Scalar start, Scalar step) {
   if (output.empty()) return;
-  const DType common = is_floating(output.dtype) ? widest_float(output) : DType::Int64;
+  const DType common = is_floating(output.dtype) ? DType::Float64 : DType::Int64;
   Map({kFunctions, "arange"}, common, output).counter({1}).input(start).input(step).run();
 }
 
@@ -55,7 +51,7 @@ void linspace(const View& output, double start, double end) {
     start = std::trunc(start);
     end = std::trunc(end);
   }
-  spaced("linspace", widest_float(output), output, start, end).run();
+  spaced("linspace", output, start, end).run();
 }
 
 void logspace(const View& output, double start, double end, double base) {
@@ -64,7 +60,7 @@ void logspace(const View& output, double start, double end, double base) {
     start = std::trunc(start);
     end = std::trunc(end);
   }
-  spaced("logspace", widest_float(output), output, start, end).input(base).run();
+  spaced("logspace", output, start, end).input(base).run();
 }
 
 void eye(const View& output) {
