@@ -63,9 +63,8 @@ def test_the_apple_profile_has_float64_in_every_engine(tmp_path: Path) -> None:
 @pytest.mark.slow
 @pytest.mark.parametrize("feature", FEATURES)
 def test_the_float64_tests_of_a_feature_pass(feature: str, tmp_path: Path) -> None:
-    assert_passes(
-        f"test_{feature}.py", "-p", "float64_selection", cache=tmp_path, variables=DISABLED
-    )
+    options = ["--slow", "-p", "float64_selection"]
+    assert_passes(f"test_{feature}.py", *options, cache=tmp_path, variables=DISABLED)
 
 
 @pytest.mark.slow

@@ -50,6 +50,7 @@ enum class Op : uint16_t {
   Phi = 245,
   LoopMerge = 246,
   SelectionMerge = 247,
+  Label = 248,
   Switch = 251,
   ReturnValue = 254,
   GroupNonUniformBallotBitCount = 342,

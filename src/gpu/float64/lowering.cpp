@@ -6,6 +6,7 @@
 
 #include "gpu/disk_cache.h"
 #include "gpu/error.h"
+#include "gpu/float64/loops.h"
 #include "gpu/float64/operations.h"
 #include "gpu/float64/routines.h"
 
@@ -18,7 +19,7 @@ using spirv::Instructions;
 using spirv::Op;
 
 // Cached kernels outlive the library, so raise this with each change to the code that comes out.
-constexpr int kRevision = 1;
+constexpr int kRevision = 2;
 
 bool declares_double(const Instruction& instruction) {
   return instruction.op == Op::TypeFloat && instruction.operands[1] == 64;
@@ -216,7 +217,9 @@ class Lowering {
 void lower_float64(std::vector<uint32_t>& spirv, const std::string& title) {
   spirv::Module kernel(spirv);
   if (std::ranges::none_of(kernel.globals, declares_double)) return;
+  const Id first_routine = kernel.bound;
   Lowering(kernel, title).run();
+  keep_loops_rolled(kernel, first_routine);
   spirv = kernel.words();
 }
 

@@ -19,10 +19,6 @@ constexpr int64_t kMostBandRows = 12;
 // lets a dispatch run into the driver's watchdog.
 constexpr double kEmulatedOperationCost = 150;
 
-bool is_emulated(const gpu::Capabilities& device, DType dtype) {
-  return dtype == DType::Float64 && !device.float64;
-}
-
 // How a kernel loads one factor.
 struct Loading {
   bool along_depth;
@@ -49,8 +45,7 @@ class Work {
   void describe(gpu::Launch& launch, std::array<Loading, 2> loadings, int most_lanes) const {
     const std::array factors{whole_.left, whole_.right.transposed()};
     const bool is_batched = whole_.batch() > 1;
-    const double cost =
-        is_emulated(device_.capabilities(), whole_.left.dtype) ? kEmulatedOperationCost : 1;
+    const bool is_emulated = whole_.left.dtype == DType::Float64 && !device_.capabilities().float64;
     width_.define(launch);
     launch.define("FACTOR", glsl_name(whole_.left.dtype))
         .define("SPLIT", splits_ > 1)
@@ -58,7 +53,7 @@ class Work {
         .reads(whole_.left.range)
         .reads(whole_.right.range)
         .computes(2.0 * static_cast<double>(whole_.batch() * whole_.rows() * whole_.columns()) *
-                  static_cast<double>(whole_.depth()) * cost);
+                  static_cast<double>(whole_.depth()) * (is_emulated ? kEmulatedOperationCost : 1));
     if (splits_ == 1) {
       describe_result(launch, width_, whole_, most_lanes);
     } else {
@@ -153,7 +148,7 @@ void run_tiles(gpu::Device& device, const Contraction& whole, Method method, con
     launch.define("STORES_DOWN", splits == 1 && result.columns.rank() > 1 &&
                                      result.rows.pitch() == result.columns.innermost().size);
   } else {
-    launch.define("UNROLLS", !capabilities.is_software() && !is_emulated(capabilities, dtype));
+    launch.define("UNROLLS", !capabilities.is_software());
   }
   work.describe(launch,
                 {Loading{whole.left.is_row_major(), whole.left.lanes(chunk)},
