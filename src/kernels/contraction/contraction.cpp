@@ -15,6 +15,9 @@ namespace {
 
 // Rows of tiles that run together: more share the right factor, fewer the left.
 constexpr int64_t kMostBandRows = 12;
+// About the instructions in one operation on doubles that is made from integers. Too low a figure
+// lets a dispatch run into the driver's watchdog.
+constexpr double kEmulatedOperationCost = 150;
 
 // How a kernel loads one factor.
 struct Loading {
@@ -42,6 +45,7 @@ class Work {
   void describe(gpu::Launch& launch, std::array<Loading, 2> loadings, int most_lanes) const {
     const std::array factors{whole_.left, whole_.right.transposed()};
     const bool is_batched = whole_.batch() > 1;
+    const bool is_emulated = whole_.left.dtype == DType::Float64 && !device_.capabilities().float64;
     width_.define(launch);
     launch.define("FACTOR", glsl_name(whole_.left.dtype))
         .define("SPLIT", splits_ > 1)
@@ -49,7 +53,7 @@ class Work {
         .reads(whole_.left.range)
         .reads(whole_.right.range)
         .computes(2.0 * static_cast<double>(whole_.batch() * whole_.rows() * whole_.columns()) *
-                  static_cast<double>(whole_.depth()));
+                  static_cast<double>(whole_.depth()) * (is_emulated ? kEmulatedOperationCost : 1));
     if (splits_ == 1) {
       describe_result(launch, width_, whole_, most_lanes);
     } else {
