@@ -188,12 +188,14 @@ def test_a_bad_index_raises(index):
 def test_other_operators_fall_back():
     run_python(
         """
-        dense = torch.randn(4, 4).relu()
-        sparse = dense.to("hekla").to_sparse()
-        torch.testing.assert_close(torch.mm(sparse, dense.to("hekla")).cpu(), dense @ dense)
-        torch.testing.assert_close(sparse.sqrt_().to_dense().cpu(), dense.sqrt())
-        torch.testing.assert_close((sparse * 2).to_dense().cpu(), dense.sqrt() * 2)
-        assert set(torch.hekla.cpu_fallbacks()) == {"aten::mm", "aten::sqrt_", "aten::mul.Tensor"}
+        for key, convert in [("Sparse", "to_sparse"), ("SparseCsr", "to_sparse_csr")]:
+            library = torch.library.Library(convert, "DEF")
+            library.define("total(Tensor matrix) -> Tensor")
+            library.impl("total", lambda matrix: matrix.values().sum(), f"{key}CPU")
+            matrix = getattr(torch.eye(3, device="hekla"), convert)()
+            total = getattr(torch.ops, convert).total(matrix)
+            assert total.device.type == "hekla" and total.item() == 3
+        assert set(torch.hekla.cpu_fallbacks()) == {"to_sparse::total", "to_sparse_csr::total"}
         """,
         HEKLA_FALLBACK="allow",
     )

@@ -33,8 +33,8 @@ def assert_close_in_norm(actual, expected, tolerance):
     assert (actual - expected).norm() <= tolerance * expected.norm()
 
 
-def assert_trains_like_cpu(model, loss_of, tolerance):
-    ours, theirs = (first_steps(model, loss_of, device) for device in (DEVICE, "cpu"))
+def assert_trains_like_cpu(model, loss_of, tolerance, steps=2):
+    ours, theirs = (first_steps(model, loss_of, device, steps) for device in (DEVICE, "cpu"))
     for (loss, gradients), (cpu_loss, cpu_gradients) in zip(ours, theirs):
         assert loss == pytest.approx(cpu_loss, rel=tolerance)
         assert_close_in_norm(gradients, cpu_gradients, tolerance)
@@ -74,6 +74,31 @@ def test_ultralytics_yolo_trains_like_the_cpu(yolo):
         return model({key: value.to(device) for key, value in batch.items()})[0].sum()
 
     assert_trains_like_cpu(yolo, loss_of, 5e-3)
+
+
+@pytest.mark.slow
+def test_mask_rcnn_trains_like_the_cpu(monkeypatch):
+    from torchvision.models.detection import MaskRCNN, backbone_utils
+
+    backbone = backbone_utils.resnet_fpn_backbone(
+        backbone_name="resnet18", weights=None, norm_layer=nn.BatchNorm2d, trainable_layers=5
+    )
+    few_regions = {"rpn_post_nms_top_n_train": 32, "box_batch_size_per_image": 8}
+    model = MaskRCNN(backbone, 3, min_size=96, max_size=96, **few_regions)
+    picture, boxes = torch.rand(3, 80, 80), torch.tensor([[6.0, 8, 40, 50], [30, 36, 75, 70]])
+    target = {"boxes": boxes, "labels": torch.tensor([1, 2]), "masks": torch.rand(2, 80, 80) < 0.5}
+
+    # Both sides must draw the same anchors and regions.
+    def shuffled(count, device, randperm=torch.randperm):
+        return randperm(count, generator=torch.Generator().manual_seed(0)).to(device)
+
+    monkeypatch.setattr(torch, "randperm", shuffled)
+
+    def loss_of(model, device):
+        targets = [{name: value.to(device) for name, value in target.items()}]
+        return sum(model([picture.to(device)], targets).values())
+
+    assert_trains_like_cpu(model, loss_of, 5e-3, steps=1)
 
 
 class UNet3d(nn.Module):

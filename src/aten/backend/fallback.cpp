@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "aten/stand_ins.h"
 #include "gpu/settings.h"
 
 namespace hekla::aten {
@@ -36,6 +37,11 @@ TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
 TORCH_LIBRARY_IMPL(_, SparsePrivateUse1, library) {
   library.fallback(
       torch::CppFunction::makeFromBoxedFunction<&run_unregistered<c10::DispatchKey::SparseCPU>>());
+}
+
+TORCH_LIBRARY_IMPL(_, SparseCsrPrivateUse1, library) {
+  library.fallback(torch::CppFunction::makeFromBoxedFunction<
+                   &run_unregistered<c10::DispatchKey::SparseCsrCPU>>());
 }
 
 // A copy resolves lazy conjugation and negation itself. Their own fallbacks would call it again.
@@ -80,6 +86,7 @@ void run_on_cpu(const char* name, std::vector<c10::IValue>& stack) {
   const size_t dot = full.find('.');
   const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(
       full.substr(0, dot).c_str(), dot == std::string::npos ? "" : full.c_str() + dot + 1);
+  if (try_with_stand_ins(op, stack)) return;
   note_fallback(full, " for these dtypes");
   at::native::cpu_fallback(op, &stack);
 }

@@ -102,6 +102,30 @@ ThreeTensors _native_batch_norm_legit_no_stats(const Tensor& input, const Option
   return ops::native_batch_norm(input, weight, bias, {}, {}, training, momentum, epsilon);
 }
 
+std::tuple<Tensor&, Tensor&, Tensor&> _native_batch_norm_legit_out(
+    const Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,
+    Tensor& running_mean, Tensor& running_var, bool training, double momentum, double epsilon,
+    Tensor& out, Tensor& mean, Tensor& scale) {
+  return native_batch_norm_out(input, weight, bias, running_mean, running_var, training, momentum,
+                               epsilon, out, mean, scale);
+}
+
+std::tuple<Tensor&, Tensor&, Tensor&> _native_batch_norm_legit_no_stats_out(
+    const Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias, bool training,
+    double momentum, double epsilon, Tensor& out, Tensor& mean, Tensor& scale) {
+  return native_batch_norm_out(input, weight, bias, {}, {}, training, momentum, epsilon, out, mean,
+                               scale);
+}
+
+std::tuple<Tensor&, Tensor&, Tensor&, Tensor&> _batch_norm_with_update_out(
+    const Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,
+    Tensor& running_mean, Tensor& running_var, double momentum, double epsilon, Tensor& out,
+    Tensor& mean, Tensor& scale, Tensor& reserve) {
+  native_batch_norm_out(input, weight, bias, running_mean, running_var, true, momentum, epsilon,
+                        out, mean, scale);
+  return {out, mean, scale, reserve};
+}
+
 std::tuple<Tensor, Tensor, Tensor, Tensor> _batch_norm_with_update(
     const Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,
     Tensor& running_mean, Tensor& running_var, double momentum, double epsilon) {

@@ -4,9 +4,12 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
+#include <ATen/ops/gelu.h>
 
 #include "aten/complex.h"
 #include "aten/operands.h"
+#include "aten/results.h"
+#include "aten/write_out.h"
 #include "gpu/error.h"
 #include "kernels/matmul/matmul.h"
 
@@ -76,6 +79,27 @@ void multiply_add(const at::Tensor& out, const at::Tensor& addend, const at::Ten
                   scalar_of(alpha), scalar_of(beta));
 }
 
+// The forms that take `out_dtype`, which lets 16-bit factors keep their float32 sums.
+at::Tensor product_as(at::ScalarType dtype, int64_t rank, const at::Tensor& left,
+                      const at::Tensor& right, const at::Tensor& addend = {},
+                      const at::Scalar& beta = 0, const at::Scalar& alpha = 1) {
+  const char* name = gpu::current_operator();
+  TORCH_CHECK(left.dim() == rank && right.dim() == rank && left.size(-1) == right.size(-2) &&
+                  (rank == 2 || left.size(0) == right.size(0)),
+              name, ": shapes cannot be multiplied (", left.sizes(), " and ", right.sizes(), ")");
+  TORCH_CHECK(left.is_floating_point() && left.dtype() == right.dtype(), name,
+              ": input dtypes must be the same, and floating");
+  TORCH_CHECK(dtype == left.scalar_type() || (dtype == at::kFloat && left.itemsize() == 2),
+              "out_dtype must be the same as input dtype or fp32 for fp16/bf16 inputs");
+  at::DimVector sizes(left.sizes());
+  sizes.back() = right.size(-1);
+  const at::Tensor product = new_tensor(left, sizes, dtype);
+  const at::Tensor start = addend.defined() ? addend.to(dtype).expand(sizes) : addend;
+  kernels::matmul(allowed_precision(), view_of(product), view_of(left), view_of(right),
+                  optional_view_of(start), scalar_of(alpha), scalar_of(beta));
+  return product;
+}
+
 }  // namespace
 
 void mm_out(const at::Tensor& self, const at::Tensor& mat2, const at::Tensor& out) {
@@ -89,6 +113,14 @@ void bmm_out(const at::Tensor& self, const at::Tensor& mat2, const at::Tensor& o
 void addmm_out(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor& mat2,
                const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
   multiply_add(out, self, mat1, mat2, beta, alpha);
+}
+
+void _addmm_activation_out(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor& mat2,
+                           const at::Scalar& beta, const at::Scalar& alpha, bool uses_gelu,
+                           const at::Tensor& out) {
+  multiply_add(out, self, mat1, mat2, beta, alpha);
+  at::Tensor result = out;
+  uses_gelu ? at::gelu_(result) : result.relu_();
 }
 
 void baddbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
@@ -128,6 +160,46 @@ at::Tensor addbmm(const at::Tensor& self, const at::Tensor& batch1, const at::Te
                   const at::Scalar& beta, const at::Scalar& alpha) {
   at::Tensor out = self.new_empty({0});
   return addbmm_out(self, batch1, batch2, beta, alpha, out);
+}
+
+at::Tensor mm_dtype(const at::Tensor& left, const at::Tensor& right, at::ScalarType dtype) {
+  return product_as(dtype, 2, left, right);
+}
+
+at::Tensor& mm_dtype_out(const at::Tensor& left, const at::Tensor& right, at::ScalarType dtype,
+                         at::Tensor& out) {
+  return write_out(out, product_as(dtype, 2, left, right));
+}
+
+at::Tensor addmm_dtype(const at::Tensor& self, const at::Tensor& left, const at::Tensor& right,
+                       at::ScalarType dtype, const at::Scalar& beta, const at::Scalar& alpha) {
+  return product_as(dtype, 2, left, right, self, beta, alpha);
+}
+
+at::Tensor& addmm_dtype_out(const at::Tensor& self, const at::Tensor& left, const at::Tensor& right,
+                            at::ScalarType dtype, const at::Scalar& beta, const at::Scalar& alpha,
+                            at::Tensor& out) {
+  return write_out(out, product_as(dtype, 2, left, right, self, beta, alpha));
+}
+
+at::Tensor bmm_dtype(const at::Tensor& left, const at::Tensor& right, at::ScalarType dtype) {
+  return product_as(dtype, 3, left, right);
+}
+
+at::Tensor& bmm_dtype_out(const at::Tensor& left, const at::Tensor& right, at::ScalarType dtype,
+                          at::Tensor& out) {
+  return write_out(out, product_as(dtype, 3, left, right));
+}
+
+at::Tensor baddbmm_dtype(const at::Tensor& self, const at::Tensor& left, const at::Tensor& right,
+                         at::ScalarType dtype, const at::Scalar& beta, const at::Scalar& alpha) {
+  return product_as(dtype, 3, left, right, self, beta, alpha);
+}
+
+at::Tensor& baddbmm_dtype_out(const at::Tensor& self, const at::Tensor& left,
+                              const at::Tensor& right, at::ScalarType dtype, const at::Scalar& beta,
+                              const at::Scalar& alpha, at::Tensor& out) {
+  return write_out(out, product_as(dtype, 3, left, right, self, beta, alpha));
 }
 
 at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {

@@ -5,6 +5,7 @@
 
 #include "aten/checks.h"
 #include "aten/operands.h"
+#include "aten/write_out.h"
 #include "kernels/gather/concatenate.h"
 #include "kernels/map/copy.h"
 
@@ -41,6 +42,11 @@ at::Tensor flip(const at::Tensor& self, at::IntArrayRef dims) {
   }
   kernels::copy(bits_of(out), input);
   return out;
+}
+
+at::Tensor& narrow_copy_out(const at::Tensor& self, int64_t dim, int64_t start, int64_t length,
+                            at::Tensor& out) {
+  return write_out(out, self.narrow(dim, start, length));
 }
 
 }  // namespace hekla::aten::ops

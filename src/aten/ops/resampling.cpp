@@ -154,4 +154,15 @@ void _upsample_bicubic2d_aa_backward_grad_input(const Tensor& grad, Sizes /*size
   backward(out, grad, {AntialiasedCubic, aligns, {height, width}});
 }
 
+void _upsample_lanczos2d_aa_out(const Tensor& self, Sizes /*size*/, bool aligns, Factor height,
+                                Factor width, const Tensor& out) {
+  forward(out, self, {Lanczos, aligns, {height, width}});
+}
+
+void _upsample_lanczos2d_aa_backward_grad_input(const Tensor& grad, Sizes /*size*/,
+                                                Sizes /*input_size*/, bool aligns, Factor height,
+                                                Factor width, const Tensor& out) {
+  backward(out, grad, {Lanczos, aligns, {height, width}});
+}
+
 }  // namespace hekla::aten::ops

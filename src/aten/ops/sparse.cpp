@@ -1,13 +1,14 @@
 #include "generated/sparse.h"
 
+#include <ATen/ExpandUtils.h>
 #include <ATen/native/DispatchStub.h>
 #include <ATen/native/Resize.h>
-#include <ATen/ops/_sparse_coo_tensor_unsafe.h>
-#include <ATen/ops/_unique.h>
-#include <ATen/ops/_validate_sparse_coo_tensor_args.h>
+#include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/mul_native.h>
 
 #include "aten/checks.h"
+#include "aten/sparse_entries.h"
 
 namespace at::native {
 
@@ -22,23 +23,8 @@ namespace {
 
 using at::Tensor;
 
-// The place of each entry, were the sparse dimensions one.
-Tensor flatten_indices(const Tensor& indices, at::IntArrayRef sizes) {
-  Tensor places = indices.new_zeros({indices.size(1)});
-  for (int64_t dim = 0; dim < indices.size(0); ++dim) places = indices[dim].add(places, sizes[dim]);
-  return places;
-}
-
 [[maybe_unused]] const bool kIsRegistered =
     (at::native::flatten_indices_stub.set_privateuse1_dispatch_ptr(flatten_indices), true);
-
-// By default PyTorch does not check indices at construction. Dense indexing would count a negative
-// one from the end, and once flattened, one that is too large would name another element.
-Tensor checked_indices(const Tensor& sparse) {
-  at::_validate_sparse_coo_tensor_args(sparse._indices(), sparse._values(), sparse.sizes(),
-                                       /*is_coalesced=*/false, /*check_pinning=*/false);
-  return sparse._indices();
-}
 
 // Picks the entries of `sparse` from `dense.unsqueeze(0)`. That added dimension gives the result a
 // row for each entry even where there is no sparse dimension.
@@ -50,21 +36,31 @@ c10::List<std::optional<Tensor>> entries_of(const Tensor& sparse) {
   return entries;
 }
 
-Tensor sparse_like(const Tensor& model, const Tensor& indices, const Tensor& values,
-                   bool is_coalesced) {
-  return at::_sparse_coo_tensor_unsafe(indices, values, model.sizes(),
-                                       values.options().layout(at::kSparse), is_coalesced);
-}
-
 Tensor joined(const Tensor& first, const Tensor& second, const Tensor& second_values) {
   TORCH_CHECK(first.sparse_dim() == second.sparse_dim(),
               "add: expected 'self' and 'other' to have same density, but 'self' has ",
               first.sparse_dim(), " sparse dimensions while 'other' has ", second.sparse_dim());
-  const Tensor sum = sparse_like(first, at::cat({first._indices(), second._indices()}, 1),
-                                 at::cat({first._values(), second_values}), false);
+  const Tensor sum = make_coo(at::cat({first._indices(), second._indices()}, 1),
+                              at::cat({first._values(), second_values}), first.sizes(), false);
   // The second test bounds the growth of a sum that is accumulated again and again.
   const bool merges = (first.is_coalesced() && second.is_coalesced()) || sum._nnz() > sum.numel();
   return merges ? sum.coalesce() : sum;
+}
+
+Tensor intersection_product(const Tensor& left, const Tensor& right) {
+  const int64_t sparse_dims = left.sparse_dim();
+  TORCH_CHECK(left.dim() == right.dim() && sparse_dims == right.sparse_dim() &&
+                  left.sizes().slice(0, sparse_dims) == right.sizes().slice(0, sparse_dims),
+              "mul: expects sparse inputs with equal dimensionality, number of sparse dimensions, "
+              "and shape of sparse dimensions, but got ",
+              left.sizes(), " and ", right.sizes());
+  const Matches matches = find_matches(flatten_indices(left._indices(), left.sizes()),
+                                       flatten_indices(right._indices(), right.sizes()));
+  return make_coo(left._indices().index_select(1, matches.queries),
+                  left._values()
+                      .index_select(0, matches.queries)
+                      .mul(right._values().index_select(0, matches.keys)),
+                  at::infer_size_dimvector(left.sizes(), right.sizes()), true);
 }
 
 }  // namespace
@@ -72,14 +68,11 @@ Tensor joined(const Tensor& first, const Tensor& second, const Tensor& second_va
 Tensor sparse_coalesce(const Tensor& self) {
   const Tensor indices = checked_indices(self);
   const Tensor values = self._values();
-  if (self._nnz() < 2) return sparse_like(self, indices.clone(), values.clone(), true);
-  const auto [places, ranks] =
-      at::_unique(flatten_indices(indices, self.sizes()), /*sorted=*/true, /*return_inverse=*/true);
-  at::DimVector sizes(values.sizes());
-  sizes[0] = places.numel();
-  const Tensor kept = indices.new_empty({indices.size(0), sizes[0]}).index_copy_(1, ranks, indices);
-  const Tensor sums = values.new_zeros(sizes).index_put_({ranks}, values, /*accumulate=*/true);
-  return sparse_like(self, kept, sums, true);
+  if (self._nnz() < 2) return make_coo(indices.clone(), values.clone(), self.sizes(), true);
+  const Groups groups = group_entries(indices, self.sizes());
+  const Tensor sums = zero_values(values, groups.indices.size(1))
+                          .index_put_({groups.owners}, values, /*accumulate=*/true);
+  return make_coo(groups.indices, sums, self.sizes(), true);
 }
 
 Tensor& sparse_add_out(const Tensor& self, const Tensor& other, const at::Scalar& alpha,
@@ -94,10 +87,7 @@ Tensor& sparse_add_out(const Tensor& self, const Tensor& other, const at::Scalar
               " to output ", out.scalar_type(), " in add operation");
   Tensor values = other._values().to(type);
   if (!alpha.equal(1)) values = values.new_zeros({}).add(values, alpha);
-  if (self.is_sparse()) {
-    ops::_copy_from_and_resize(joined(self, other, values), out);
-    return out;
-  }
+  if (self.is_sparse()) return write_entries(out, joined(self, other, values));
 
   const auto entries = entries_of(other);
   const Tensor sum = self.to(type, /*non_blocking=*/false, /*copy=*/!out.is_same(self));
@@ -106,12 +96,54 @@ Tensor& sparse_add_out(const Tensor& self, const Tensor& other, const at::Scalar
   return out.copy_(sum);
 }
 
+Tensor& sparse_mul_out(const Tensor& self, const Tensor& other, Tensor& out) {
+  // PyTorch's function reads the entries on the host only where both factors have indices.
+  if (!self.is_sparse() || !other.is_sparse() || self.dim() == 0 || other.dim() == 0) {
+    return at::native::mul_out_sparse_cpu(self, other, out);
+  }
+  check_same_device(self, other);
+  return write_entries(out, intersection_product(coalesced(self), coalesced(other)));
+}
+
 Tensor sparse_sparse_mask(const Tensor& self, const Tensor& mask) {
   TORCH_CHECK(mask.is_sparse(), "sparse_mask: the mask must be a sparse COO tensor.");
   check_same_device(self, mask);
   check_sizes("mask", mask, self.sizes());
-  const Tensor values = self.to_dense().unsqueeze(0).index(entries_of(mask));
-  return sparse_like(mask, mask._indices().clone(), values, mask.is_coalesced());
+  const bool is_searched = self.is_sparse() && self.sparse_dim() == mask.sparse_dim();
+  const Tensor values = is_searched ? values_at(self, checked_indices(mask))
+                                    : self.to_dense().unsqueeze(0).index(entries_of(mask));
+  return make_coo(mask._indices().clone(), values, mask.sizes(), mask.is_coalesced());
+}
+
+Tensor sparse_sparse_mask_projection(const Tensor& self, const Tensor& mask,
+                                     bool /*accumulates_matches*/) {
+  return sparse_sparse_mask(self, mask);
+}
+
+Tensor sparse_index_select(const Tensor& self, int64_t dim, const Tensor& index) {
+  TORCH_CHECK_INDEX(self.dim() > 0, "index_select() cannot be applied to a 0-dim tensor.");
+  TORCH_CHECK_INDEX(index.dim() == 1 && index.scalar_type() == at::kLong && !index.is_sparse(),
+                    "index_select() argument index must be 1-D strided (non-sparse) long-tensor.");
+  dim = c10::maybe_wrap_dim(dim, self.dim());
+  at::DimVector sizes(self.sizes());
+  sizes[dim] = index.numel();
+  const Tensor indices = checked_indices(self);
+  if (dim >= self.sparse_dim()) {
+    const Tensor values = self._values().index_select(dim - self.sparse_dim() + 1, index);
+    return make_coo(indices.clone(), values, sizes, self.is_coalesced());
+  }
+  if (index.numel() > 0) {
+    const int64_t size = self.size(dim);
+    TORCH_CHECK_INDEX(index.min().item<int64_t>() >= -size && index.max().item<int64_t>() < size,
+                      "index_select(): index is out of range for tensor of size ", self.sizes(),
+                      " at dimension ", dim);
+  }
+  const auto [keys, order] = indices[dim].sort(/*stable=*/true, 0, /*descending=*/false);
+  const Matches matches = find_matches(index.add(index.lt(0), self.size(dim)), keys);
+  const Tensor chosen = order.index_select(0, matches.keys);
+  const Tensor new_indices = indices.index_select(1, chosen);
+  new_indices[dim].copy_(matches.queries);
+  return make_coo(new_indices, self._values().index_select(0, chosen), sizes, false);
 }
 
 }  // namespace hekla::aten::ops

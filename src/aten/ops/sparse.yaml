@@ -6,7 +6,10 @@ as_dense:
 own:
   - _coalesce
   - add.out
+  - mul.out
+  - index_select
   - sparse_mask
+  - _sparse_mask_projection
 shared:
   # Making and copying
   - _sparse_coo_tensor_with_dims
@@ -24,6 +27,8 @@ shared:
   - _to_dense
   - _to_sparse
   - _to_sparse.sparse_dim
+  - [_to_sparse_csr, _to_sparse_csc, _to_sparse_bsr, _to_sparse_bsc]
+  - [_sparse_broadcast_to, view_as_real, view_as_complex]
   # Parts
   - sparse_dim
   - dense_dim
@@ -43,26 +48,18 @@ shared:
   - unsqueeze
   - sum
   - sum.dim_IntList
-  - abs
-  - abs_
-  - abs.out
-  - isinf
   - mv
   - nan_to_num
   - nan_to_num_
   - nan_to_num.out
-  - deg2rad
-  - deg2rad_
-  - deg2rad.out
-  - rad2deg
-  - rad2deg_
-  - rad2deg.out
   # Arithmetic
   - add.Tensor
   - add_.Tensor
   - sub.Tensor
   - sub_.Tensor
   - sub.out
-  - neg
-  - neg_
-  - neg.out
+  - [mul.Tensor, mul_.Tensor, div.Tensor, div_.Tensor, div.out]
+  - [div.Tensor_mode, div_.Tensor_mode, div.out_mode]
+  - [floor_divide, floor_divide_.Tensor, floor_divide.out]
+  - [pow.Tensor_Scalar, pow.Tensor_Scalar_out, any]
+  - [native_norm, native_norm.ScalarOpt_dim_dtype, norm.ScalarOpt_dim, norm.ScalarOpt_dim_dtype]

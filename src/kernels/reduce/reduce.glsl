@@ -23,8 +23,12 @@
 #define FOR_EACH_INPUT(DO) DO(0) DO(1)
 #elif INPUTS == 3
 #define FOR_EACH_INPUT(DO) DO(0) DO(1) DO(2)
-#else
+#elif INPUTS == 4
 #define FOR_EACH_INPUT(DO) DO(0) DO(1) DO(2) DO(3)
+#elif INPUTS == 5
+#define FOR_EACH_INPUT(DO) DO(0) DO(1) DO(2) DO(3) DO(4)
+#else
+#error A reduction takes at most five inputs.
 #endif
 
 int thread;

@@ -75,6 +75,10 @@ void count_nonzero(const View& result, const View& input, Axes axes) {
   reduce({kSums, "COUNT_NONZERO"}, DType::Int64, result, input, axes);
 }
 
+void exclusive_or(const View& result, const View& input, Axes axes) {
+  reduce({kSums, "EXCLUSIVE_OR"}, result.dtype, result, input, axes);
+}
+
 void all_nonzero(const View& result, const View& input, Axes axes) {
   reduce({kExtremes, "MINIMUM"}, DType::Bool, result, input, axes);
 }

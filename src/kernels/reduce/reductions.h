@@ -22,6 +22,7 @@ void multiply_out_complex(const View& result, const View& input, Axes axes);
 
 // The result is Int64.
 void count_nonzero(const View& result, const View& input, Axes axes);
+void exclusive_or(const View& result, const View& input, Axes axes);
 void all_nonzero(const View& result, const View& input, Axes axes);
 void any_nonzero(const View& result, const View& input, Axes axes);
 // Whether two views of one shape and dtype differ anywhere. The result is one Bool.

@@ -1,5 +1,5 @@
-// The rule of antialiased resampling: a linear (TAPS is 2) or cubic (4) filter, which widens as the
-// picture shrinks and is normalised over the part that lies inside. See window.glsl.
+// The rule of antialiased resampling: a linear (TAPS is 2), cubic (4) or Lanczos (6) filter, which
+// widens as the picture shrinks and is normalised over the part that lies inside. See window.glsl.
 
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
@@ -13,6 +13,19 @@ struct Rule {
 
 #define INTERPOLATES
 
+#if TAPS == 6
+#include "kernels/glsl/maths.glsl"
+#define Float Real
+#if IS_SAME(ELEMENT, f64)
+#define FLOAT_BITS 64
+#else
+#define FLOAT_BITS 32
+#endif
+#include "kernels/glsl/maths_trigonometric.glsl"
+
+Real sinc(Real x) { return x == 0 ? Real(1) : precise_sin(FLOAT_PI * x) / (FLOAT_PI * x); }
+#endif
+
 Real centre_of(const int axis, Index coordinate) {
   return rule.scale[axis] * (Real(coordinate) + 0.5);
 }
@@ -23,7 +36,11 @@ Real filter_weight(const int axis, Index coordinate, Index source) {
   const Real narrowing = rule.scale[axis] > 1 ? rule.inverse_scale[axis] : 1;
   const Real span = abs((Real(source) - centre_of(axis, coordinate) + 0.5) * narrowing);
   if (span >= TAPS / 2) return 0;
+#if TAPS == 6
+  return sinc(span) * sinc(span / 3);
+#else
   return TAPS == 2 ? 1 - span : cubic_weight(span, -0.5);
+#endif
 }
 
 Taps taps_within(Index coordinate, Real low, Real high, Index size) {

@@ -9,6 +9,7 @@ constexpr int32_t kNoShift = -1;
 
 int taps_of(Filter filter) {
   if (filter == Filter::Nearest || filter == Filter::NearestExact) return 1;
+  if (filter == Filter::Lanczos) return 6;
   return filter == Filter::Linear || filter == Filter::AntialiasedLinear ? 2 : 4;
 }
 

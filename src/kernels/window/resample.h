@@ -15,6 +15,7 @@ enum class Filter : uint8_t {
   Cubic,
   AntialiasedLinear,
   AntialiasedCubic,
+  Lanczos,
 };
 
 struct Resampling {

@@ -38,6 +38,18 @@ Value map_binary_cross_entropy_backward(Value x, Value target, Value weight, Val
   return gradient * (x - target) / max((1 - x) * x, Value(1e-12)) * weight * scale;
 }
 
+// The share of a CTC loss's alignments that pass through one state in one frame.
+Value map_ctc_share(Value log_probability, Value before, Value after, Value loss) {
+  const Value paths = before + after;
+  return is_inf(paths) ? 0 : precise_exp(paths + loss - log_probability);
+}
+Value map_ctc_backward(Value log_probability, Value share, Value loss, Value gradient,
+                       Value is_counted) {
+  if (is_counted == 0) return 0;
+  if (!is_finite(loss - log_probability)) return FLOAT_NAN;
+  return (precise_exp(log_probability) - share) * gradient;
+}
+
 #if OUTPUTS == 2
 // GradScaler's next scale, and its next count of steps without an overflow.
 void map_update_loss_scale(Value scale, Value successes, Value overflowed, Value growth,

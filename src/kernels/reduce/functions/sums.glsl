@@ -8,6 +8,10 @@
 DECLARE_STATE
 State identity() { return State(Value(1)); }
 State merge(State first, State second) { return State(first.total * second.total); }
+#elif defined(EXCLUSIVE_OR)
+DECLARE_STATE
+State identity() { return State(Value(0)); }
+State merge(State first, State second) { return State(first.total ^ second.total); }
 #else
 DECLARE_SUMS
 #endif

@@ -1,0 +1,2 @@
+# Reductions of consecutive runs, composed from searching and accumulation.
+shared: [segment_reduce, _segment_reduce_backward]
