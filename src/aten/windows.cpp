@@ -40,11 +40,13 @@ void for_each_part(const at::Tensor& target, const at::Tensor& source,
 }
 
 void check_picture(const at::Tensor& input, int64_t axes) {
-  const bool has_rank = input.dim() == axes + 1 || input.dim() == axes + 2;
-  TORCH_CHECK(has_rank && c10::multiply_integers(input.sizes().slice(input.dim() - axes - 1)) > 0,
+  TORCH_CHECK(input.dim() == axes + 1 || input.dim() == axes + 2, gpu::current_operator(),
+              ": non-empty ", axes + 1, "D or ", axes + 2,
+              "D (batch mode) tensor expected for input, but got ", input.sizes());
+  TORCH_CHECK(c10::multiply_integers(input.sizes().slice(input.dim() - axes - 1)) > 0,
               gpu::current_operator(), ": Expected ", axes + 1, "D or ", axes + 2,
-              "D (batch mode) tensor with possibly 0 batch size and other non-zero dimensions for "
-              "input, but got: ",
+              "D (batch mode) tensor with optional 0 dim batch size for input. Expected input's "
+              "non-batch dimensions to have positive length, but got: ",
               input.sizes());
 }
 

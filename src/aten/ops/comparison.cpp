@@ -62,7 +62,10 @@ at::Tensor& masked_fill__Tensor(at::Tensor& self, const at::Tensor& mask, const 
   TORCH_CHECK(value.dim() == 0,
               "masked_fill_ only supports a 0-dimensional value tensor, but got tensor with ",
               value.dim(), " dimension(s).");
-  if (value.device() != self.device()) return masked_fill__Scalar(self, mask, value.item());
+  // A number is checked for an imaginary part that `self` cannot hold.
+  if (value.device() != self.device() || (value.is_complex() && !self.is_complex())) {
+    return masked_fill__Scalar(self, mask, value.item());
+  }
   const at::Tensor source =
       value.to(self.scalar_type(), /*non_blocking=*/false, /*copy=*/value.is_alias_of(self));
   fill_where(self, mask, [&](int part) { return part_of(source, part); });

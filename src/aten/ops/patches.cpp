@@ -1,6 +1,7 @@
 #include "generated/patches.h"
 
 #include <ATen/native/im2col_shape_check.h>
+#include <ATen/ops/channel_shuffle_native.h>
 #include <ATen/ops/constant_pad_nd.h>
 
 #include "aten/lookups.h"
@@ -47,7 +48,9 @@ Tensor& unpool(int64_t axes, const Tensor& input, const Tensor& indices, IntArra
               "elements in indices should be type int64 but got: ", indices.scalar_type());
   TORCH_CHECK(std::ssize(size) == axes && std::ranges::min(size) >= 0, gpu::current_operator(),
               ": output_size must be ", axes, " non-negative sizes, but got ", size);
-  check_sizes("indices", indices, input.sizes());
+  TORCH_CHECK(indices.sizes() == input.sizes(),
+              "Expected shape of indices to be that of the input, ", input.sizes(), ", but got ",
+              indices.sizes());
   const at::MemoryFormat format = axes == 2 ? format_of(input, axes) : at::MemoryFormat::Contiguous;
   const Tensor planes =
       prepare_result(out, with_axes(input, size), input, format).zero_().flatten(-axes);
@@ -145,6 +148,11 @@ Tensor max_unpool3d(const Tensor& self, const Tensor& indices, IntArrayRef size,
                     IntArrayRef /*stride*/, IntArrayRef /*padding*/) {
   Tensor out;
   return unpool(3, self, indices, size, out);
+}
+
+// PyTorch's function takes a view that tensors with gaps do not have.
+Tensor channel_shuffle(const Tensor& self, int64_t groups) {
+  return at::native::channel_shuffle(self.contiguous(self.suggest_memory_format()), groups);
 }
 
 }  // namespace hekla::aten::ops

@@ -9,5 +9,5 @@ own:
   - max_unpool2d.out
   - max_unpool3d
   - max_unpool3d.out
-shared: [channel_shuffle]
+  - channel_shuffle
 complex: [im2col, im2col.out, col2im, col2im.out, unfold_backward, channel_shuffle]

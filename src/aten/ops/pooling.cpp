@@ -25,7 +25,7 @@ kernels::Dims for_each_axis(const char* name, IntArrayRef values, size_t axes, i
               " must either be a single int, or a tuple of ", axes, " ints");
   for (const int64_t value : values) {
     TORCH_CHECK(value >= least && value <= std::numeric_limits<int>::max(), gpu::current_operator(),
-                ": ", name, " should be ", least > 0 ? "greater than zero" : "non-negative",
+                ": ", name, least > 0 ? " should be greater than zero" : " must be non-negative",
                 " and fit in 32 bits, but got ", values);
   }
   return values.size() == axes ? dims_of(values) : kernels::Dims(axes, values[0]);
@@ -38,14 +38,16 @@ struct Pooling {
       : axes(axes),
         sliding{for_each_axis("kernel_size", kernel, axes, 1),
                 for_each_axis("stride", stride.empty() ? kernel : stride, axes, 1),
-                for_each_axis("padding", padding, axes, 0),
+                for_each_axis("pad", padding, axes, 0),
                 for_each_axis("dilation", dilation, axes, 1)},
         sizes(input.sizes()) {
-    check_picture(input, axes);
     for (int64_t axis = 0; axis < axes; ++axis) {
       TORCH_CHECK(sliding.padding[axis] <= sliding.kernel[axis] / 2, gpu::current_operator(),
                   ": pad should be at most half of effective kernel size, but got padding ",
                   padding, " and kernel_size ", kernel);
+    }
+    check_picture(input, axes);
+    for (int64_t axis = 0; axis < axes; ++axis) {
       int64_t& size = sizes[input.dim() - axes + axis];
       size =
           at::native::pooling_output_shape(size, sliding.kernel[axis], sliding.padding[axis],

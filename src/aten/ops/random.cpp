@@ -123,6 +123,7 @@ std::tuple<at::Tensor, at::Tensor> native_dropout(const at::Tensor& input, doubl
 
 at::Tensor native_dropout_backward(const at::Tensor& grad_output, const at::Tensor& mask,
                                    double scale) {
+  if (!grad_output.is_floating_point()) return grad_output.mul(mask).mul(scale);
   at::Tensor grad_input;
   const auto iterator = at::TensorIterator::borrowing_binary_op(grad_input, grad_output, mask);
   run_elementwise({{"kernels/map/functions/arithmetic.glsl", "scaled_product"}, Types::Floating},

@@ -118,9 +118,8 @@ Outputs nanmedian_dim_values(const Tensor& self, int64_t dim, bool keepdim, Tens
   return median_along(self, dim, keepdim, values, indices, true);
 }
 
-std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim, bool keepdim) {
-  Tensor values = new_tensor(self, {0});
-  Tensor indices = new_tensor(self, {0}, at::kLong);
+Outputs mode_values(const Tensor& self, int64_t dim, bool keepdim, Tensor& values,
+                    Tensor& indices) {
   // The end of the first of the longest runs.
   return pick_sorted(
       "mode", self, dim, keepdim, values, indices, [](const Tensor& sorted, int axis) {
@@ -128,6 +127,12 @@ std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim, bool keepdim) {
         const Tensor places = at::arange(sorted.size(axis), starts.options());
         return places.sub(starts).argmax(-1, /*keepdim=*/true).transpose(axis, -1);
       });
+}
+
+std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim, bool keepdim) {
+  Tensor values = new_tensor(self, {0});
+  Tensor indices = new_tensor(self, {0}, at::kLong);
+  return mode_values(self, dim, keepdim, values, indices);
 }
 
 }  // namespace hekla::aten::ops

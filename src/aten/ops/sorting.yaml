@@ -8,3 +8,4 @@ own:
   - nanmedian
   - nanmedian.dim_values
   - mode
+  - mode.values

@@ -1,0 +1,159 @@
+"""Makes one call on the device and on the CPU, and compares all that it gives and changes."""
+
+import functools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pytest
+import torch
+from torch.utils._pytree import tree_map_only
+
+from comparison import DEVICE
+from conformance import closeness
+from conformance.arguments import leaves_of, moved, tensors_of, widened
+from conformance.databases import tolerance_of
+
+# Calls of a random operator on each side.
+DRAWS = 48
+# How the CPU refuses a call.
+REFUSALS = (RuntimeError, TypeError, ValueError, IndexError, AssertionError)
+
+
+@dataclass
+class Call:
+    """`function(*arguments, **options)`, where every tensor is on the CPU."""
+
+    label: str
+    function: Callable
+    arguments: tuple
+    options: dict
+    checks_strides: bool = True
+    # Turns results that are not unique into ones that are. It gets them and the arguments.
+    invariants: Callable | None = None
+
+    def run(self, device, *, wide=False):
+        """The results, and the tensors among the arguments as the call left them."""
+        given = (self.arguments, self.options)
+        arguments, options = moved(widened(given) if wide else given, device)
+        results = leaves_of(self.function(*arguments, **options))
+        return results, tensors_of((arguments, options))
+
+    def values(self, results, operands):
+        if self.invariants is None:
+            return [*results, *operands]
+        results = tree_map_only(torch.Tensor, lambda each: each.detach().cpu(), results)
+        return leaves_of(self.invariants(results, *moved(self.arguments, "cpu"), **self.options))
+
+    def describe(self):
+        def brief(tensor):
+            strides = tensor.stride() if tensor.layout == torch.strided else tensor.layout
+            return f"{tensor.dtype}{list(tensor.shape)}/{strides}"
+
+        return f"{self.label}: {tree_map_only(torch.Tensor, brief, (self.arguments, self.options))}"
+
+
+def is_numeric(value):
+    return isinstance(value, torch.Tensor | int | float | complex)
+
+
+def as_tensor(value):
+    return value if isinstance(value, torch.Tensor) else torch.tensor(value, dtype=type(value))
+
+
+def compare_values(call, actual, expected, tolerance):
+    @functools.cache
+    def exact_values():
+        try:
+            return call.values(*call.run("cpu", wide=True))
+        except REFUSALS:
+            return [None] * len(expected)
+
+    for index, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
+        if not is_numeric(theirs):
+            assert ours == theirs
+            continue
+        ours, theirs = as_tensor(ours), as_tensor(theirs)
+        closeness.assert_agrees(
+            ours, theirs, tolerance(theirs.dtype), lambda index=index: exact_values()[index]
+        )
+
+
+def compare_distributions(call, tolerance):
+    def draws(device):
+        return zip(*[tensors_of(call.run(device)[0]) for _ in range(DRAWS)])
+
+    for actual, expected, yardstick in zip(draws(DEVICE), draws("cpu"), draws("cpu"), strict=True):
+        closeness.assert_same_distribution(
+            actual, expected, yardstick, tolerance(expected[0].dtype)
+        )
+
+
+def compare(call, tolerance):
+    """Returns False, having compared nothing, if the CPU refuses the call."""
+    state = torch.get_rng_state()
+    try:
+        expected = call.run("cpu")
+    except REFUSALS:
+        return False
+    is_random = not torch.equal(state, torch.get_rng_state())
+
+    actual = call.run(DEVICE)
+    torch.hekla.synchronize()
+    assert len(actual[0]) == len(expected[0]), "the number of results differs"
+    for ours, theirs in zip(actual[0], expected[0]):
+        closeness.assert_same_form(ours, theirs, strides=call.checks_strides)
+    assert all(each.device.type == DEVICE for each in tensors_of(actual[0])), "left the device"
+    if is_random and call.invariants is None:
+        compare_distributions(call, tolerance)
+    else:
+        compare_values(call, call.values(*actual), call.values(*expected), tolerance)
+    return True
+
+
+def assert_all_match(entry, dtype, calls):
+    tolerance = functools.cache(functools.partial(tolerance_of, entry, dtype))
+    compared = 0
+    for call in calls:
+        try:
+            compared += compare(call, tolerance)
+        except Exception as error:
+            raise AssertionError(f"{error!r}\nin {call.describe()}") from error
+    if compared == 0:
+        pytest.skip("the CPU runs none of the samples")
+
+
+def gradients(function, process=lambda results: results):
+    """A function that gives the gradients of `function`, for fixed random cotangents."""
+
+    def differentiate(*arguments, **options):
+        inputs = [each for each in tensors_of((arguments, options)) if each.requires_grad]
+        outputs = tensors_of(process(function(*arguments, **options)))
+        outputs = [each for each in outputs if each.requires_grad]
+        generator = torch.Generator().manual_seed(1)
+        cotangents = [cotangent_of(each, generator) for each in outputs]
+        return torch.autograd.grad(outputs, inputs, cotangents, allow_unused=True)
+
+    return differentiate
+
+
+def cotangent_of(output, generator):
+    # Every dtype holds these values, so a run in double precision has the same problem.
+    parts = torch.randn(2, *output.shape, generator=generator).mul(32).round().div(32)
+    values = torch.complex(*parts) if output.is_complex() else parts[0]
+    values = values.to(output.dtype)
+    if output.layout != torch.strided:
+        values = values.sparse_mask(output.detach().cpu())
+    return values.to(output.device)
+
+
+def complaint_about(case, function):
+    """None if `function` raises what `case`, one of PyTorch's error inputs, expects."""
+    try:
+        function()
+        torch.hekla.synchronize()  # A kernel's fault is raised at the next wait.
+    except Exception as error:
+        if isinstance(error, case.error_type) and re.search(case.error_regex, str(error)):
+            return None
+        return f"{error!r} is no {case.error_type.__name__} with {case.error_regex!r}"
+    return f"nothing raised {case.error_type.__name__} with {case.error_regex!r}"

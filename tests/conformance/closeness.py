@@ -1,0 +1,111 @@
+"""Decides whether a result from the device agrees with the CPU's."""
+
+import torch
+
+from conformance.arguments import is_inexact, widened
+
+# What PyTorch's test_compare_cpu allows a device in float32, as both atol and rtol.
+ACROSS_DEVICES = 1e-3
+# Chance puts two means this many standard errors apart less than once in ten million.
+MOST_STANDARD_ERRORS = 6
+
+
+def significant_strides(tensor):
+    if tensor.layout != torch.strided or tensor.numel() == 0:
+        return []
+    return [stride for size, stride in zip(tensor.shape, tensor.stride()) if size > 1]
+
+
+def assert_same_form(actual, expected, *, strides):
+    if not isinstance(expected, torch.Tensor):
+        assert type(actual) is type(expected), f"got {type(actual)}, not {type(expected)}"
+        return
+    assert isinstance(actual, torch.Tensor), f"got {actual}, not a tensor"
+    for name in ("dtype", "shape", "layout", "requires_grad"):
+        ours, theirs = getattr(actual, name), getattr(expected, name)
+        assert ours == theirs, f"{name} is {ours}, not {theirs}"
+    assert not strides or significant_strides(actual) == significant_strides(expected), (
+        f"strides are {actual.stride()}, not {expected.stride()}, for size {tuple(actual.shape)}"
+    )
+
+
+def comparable(value):
+    """A dense CPU tensor, in a dtype that every comparison supports."""
+    tensor = torch.as_tensor(value).detach().cpu()
+    if tensor.layout != torch.strided:
+        tensor = tensor.to_dense()
+    return widened(tensor) if is_inexact(tensor.dtype) else tensor.long()
+
+
+def is_close(actual, expected, tolerance):
+    if not is_inexact(expected.dtype):
+        return actual == expected
+    return torch.isclose(actual, expected, *tolerance, equal_nan=True)
+
+
+def across_devices(tolerance):
+    return [max(ACROSS_DEVICES, each) for each in tolerance]
+
+
+def is_as_accurate(actual, expected, exact, tolerance):
+    """Where the error is within the tolerance of the largest that the CPU itself makes."""
+    worst = (expected - exact).abs().nan_to_num(0, 0, 0).max().item()
+    return is_close(actual, exact, tolerance._replace(atol=tolerance.atol + worst))
+
+
+def assert_agrees(actual, expected, tolerance, find_exact):
+    """`find_exact` gives the result in double precision, or None."""
+    is_single = expected.dtype in (torch.float32, torch.complex64)
+    actual, expected = comparable(actual), comparable(expected)
+    if torch.equal(actual, expected):
+        return
+    agrees = is_close(actual, expected, tolerance)
+    if agrees.all():
+        return
+    exact = find_exact() if is_inexact(expected.dtype) else None
+    if exact is not None and exact.shape == expected.shape:
+        exact = comparable(exact).to(expected.dtype)
+        accurate = is_as_accurate(actual, expected, exact, tolerance)
+        if is_single:
+            accurate &= is_close(actual, exact, across_devices(tolerance))
+        agrees |= accurate
+    if not agrees.all():
+        place = tuple((~agrees).nonzero()[0].tolist())
+        shown = "" if exact is None else f" ({exact[place].item()} in double precision)"
+        raise AssertionError(
+            f"{(~agrees).sum()} of {agrees.numel()} elements differ under {tolerance}: at {place}, "
+            f"{actual[place].item()} is not {expected[place].item()}{shown}"
+        )
+
+
+def assert_same_distribution(actual, expected, yardstick, tolerance):
+    """Each argument is a list of independent draws of one tensor, the last two from the CPU.
+
+    An element is ranked among its own draws in the yardstick, so each may have a distribution of
+    its own. A draw's averages count as one observation, so elements may depend on each other.
+    Values that rounding alone may have put apart share a rank.
+    """
+
+    def stacked(draws):
+        rows = torch.stack([comparable(each) for each in draws])
+        rows = torch.view_as_real(rows) if rows.is_complex() else rows.double()
+        return rows.reshape(len(draws), rows.numel() // len(draws))
+
+    def summaries(draws):
+        rows = []
+        for draw in draws:
+            tied = torch.isclose(yardstick, draw, *across_devices(tolerance), equal_nan=True)
+            rank = (((yardstick < draw) & ~tied) + tied / 2).mean(0)
+            rows.append([rank.mean(), (rank - 0.5).square().mean(), tied.double().mean()])
+        return torch.tensor(rows)
+
+    actual, expected, yardstick = stacked(actual), stacked(expected), stacked(yardstick)
+    if yardstick.numel() == 0:
+        return
+    if (expected[1:] != expected[:-1]).any(1).double().mean() > 0.5:
+        assert (actual[1:] != actual[:-1]).any(), "every draw is the same"
+    ours, theirs = summaries(actual), summaries(expected)
+    error = ((ours.var(0) + theirs.var(0)) / len(ours)).sqrt()
+    assert ((ours.mean(0) - theirs.mean(0)).abs() <= MOST_STANDARD_ERRORS * error + 1e-9).all(), (
+        f"the mean, spread and ties of the ranks are {ours.mean(0)}, not {theirs.mean(0)}"
+    )

@@ -1,0 +1,68 @@
+"""Every check that is known to fail, and why. A row that starts to pass fails the run."""
+
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    """Names are separated by spaces, and may hold wildcards."""
+
+    reason: str
+    entries: str
+    checks: str = "*"
+    dtypes: str = "*"
+
+
+NO_LINEAR_ALGEBRA = "Linear algebra has no kernels yet"
+
+ROWS = [
+    Row(
+        NO_LINEAR_ALGEBRA,
+        "cholesky* geqrf logdet lu lu_* norm.nuc ormqr pca_lowrank pinverse qr svd* "
+        "triangular_solve linalg.[ehilpqst]* linalg.cholesky* linalg.cond linalg.det "
+        "linalg.matrix_* linalg.norm*",
+        "values gradients",
+        "float32 float64 complex64 complex128",
+    ),
+    Row(NO_LINEAR_ALGEBRA, "cross linalg.cross matrix_exp", "values gradients"),
+    Row(NO_LINEAR_ALGEBRA, "ormqr linalg.lstsq*", "errors"),
+    Row(
+        "The formula of the gradient exponentiates sums near 10,000, which the CPU scans in double "
+        "precision and the device in single",
+        "logcumsumexp",
+        "gradients",
+        "float32 complex64",
+    ),
+    Row(
+        "The imaginary part differs from the CPU's by a multiple of 2π",
+        "logcumsumexp",
+        "values",
+        "complex64 complex128",
+    ),
+    Row(
+        "One element of a bicubic gradient is off by 1.5e-4, where the CPU's is off by 1.2e-4",
+        "grid_sampler_2d",
+        "gradients",
+        "float32",
+    ),
+    Row(
+        "A tensor of 65 dimensions raises as it is filled, before the operator can refuse it",
+        "amax amin aminmax",
+        "errors",
+    ),
+    Row("The device does not share PyTorch's limit of 2^24 categories", "multinomial", "errors"),
+]
+
+
+def reason_for(check, entry, dtype=""):
+    def matches(name, patterns):
+        return any(fnmatchcase(name, pattern) for pattern in patterns.split())
+
+    for row in ROWS:
+        if (
+            matches(check, row.checks)
+            and matches(dtype, row.dtypes)
+            and matches(entry, row.entries)
+        ):
+            return row.reason
+    return None

@@ -1,0 +1,164 @@
+"""Every entry of PyTorch's op_db."""
+
+import dataclasses
+
+import pytest
+import torch
+
+from comparison import DEVICE, laid_out
+from conformance.arguments import OnHost, is_inexact, mapped, rearranged, tensors_of
+from conformance.calls import REFUSALS, Call, assert_all_match, complaint_about, gradients
+from conformance.databases import OPERATORS
+from conformance.invariants import invariants_of
+
+SPARSE_LAYOUTS = [torch.sparse_coo, torch.sparse_csr]
+# For a vector, PyTorch's own code gives `out` another shape and back, and so new strides.
+RESHAPE_OUT = ["matmul", "nn.functional.linear"]
+
+
+def forward_dtypes(entry):
+    return entry.supported_dtypes("cpu")
+
+
+def backward_dtypes(entry):
+    return {each for each in entry.supported_backward_dtypes("cpu") if is_inexact(each)}
+
+
+def sparse_dtypes(entry):
+    return forward_dtypes(entry) if any(map(entry.supports_sparse_layout, SPARSE_LAYOUTS)) else []
+
+
+def samples_of(case, requires_grad=False):
+    return case.choose(
+        lambda: case.entry.sample_inputs("cpu", case.dtype, requires_grad, set_seed=False)
+    )
+
+
+def call_of(entry, number, sample):
+    arguments, options = [sample.input, *sample.args], dict(sample.kwargs)
+    if entry.name == "tensor_split" and isinstance(arguments[1], torch.Tensor):
+        arguments[1] = OnHost(arguments[1])
+    if entry.is_factory_function or "device" in options or entry.name.startswith("signal."):
+        options["device"] = "cpu"
+    # The strides of the CPU's transforms depend on the FFT library that PyTorch was built with.
+    checks_strides = not entry.name.startswith("fft.")
+    label = f"sample {number}"
+    return Call(label, entry.op, tuple(arguments), options, checks_strides, invariants_of(entry))
+
+
+def variant(call, label, **changes):
+    return dataclasses.replace(call, label=f"{call.label}, {label}", **changes)
+
+
+def in_layout(call, layout):
+    arguments, options = rearranged((call.arguments, call.options), layout)
+    # Where inputs are not contiguous, PyTorch's own devices differ in their results' strides.
+    return variant(call, layout, arguments=arguments, options=options, checks_strides=False)
+
+
+def with_out(entry, call, *, resized):
+    """The results go into tensors that have gaps and stale values, or that have no elements yet."""
+    try:
+        models = call.run("cpu")[0]
+    except REFUSALS:
+        return
+    if len(tensors_of(models)) != len(models) or any(
+        each.layout != torch.strided for each in models
+    ):
+        return
+    outs = [
+        each.new_empty(0) if resized else laid_out(torch.ones(each.shape).to(each.dtype), "stepped")
+        for each in models
+    ]
+
+    def function(*arguments, out, **options):
+        # Some of the CPU's kernels, such as triu's, take `out` to be contiguous.
+        given = tuple(each.contiguous() if each.is_cpu else each for each in out)
+        call.function(*arguments, out=given[0] if len(out) == 1 else given, **options)
+        return [each if each is used else each.copy_(used) for each, used in zip(out, given)]
+
+    def invariants(results, *arguments, out, **options):
+        return call.invariants(results, *arguments, **options)
+
+    yield variant(
+        call,
+        "out=",
+        function=function,
+        options={**call.options, "out": tuple(outs)},
+        checks_strides=not resized and entry.name not in RESHAPE_OUT,
+        invariants=call.invariants and invariants,
+    )
+
+
+def other_forms(entry, call, number, sample):
+    stepped = in_layout(call, "stepped")
+    if tensors := tensors_of((call.arguments, call.options)):
+        yield stepped
+    if any(each.dim() > 1 for each in tensors):
+        yield in_layout(call, "reversed")
+    if any(each.is_complex() for each in tensors):
+        yield in_layout(call, "conjugated")
+    if entry.supports_out:
+        yield from with_out(entry, call, resized=False)
+        yield from with_out(entry, call, resized=True)
+    if entry.inplace_variant and not sample.broadcasts_input:
+        yield variant(stepped if number % 2 else call, "in place", function=entry.inplace_variant)
+
+
+@pytest.mark.covers(OPERATORS, forward_dtypes)
+def test_values(case):
+    def calls():
+        for number, sample in samples_of(case):
+            call = call_of(case.entry, number, sample)
+            yield from case.forms(call, other_forms(case.entry, call, number, sample))
+
+    assert_all_match(case.entry, case.dtype, calls())
+
+
+@pytest.mark.covers(OPERATORS, backward_dtypes)
+def test_gradients(case):
+    def calls():
+        for number, sample in samples_of(case, requires_grad=True):
+            function = gradients(case.entry.op, sample.output_process_fn_grad)
+            call = call_of(case.entry, number, sample)
+            call = variant(
+                call, "backward", function=function, checks_strides=False, invariants=None
+            )
+            yield call
+            yield in_layout(call, "reversed" if number % 2 else "stepped")
+
+    assert_all_match(case.entry, case.dtype, calls())
+
+
+@pytest.mark.covers(OPERATORS, sparse_dtypes)
+def test_sparse(case):
+    entry = case.entry
+
+    def samples():
+        for layout in filter(entry.supports_sparse_layout, SPARSE_LAYOUTS):
+            try:
+                yield from entry.sample_inputs_sparse(layout, "cpu", case.dtype)
+            except NotImplementedError:  # The entry has only dense samples.
+                for sample in entry.sample_inputs("cpu", case.dtype, set_seed=False):
+                    if layout == torch.sparse_coo or sample.input.dim() == 2:
+                        sample.input = sample.input.to_sparse(layout=layout)
+                        yield sample
+
+    calls = (call_of(entry, *each) for each in case.choose(samples))
+    assert_all_match(entry, case.dtype, calls)
+
+
+@pytest.mark.covers(OPERATORS, lambda entry: [None] if entry.error_inputs_func else [])
+def test_errors(case):
+    def complaint(error, arguments, options):
+        return complaint_about(error, lambda: case.entry(*arguments, **options))
+
+    errors = list(case.entry.error_inputs(DEVICE))
+    if not errors:
+        pytest.skip("PyTorch has no error inputs for this device")
+    for error in errors:
+        sample = error.sample_input
+        given = (sample.input, *sample.args), sample.kwargs
+        ours = complaint(error, *given)
+        # A few error inputs are mistaken, and the CPU takes them as the device does.
+        assert ours is None or ours == complaint(error, *mapped(given, torch.Tensor.cpu)), ours
