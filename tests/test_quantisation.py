@@ -100,6 +100,13 @@ def test_float8_factors_with_row_scales():
     torch.testing.assert_close(torch._scaled_mm(*given, out_dtype=torch.float32).cpu(), expected)
 
 
+@pytest.mark.parametrize("shape", [(), (1,), (1, 1)])
+def test_float8_factors_with_one_scale_each(shape):
+    left, right = whole(2, 16, 16, dtype=torch.float8_e4m3fn)
+    given = [each.to(DEVICE) for each in (left, right.T, *[torch.full(shape, 0.5)] * 2)]
+    assert_is_product(torch._scaled_mm(*given, out_dtype=torch.float32), left.float() / 4, right)
+
+
 @pytest.mark.parametrize("count", [1, 40])
 def test_out_dtype_keeps_the_float32_sums(count):
     left, right = (

@@ -37,7 +37,19 @@ ROWS = [
         "The imaginary part differs from the CPU's by a multiple of 2π",
         "logcumsumexp",
         "values",
-        "complex64 complex128",
+        "complex64",
+    ),
+    Row(
+        "The CPU resamples bytes in fixed point and rounds after each axis; the device rounds once",
+        "*interpolate.bi* nn.functional.upsample_bilinear _upsample_bilinear2d_aa",
+        "values",
+        "uint8",
+    ),
+    Row(
+        "At a negative integer, a pole, the device gives infinity and the CPU a large number",
+        "polygamma.* special.polygamma.*",
+        "values",
+        "int8 int16",
     ),
     Row(
         "One element of a bicubic gradient is off by 1.5e-4, where the CPU's is off by 1.2e-4",

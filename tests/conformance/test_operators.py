@@ -12,7 +12,7 @@ from conformance.databases import OPERATORS
 from conformance.invariants import invariants_of
 
 SPARSE_LAYOUTS = [torch.sparse_coo, torch.sparse_csr]
-# For a vector, PyTorch's own code gives `out` another shape and back, and so new strides.
+# On every device, PyTorch's own code gives an `out` with gaps new strides or refuses it.
 RESHAPE_OUT = ["matmul", "nn.functional.linear"]
 
 
@@ -73,7 +73,8 @@ def with_out(entry, call, *, resized):
 
     def function(*arguments, out, **options):
         # Some of the CPU's kernels, such as triu's, take `out` to be contiguous.
-        given = tuple(each.contiguous() if each.is_cpu else each for each in out)
+        fills_gaps = out[0].is_cpu and entry.name not in RESHAPE_OUT
+        given = tuple(each.contiguous() if fills_gaps else each for each in out)
         call.function(*arguments, out=given[0] if len(out) == 1 else given, **options)
         return [each if each is used else each.copy_(used) for each, used in zip(out, given)]
 
@@ -85,7 +86,7 @@ def with_out(entry, call, *, resized):
         "out=",
         function=function,
         options={**call.options, "out": tuple(outs)},
-        checks_strides=not resized and entry.name not in RESHAPE_OUT,
+        checks_strides=not resized,
         invariants=call.invariants and invariants,
     )
 

@@ -109,7 +109,7 @@ std::tuple<Tensor, Tensor> _fused_moving_avg_obs_fq_helper(
   Map choice({kFunctions, "choose_grid"}, DType::Float32, view_of(grid[0]));
   choice.output(view_of(grid[1])).input(view_of(low.view(-1))).input(view_of(high.view(-1)));
   choice.input(least).input(most).input(is_symmetric).run();
-  const Tensor is_on = quantises.ne(0).view({});
+  const Tensor is_on = quantises.ne(0).squeeze();
   scale.copy_(grid[0].view_as(scale).where(is_on, scale));
   origin.copy_(grid[1].view_as(origin).where(is_on, origin));
 
@@ -118,7 +118,7 @@ std::tuple<Tensor, Tensor> _fused_moving_avg_obs_fq_helper(
   const Tensor output = at::empty_like(self);
   const Tensor mask = at::empty_like(self, at::kBool);
   fake_quantise(output, mask, self, view_of(scale.view(sizes)), view_of(origin.view(sizes)), least,
-                most, view_of(is_on));
+                most, only_element(is_on));
   return {output, mask};
 }
 

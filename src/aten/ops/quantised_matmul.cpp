@@ -59,7 +59,7 @@ Tensor checked_scale(const Tensor& scale, const Tensor& product, int64_t dim) {
       gpu::current_operator(),
       ": hekla takes one scale for a matrix, or scales of the sizes (M, 1) ",
       "and (1, N), but got ", scale.sizes());
-  return scale.numel() == 1 ? scale.view({}) : scale;
+  return scale.numel() == 1 ? scale.squeeze() : scale;
 }
 
 const Tensor& only_scale(at::TensorList scales, at::IntArrayRef recipes) {
@@ -145,7 +145,7 @@ Tensor _scaled_mm(const Tensor& left, const Tensor& right, const Tensor& left_sc
   if (bias && bias->defined()) product.add_(bias->reshape({right.size(1)}));
   const at::ScalarType type = dtype.value_or(left.scalar_type());
   if (result_scale && result_scale->defined() && c10::isFloat8Type(type)) {
-    product.div_(result_scale->view({}));
+    product.div_(result_scale->reshape({1}));
   }
   return product.to(type);
 }
