@@ -13,6 +13,7 @@ from torch._dynamo.testing import CompileCounterWithBackend
 from comparison import DEVICE, laid_out, run_python, sample
 from compiled import assert_compiled_matches_cpu, fresh_compiler, launches_of  # noqa: F401
 from hekla_cli.bench import networks
+from torch_hekla.compiler import decompositions
 
 
 class Logits(nn.Module):
@@ -163,11 +164,12 @@ def test_attention_reads_its_projection_where_it_is():
     assert "addmm" in names[attention - 1]
 
 
-def test_large_inference_norms_match_the_cpu():
+def test_inference_norms_by_tables_match_the_cpu(monkeypatch):
+    monkeypatch.setattr(decompositions, "FEWEST_TABULATED_ELEMENTS", 0)
     model = nn.Sequential(nn.BatchNorm2d(8), nn.ReLU(), nn.GroupNorm(2, 8)).eval()
     for tensor in (*model.parameters(), model[0].running_mean, model[0].running_var):
         tensor.detach().uniform_(0.5, 2)
-    x = sample(4, 8, 256, 256)
+    x = sample(4, 8, 16, 16)
     with torch.no_grad():
         ours = torch.compile(copy.deepcopy(model).to(DEVICE), fullgraph=True)(x.to(DEVICE))
         torch.testing.assert_close(ours.cpu(), model.double()(x.double()).float())

@@ -17,11 +17,7 @@ kernels::View part_of(const at::TensorBase& tensor, int part);
 
 // Whether kernels can compute with the tensor's dtype, or with that of its parts.
 inline bool has_computable_parts(const at::Tensor& tensor) {
-  if (!tensor.defined()) return true;
-  const at::ScalarType type = c10::toRealValueType(tensor.scalar_type());
-  // A Python number arrives as a tensor of doubles on the CPU, and the host converts it.
-  return tensor.is_privateuseone() ? is_computable(type, tensor.device().index())
-                                   : type == at::kDouble || is_computable(type, -1);
+  return !tensor.defined() || is_computable(c10::toRealValueType(tensor.scalar_type()));
 }
 
 template <class... Values>

@@ -31,7 +31,7 @@ bool has_overlaps(at::TensorList list) {
 
 bool fits_table(const at::Tensor& tensor) {
   return is_plain(tensor) && tensor.is_floating_point() && tensor.is_non_overlapping_and_dense() &&
-         is_computable(tensor.scalar_type(), tensor.device().index());
+         is_computable(tensor.scalar_type());
 }
 
 bool lies_like(const at::Tensor& tensor, const at::Tensor& model) {

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "gpu/batches.h"
+#include "gpu/device.h"
 #include "gpu/faults.h"
 #include "gpu/hazards.h"
 #include "gpu/held_launch.h"
@@ -51,6 +52,15 @@ struct PushConstants {
   uint64_t fault_address;
   std::array<std::byte, Launch::kMostPushedBytes> parameters;
 };
+
+// Doubles that are computed with integers make even a map wait for its arithmetic.
+constexpr double kEmulatedByteWork = 32;
+
+bool mentions_float64(const Variant& variant) {
+  return std::ranges::any_of(variant.definitions, [](const Definition& each) {
+    return each.text != nullptr && std::string_view(each.text) == "f64";
+  });
+}
 
 uint64_t bytes_touched(std::span<const Access> accesses) {
   uint64_t bytes = 0;
@@ -111,7 +121,10 @@ class Stream::Recorder {
   }
 
   static double work_of(const Launch& launch) {
-    return static_cast<double>(bytes_touched(launch.accesses_)) +
+    const bool is_emulated =
+        !launch.device().capabilities().float64 && mentions_float64(launch.variant_);
+    return static_cast<double>(bytes_touched(launch.accesses_)) *
+               (is_emulated ? kEmulatedByteWork : 1) +
            launch.operations_ / kOperationsPerByte;
   }
 

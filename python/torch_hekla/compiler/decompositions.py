@@ -20,7 +20,7 @@ EAGER_OPERATORS = (
 
 # From here on, a launch that prepares a scale and a shift for each channel costs less than a root
 # and two more loads for each element.
-FEWEST_TABULATED_ELEMENTS = 2**21
+FEWEST_TABULATED_ELEMENTS = 2**24
 
 
 def _stored(table: Tensor) -> Tensor:
@@ -42,7 +42,8 @@ def _normalised(
 def _batch_norm_for_inference(general: Callable[..., Any], input: Tensor, *args: Any) -> Any:
     weight, bias, mean, variance, _, epsilon = args
     output, *saved = general(input, *args)
-    if not statically_known_true(input.numel() < FEWEST_TABULATED_ELEMENTS):
+    count: Any = input.numel()
+    if (count if isinstance(count, int) else count.node.hint or 0) >= FEWEST_TABULATED_ELEMENTS:
         wide = torch.promote_types(input.dtype, torch.float32)
         inverse = torch.rsqrt(variance.to(wide) + epsilon)
         output = _normalised(input, mean.to(wide), inverse, weight, bias)

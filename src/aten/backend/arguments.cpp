@@ -5,9 +5,7 @@
 
 namespace hekla::aten {
 
-bool is_computable(at::ScalarType type, c10::DeviceIndex /*device*/) {
-  return find_dtype(type).has_value();
-}
+bool is_computable(at::ScalarType type) { return find_dtype(type).has_value(); }
 
 void Arguments::visit(const at::Tensor& tensor) {
   if (!tensor.defined()) return;
@@ -18,15 +16,10 @@ void Arguments::visit(const at::Tensor& tensor) {
                 ": Expected all tensors to be on the same device, but found at least two devices, ",
                 *first_device_, " and ", device, ". Move them with .to(device).");
   }
-  if (device.is_privateuseone()) device_index_ = device.index();
-  // A Python float arrives as a float64 tensor on the CPU, and the host converts it.
-  if (device.is_privateuseone() || tensor.scalar_type() != at::kDouble) visit(tensor.scalar_type());
+  visit(tensor.scalar_type());
 }
 
-void Arguments::visit(at::ScalarType type) {
-  has_foreign_dtype_ |= !find_dtype(type);
-  has_float64_ |= type == at::kDouble;
-}
+void Arguments::visit(at::ScalarType type) { has_foreign_dtype_ |= !find_dtype(type); }
 
 void Arguments::visit(at::TensorList tensors) {
   for (const at::Tensor& tensor : tensors) visit(tensor);

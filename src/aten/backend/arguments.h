@@ -9,8 +9,8 @@
 
 namespace hekla::aten {
 
-// Whether kernels can compute with `type` on that device.
-bool is_computable(at::ScalarType type, c10::DeviceIndex device);
+// Whether kernels can compute with `type`.
+bool is_computable(at::ScalarType type);
 
 class Arguments {
  public:
@@ -22,9 +22,7 @@ class Arguments {
   }
 
   // False if some argument has a dtype that kernels cannot compute with.
-  [[nodiscard]] bool are_computable() const {
-    return !has_foreign_dtype_ && (!has_float64_ || is_computable(at::kDouble, device_index_));
-  }
+  [[nodiscard]] bool are_computable() const { return !has_foreign_dtype_; }
 
  private:
   void visit(const at::Tensor& tensor);
@@ -43,8 +41,6 @@ class Arguments {
 
   bool needs_one_device_;
   bool has_foreign_dtype_ = false;
-  bool has_float64_ = false;
-  c10::DeviceIndex device_index_ = -1;
   std::optional<c10::Device> first_device_;
 };
 

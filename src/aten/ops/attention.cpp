@@ -53,7 +53,7 @@ bool has_kernel(const at::Tensor& query, const at::Tensor& key, const at::Tensor
   }
   return query.sym_size(-1) == key.sym_size(-1) && key.sym_size(-2) == value.sym_size(-2) &&
          dropout >= 0 && dropout <= 1 && query.is_floating_point() &&
-         is_computable(query.scalar_type(), query.device().index());
+         is_computable(query.scalar_type());
 }
 
 // As (batch, head, position, feature). Only more than four dimensions can need a copy.

@@ -62,12 +62,9 @@ void transfer_bytes(const at::Tensor& to, const at::Tensor& from, bool non_block
 }
 
 void copy_on_device(const at::Tensor& to, const at::Tensor& from) {
-  const auto can_compute = [](const at::Tensor& tensor) {
-    return is_computable(tensor.scalar_type(), tensor.device().index());
-  };
   if (to.scalar_type() == from.scalar_type() && has_same_flags(to, from)) {
     kernels::copy(bits_of(to), bits_of(from));
-  } else if (can_compute(to) && can_compute(from)) {
+  } else if (is_computable(to.scalar_type()) && is_computable(from.scalar_type())) {
     kernels::copy(view_of(to), view_of(from));
     if (to.is_neg() != from.is_neg()) (to.is_neg() ? to._neg_view() : to).neg_();
   } else if (!try_convert(to, from)) {
@@ -84,11 +81,10 @@ void copy_across(const at::Tensor& to, const at::Tensor& from, bool non_blocking
     return;
   }
   // The host converts where that shortens the transfer, or where only it can.
-  const c10::DeviceIndex index = to.device().index();
   const bool converts_first =
       from.is_cpu() && (to.scalar_type() != from.scalar_type() || !has_same_flags(to, from)) &&
-      (to.itemsize() < from.itemsize() || !is_computable(from.scalar_type(), index) ||
-       !is_computable(to.scalar_type(), index));
+      (to.itemsize() < from.itemsize() || !is_computable(from.scalar_type()) ||
+       !is_computable(to.scalar_type()));
   at::Tensor packed = from;
   if (converts_first || !from.is_non_overlapping_and_dense()) {
     const at::Tensor& model = converts_first ? to : from;

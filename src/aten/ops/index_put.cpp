@@ -33,7 +33,7 @@ bool try_masked_fill(Tensor& self, const Indices& indices, const Tensor& value) 
   }
   if (!mask.defined() || mask.device() != self.device() || value.dim() != 0 ||
       first + mask.dim() > self.dim() || self.sizes().slice(first, mask.dim()) != mask.sizes() ||
-      !is_computable(self.scalar_type(), self.device().index())) {
+      !is_computable(self.scalar_type())) {
     return false;
   }
   at::DimVector sizes(mask.sizes());

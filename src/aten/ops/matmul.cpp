@@ -19,8 +19,9 @@ namespace {
 kernels::Precision allowed_precision() {
   const at::Float32Precision chosen =
       at::globalContext().float32Precision(at::Float32Backend::CUDA, at::Float32Op::MATMUL);
-  return chosen == at::Float32Precision::TF32 ? kernels::Precision::Reduced
-                                              : kernels::Precision::Full;
+  return chosen == at::Float32Precision::TF32 && !at::NoTF32Guard::should_disable_tf32()
+             ? kernels::Precision::Reduced
+             : kernels::Precision::Full;
 }
 
 void check_operands(const at::Tensor& out, std::initializer_list<const at::Tensor*> inputs) {

@@ -65,8 +65,7 @@ bool has_plain_tensors(Network& network) {
     are_plain = are_plain && each.defined() && !at::isTensorSubclassLike(each) &&
                 !each.is_nested() && !each._fw_grad(0).defined() &&
                 each.device() == input.device() && each.is_floating_point() &&
-                is_computable(each.scalar_type(), each.device().index()) && !each.is_neg() &&
-                each.numel() > 0;
+                is_computable(each.scalar_type()) && !each.is_neg() && each.numel() > 0;
   });
   return are_plain;
 }

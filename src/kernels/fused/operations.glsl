@@ -69,10 +69,8 @@ float float_quotient(float dividend, float divisor) {
 #endif
 }
 
-#if HAS_FLOAT64
 DEFINE_EXTREMES(double)
 double float_quotient(double dividend, double divisor) { return precise_divide(dividend, divisor); }
-#endif
 
 // The random word at `first + lane`. With `is_aligned`, `first` is a multiple of four, and the
 // compiler sees that lanes share blocks.

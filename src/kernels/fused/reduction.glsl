@@ -110,7 +110,6 @@ float float_of_key(int64_t key, const bool is_highest) {
   return intBitsToFloat(abs(int(key)) | int(is_negative) << 31);
 }
 
-#if HAS_FLOAT64
 int64_t key_of(double value, const bool is_highest) {
   const int64_t magnitude = doubleBitsToInt64(value) & 0x7fffffffffffffffl;
   const bool is_raised = doubleBitsToInt64(value) >= 0 == is_highest;
@@ -120,4 +119,3 @@ double double_of_key(int64_t key, const bool is_highest) {
   const bool is_negative = key != 0 && key > 0 != is_highest;
   return int64BitsToDouble(abs(key) | int64_t(int(is_negative)) << 63);
 }
-#endif
