@@ -42,6 +42,7 @@ def test_many_results_that_are_kept_do_not_change(replays):
     compiled, inputs = replayed(function), [sample(5) for _ in range(5)]
     results = [compiled(x.to(DEVICE)) for x in inputs]
     torch.testing.assert_close(results, list(map(function, inputs)), check_device=False)
+    assert len(replays) == 1
 
 
 def test_an_input_that_is_changed_in_place_is_changed_by_each_call(replays):

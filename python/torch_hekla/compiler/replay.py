@@ -78,7 +78,9 @@ class _Recording:
             elif output is inputs[index]:
                 self._views.append((place, index, None))
             else:
-                self._views.append((place, index, _placement(output)))
+                dtype, _, *geometry = _placement(output)
+                distance = output.data_ptr() - inputs[index].data_ptr()
+                self._views.append((place, index, (dtype, distance, *geometry)))
         self._copied = {key for number, key in enumerate(self._own) if number in copied}
         self._idle_counts: list[int] = []
 
@@ -105,8 +107,7 @@ class _Recording:
             for place, output in members:
                 outputs[place] = _placed(storage, *_placement(output))
         for place, index, placement in self._views:
-            base = inputs[index]
-            outputs[place] = _placed(base.untyped_storage(), *placement) if placement else base
+            outputs[place] = _view_of(inputs[index], *placement) if placement else inputs[index]
         inputs.clear()
         return outputs
 
@@ -117,6 +118,12 @@ def _placement(tensor: Tensor) -> tuple[Any, ...]:
 
 def _placed(storage: torch.UntypedStorage, dtype: torch.dtype, *geometry: Any) -> Tensor:
     return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, *geometry)
+
+
+def _view_of(base: Tensor, dtype: torch.dtype, distance: int, *geometry: Any) -> Tensor:
+    """It starts `distance` bytes after `base`."""
+    offset = (base.storage_offset() * base.itemsize + distance) // dtype.itemsize
+    return _placed(base.untyped_storage(), dtype, offset, *geometry)
 
 
 class Replayer:
