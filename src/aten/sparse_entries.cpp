@@ -31,7 +31,7 @@ Tensor checked_indices(const Tensor& sparse) {
 }
 
 Tensor coalesced(const Tensor& sparse) {
-  const Tensor coo = sparse.is_sparse() ? sparse : sparse.to_sparse();
+  Tensor coo = sparse.is_sparse() ? sparse : sparse.to_sparse();
   if (!coo.is_coalesced()) return coo.coalesce();
   checked_indices(coo);
   return coo;

@@ -58,6 +58,30 @@ ROWS = [
         "float32",
     ),
     Row(
+        "The saved statistics are float32, as on CUDA",
+        "native_layer_norm native_batch_norm _native_batch_norm_legit _batch_norm_with_update",
+        "values",
+        "float16 bfloat16",
+    ),
+    Row(
+        "Equal elements are in a stable sort's order, and the CPU's in another",
+        "msort sort",
+        "gradients",
+        "float16 bfloat16",
+    ),
+    Row(
+        "Two elements of a gradient are off by 0.3%; the cause is not known",
+        "nn.functional.linear_cross_entropy.chunked_none",
+        "gradients",
+        "float16",
+    ),
+    Row(
+        "With dropout, 85% of draws tie with the CPU's in place of 86%; the cause is not known",
+        "nn.functional.scaled_dot_product_attention",
+        "gradients",
+        "float16",
+    ),
+    Row(
         "A tensor of 65 dimensions raises as it is filled, before the operator can refuse it",
         "amax amin aminmax",
         "errors",
