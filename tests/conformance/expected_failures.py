@@ -13,19 +13,7 @@ class Row(NamedTuple):
     dtypes: str = "*"
 
 
-NO_LINEAR_ALGEBRA = "Linear algebra has no kernels yet"
-
 ROWS = [
-    Row(
-        NO_LINEAR_ALGEBRA,
-        "cholesky* geqrf logdet lu lu_* norm.nuc ormqr pca_lowrank pinverse qr svd* "
-        "triangular_solve linalg.[ehilpqst]* linalg.cholesky* linalg.cond linalg.det "
-        "linalg.matrix_* linalg.norm*",
-        "values gradients",
-        "float32 float64 complex64 complex128",
-    ),
-    Row(NO_LINEAR_ALGEBRA, "cross linalg.cross matrix_exp", "values gradients"),
-    Row(NO_LINEAR_ALGEBRA, "ormqr linalg.lstsq*", "errors"),
     Row(
         "The formula of the gradient exponentiates sums near 10,000, which the CPU scans in double "
         "precision and the device in single",

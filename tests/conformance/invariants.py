@@ -130,4 +130,6 @@ INVARIANTS = {
 
 
 def invariants_of(entry):
-    return forms_only if entry.has_nondeterministic_output else INVARIANTS.get(entry.name)
+    # PyTorch 2.11 has no such mark.
+    is_uninitialised = getattr(entry, "has_nondeterministic_output", "empty" in entry.name)
+    return forms_only if is_uninitialised else INVARIANTS.get(entry.name)
