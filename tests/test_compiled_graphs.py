@@ -8,6 +8,12 @@ import torch
 from comparison import LAYOUTS, laid_out, sample
 from compiled import assert_compiled_matches_cpu, fresh_compiler  # noqa: F401
 
+
+def with_first_replaced(x, dim, value):
+    x.movedim(dim, 0)[x.new_zeros(1, dtype=torch.int64)] = x.new_full((), value)
+    return x
+
+
 SIZES = (1, 2, 3, 4, 8, 12, 16, 35, 64)
 # Each takes two tensors, a dimension of the first and a small number. All are continuous, so that
 # rounding cannot flip a result.
@@ -19,7 +25,7 @@ MAPS = [
     lambda x, y, dim, n: torch.where(x > 0, x * y.sigmoid(), x / n),
     lambda x, y, dim, n: (x.abs() + 1).log() + y.clamp(-n, n),
     lambda x, y, dim, n: x + torch.arange(x.size(-1), device=x.device) % n,
-    lambda x, y, dim, n: x.clone().index_fill_(dim, x.new_zeros(1, dtype=torch.int64), 2),
+    lambda x, y, dim, n: with_first_replaced(x.clone(), dim, n),
 ]
 REDUCTIONS = [
     lambda x, y, dim, n: x.sum(dim),

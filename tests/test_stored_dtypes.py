@@ -20,7 +20,7 @@ def numbers(dtype):
 def on_the_cpu_too(x, y):
     return (
         (x * y, x * 3, x & y, x | y, x ^ y, x.clone().mul_(y), torch.mul(x, y, out=x.new_empty(0))),
-        (x == y, x != 3, torch.equal(x, y), x.any(), torch.where(x == 3, y, x)),
+        (x == y, x != 3, torch.equal(x, y), x.any()),
         (x.sum(), x.prod(), x.cumsum(0), x.sort(stable=True), x.unique(return_counts=True)),
         (x / y, x * 0.5, x.sqrt(), torch.special.i0e(x)),
     )
@@ -29,6 +29,13 @@ def on_the_cpu_too(x, y):
 @pytest.mark.parametrize("dtype", UNSIGNED)
 def test_what_the_cpu_computes(dtype):
     assert_matches_cpu(on_the_cpu_too, numbers(dtype), numbers(dtype).roll(1))
+
+
+@pytest.mark.parametrize("dtype", UNSIGNED)
+def test_choosing(dtype):
+    x = numbers(dtype).to(DEVICE)
+    expected = [5 if value == 3 else value for value in x.tolist()]
+    assert torch.where(x == 3, x.new_full((), 5), x).tolist() == expected
 
 
 @pytest.mark.parametrize("dtype", UNSIGNED)

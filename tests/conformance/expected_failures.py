@@ -70,6 +70,29 @@ ROWS = [
         "float16",
     ),
     Row(
+        "The eigenvalues come in another order than the CPU's, and so meet another cotangent",
+        "linalg.eig linalg.eigvals",
+        "gradients",
+    ),
+    Row(
+        "The formula of the gradient inverts each reflector, which magnifies rounding",
+        "linalg.householder_product",
+        "gradients",
+        "float32 complex64",
+    ),
+    Row(
+        "It is randomised, and the device draws other numbers than the CPU",
+        "svd_lowrank",
+        "values",
+        "float32 float64 complex128",
+    ),
+    Row(
+        "What overflows is infinite on the device, and NaN on the CPU",
+        "matrix_exp",
+        "values gradients",
+        "float16",
+    ),
+    Row(
         "A tensor of 65 dimensions raises as it is filled, before the operator can refuse it",
         "amax amin aminmax",
         "errors",
