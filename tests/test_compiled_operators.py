@@ -230,6 +230,13 @@ def test_a_bad_index_raises_and_touches_nothing(index):
     assert memory.sum().item() == memory[6].sum().item()
 
 
+def test_a_reduction_over_checked_positions():
+    def centre(x):
+        return x - x.roll(3, 2).mean((0, 2, 3), True)
+
+    assert_compiled_matches_cpu(centre, sample(2, 4, 9, 4).requires_grad_(), dynamic=True)
+
+
 def test_division_by_zero_raises():
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
         torch.compile(lambda x: 7 // x)(torch.arange(4, device=DEVICE)).cpu()

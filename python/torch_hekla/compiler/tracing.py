@@ -279,7 +279,8 @@ class Tracer(DefaultHandler):
         )
 
     def store_reduction(self, name: str, index: sympy.Expr, value: Value) -> None:
-        self._is_everywhere = False
+        # The checks of single elements do not bear on the slice's result.
+        self._is_everywhere, self._mask = False, self._builder.true
         self.store(name, index, value)
 
     def _is_within(self, index: Value, size: sympy.Expr, given: Value) -> Value:
