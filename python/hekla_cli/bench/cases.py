@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from hekla_cli.bench import convolutions, generation, inference, operators, training
+from hekla_cli.bench import convolutions, generation, inference, operators, surface, training
 from hekla_cli.bench.work import Setting, Work
 
 SINGLE = (1, 1, 1)
@@ -67,5 +67,6 @@ GROUPS: dict[str, dict[str, Callable[[Setting], Work]]] = {
         "svd-unet": generation.video_denoising,
     },
     **{f"conv-{name}": convolutions.cases(name) for name in convolutions.PASSES},
+    **surface.GROUPS,
 }
 CASES = {name: build for group in GROUPS.values() for name, build in group.items()}

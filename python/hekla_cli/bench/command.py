@@ -20,7 +20,8 @@ from hekla_cli.bench.side import Side, SideError, ask_together
 # Long enough that the wait at the end of a round is under 1% of it, short enough that all sides
 # see the same clocks and the same load on the machine.
 ROUND_SECONDS = 0.1
-# There are hundreds of single convolutions, and each is over in a moment.
+# These groups have hundreds of cases, and each is over in a moment.
+SWEEPS = ("conv-", "ops-")
 MOST_SWEEP_ROUND_SECONDS = 0.01
 CACHE_VARIABLES = ("HEKLA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 
@@ -28,7 +29,7 @@ CACHE_VARIABLES = ("HEKLA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_D
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="hekla bench", description=__doc__)
     add = parser.add_argument
-    add("cases", nargs="*", metavar="CASE", help="a case, a group or a pattern; all by default")
+    add("cases", nargs="*", metavar="CASE", help="a case, a group or a pattern; all but ops-* by default")
     add("--list", action="store_true", help="print the groups and their cases")
     add("--json", type=Path, metavar="FILE", help="also write the results here; - prints only them")
     add("--beside", choices=("cuda", "cpu"), help="the rival; CUDA if there is one")
@@ -63,10 +64,11 @@ def make_parser() -> argparse.ArgumentParser:
 def select(patterns: Sequence[str], groups: dict[str, list[str]]) -> list[str]:
     names = [name for group in groups.values() for name in group]
     chosen = []
-    for pattern in patterns or ["*"]:
-        matches = groups.get(pattern) or fnmatch.filter(names, pattern)
+    for pattern in patterns or [group for group in groups if not group.startswith("ops-")]:
+        matches = [name for group in fnmatch.filter(groups, pattern) for name in groups[group]]
+        matches = groups.get(pattern) or fnmatch.filter(names, pattern) or matches
         if not matches:
-            listed = [name for group in groups if "conv-" not in group for name in groups[group]]
+            listed = [name for group in groups if not group.startswith(SWEEPS) for name in groups[group]]
             known = ", ".join([*groups, *listed])
             raise ValueError(f"no case matches '{pattern}'. Choose from {known}")
         chosen += matches
@@ -139,7 +141,7 @@ def run_cases(
             case = starts[start.CASES.index(name)]
         else:
             seconds = options.seconds
-            if group.startswith("conv-"):
+            if group.startswith(SWEEPS):
                 seconds = min(seconds, MOST_SWEEP_ROUND_SECONDS)
             method = Method(size, options.channels_last, options.rounds, seconds)
             chosen = sides if group in table.MODEL_GROUPS else pair

@@ -106,7 +106,8 @@ def summary(cases: Sequence[dict[str, Any]]) -> str:
         if "time_ratio" in case and case.get("group", "start") != "start":
             groups[case["group"]].append(case)
     models = [case for group in MODEL_GROUPS for case in groups.get(group, [])]
-    groups["all models"] = models
+    operators = [case for group in groups if group.startswith("ops-") for case in groups[group]]
+    groups |= {"all models": models, "all operators": operators}
     for label, ours, theirs in COMPARISONS:
         groups[label] = [
             {**case, "time_ratio": case[ours]["median_seconds"] / case[theirs]["median_seconds"]}
@@ -117,10 +118,11 @@ def summary(cases: Sequence[dict[str, Any]]) -> str:
     for group, members in groups.items():
         if len(members) > 1:
             mean = statistics.geometric_mean(case["time_ratio"] for case in members)
+            median = statistics.median(case["time_ratio"] for case in members)
             worst = max(members, key=lambda case: case["time_ratio"])
             lines.append(
                 f"\n{group}: geometric mean {mean:.2f} over {len(members)} cases; "
-                f"the worst is {worst['name']} at {worst['time_ratio']:.2f}"
+                f"the median is {median:.2f}; the worst is {worst['name']} at {worst['time_ratio']:.2f}"
             )
     return "".join(lines)
 

@@ -17,6 +17,10 @@ RANDOM_PERIOD = 1_000_003
 SAMPLED_ELEMENTS = 4096  # of each result, compared between the sides
 
 
+class NotApplicableError(Exception):
+    """The case cannot be built, and is skipped. The message says why."""
+
+
 def name_of(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
@@ -88,6 +92,8 @@ class Work:
     is_repeatable: bool = True  # whether every call gives the same results
     # Results that are checked after the first call, but too costly to compute in every call.
     audit: Callable[[], Sequence[Tensor]] = tuple
+    # What is compared in place of results that two right implementations may give differently.
+    summary: Callable[[Sequence[Tensor]], Sequence[Tensor]] = tuple
 
     def __call__(self) -> Sequence[Tensor]:
         results = self.run()

@@ -19,7 +19,7 @@ from typing import Any
 import torch
 
 from hekla_cli.bench.cases import CASES, GROUPS
-from hekla_cli.bench.work import Setting, Work, sample
+from hekla_cli.bench.work import NotApplicableError, Setting, Work, sample
 
 GRAPH_WARM_UP_CALLS = 3
 
@@ -67,6 +67,8 @@ class Worker:
             work = self._work = CASES[case](Setting(self._device, size, channels_last, mode))
         except ModuleNotFoundError as error:
             return {"skipped": f"it needs the package {error.name}"}
+        except NotApplicableError as error:
+            return {"skipped": str(error)}
         self._module.synchronize()
         keys = ("description", "tolerance", "operations", "flops", "moved_bytes")
         return {key: getattr(work, key) for key in keys}
@@ -77,12 +79,12 @@ class Worker:
         self._module.synchronize()
         return {
             "first_call_seconds": time.perf_counter() - started,
-            "samples": [sample(result) for result in (*results, *self._work.audit())],
+            "samples": self._samples([*results, *self._work.audit()]),
         }
 
     def last_call(self) -> list[list[float]] | None:
         """Only a later call shows what a replay computes."""
-        return [sample(result) for result in self._work()] if self._work.is_repeatable else None
+        return self._samples(self._work()) if self._work.is_repeatable else None
 
     def capture(self) -> bool:
         """From now on, replay the work as a CUDA graph. Returns whether it allows that."""
@@ -140,6 +142,9 @@ class Worker:
         if self._memory("memory_allocated") != self._bytes_before:
             gc.collect()
         self._memory("empty_cache")
+
+    def _samples(self, results: Sequence[torch.Tensor]) -> list[list[float]]:
+        return [sample(result) for result in self._work.summary(results)]
 
     def _memory(self, function: str) -> Any:
         return None if self._device == "cpu" else getattr(self._module, function)()
