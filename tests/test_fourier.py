@@ -26,6 +26,30 @@ def test_any_length(length, dtype):
     assert_matches_cpu(there_and_back, sample(3, length, dtype=dtype), **CLOSE[dtype])
 
 
+# Each radix, several passes, Bluestein's method, and rows that lie across memory.
+@pytest.mark.parametrize(
+    ("length", "layout"),
+    [
+        (4096, "dense"),
+        (1200, "reversed"),
+        *[
+            pytest.param(length, layout, marks=pytest.mark.slow)
+            for length in (1, 2, 8, 400, 3**7, 7 * 11 * 13, 4093, 5 * 2**14, 2**17 + 1)
+            for layout in ("dense", "reversed", "stepped")
+        ],
+    ],
+)
+@pytest.mark.parametrize(
+    "dtype", [torch.float32, pytest.param(torch.float64, marks=pytest.mark.slow)]
+)
+def test_work_that_is_large_enough_for_butterflies(length, layout, dtype):
+    def both_ways(signal):
+        return *there_and_back(signal), torch.fft.ifft(signal.t(), dim=0, norm="ortho")
+
+    signal = laid_out(sample(2**16 // length + 5, length, dtype=dtype), layout)
+    assert_matches_cpu(both_ways, signal, **CLOSE[dtype])
+
+
 @given(
     shape=st.lists(st.sampled_from([2, 3, 8, 10]), min_size=2, max_size=3),
     layout=st.sampled_from(LAYOUTS),

@@ -12,12 +12,19 @@
 namespace hekla::kernels {
 namespace {
 
-// Two copies of a workgroup's values and a table of roots fit 32 KiB of shared memory.
-constexpr int64_t kSharedBytesPerCopy = 8192;
-// A step costs each value as many products as its radix. Past this, Bluestein's method is cheaper.
+// Direct steps keep two copies of a workgroup's values and a table of roots in 32 KiB of shared
+// memory. Butterflies work in place.
+constexpr int64_t kDirectBytes = 8192;
+constexpr int64_t kButterflyBytes = 32768;
+// A direct step costs each value as many products as its radix. Past this, Bluestein's method is
+// cheaper.
 constexpr int64_t kLargestPrime = 127;
-// One of several passes leaves room for neighbouring jobs, whose loads then coalesce.
-constexpr int64_t kLargestPassRadix = 128;
+constexpr int64_t kLargestButterflyPrime = 13;
+// Butterflies need a kernel for each radix, which less work than this would not repay.
+constexpr int64_t kFewestButterflyValues = 1 << 16;
+// A pass whose jobs are not dense leaves room for this many neighbours, whose loads then coalesce.
+constexpr int64_t kDirectNeighbours = 4;
+constexpr int64_t kButterflyNeighbours = 8;
 constexpr int kStepBits = 8;
 constexpr int kMostSteps = 8;
 
@@ -34,27 +41,37 @@ struct Ends {
   gpu::Range weights{};  // Multiplies each row of the output.
 };
 
-// Dense complex rows, which are otherwise shaped like `like`.
+// Whether neighbouring rows are nearer to each other in memory than a row's values are.
+bool lies_across(const View& view, int dim) {
+  const Rows rows({&view}, dim);
+  const int64_t step = rows.batch.strides[0][0];
+  return rows.batch.sizes[0] >= kDirectNeighbours && step != 0 && step < rows.steps[0];
+}
+
+// Complex rows, which are otherwise shaped like `like`, and lie across if its rows do.
 class Scratch {
  public:
   Scratch(const View& like, int dim, int64_t length)
-      : storage_(like.device(), like.dtype, sizes_for(like, dim, length)), dim_(dim) {}
+      : dim_(dim),
+        stored_dim_(lies_across(like, dim) ? dim : like.rank() - 1),
+        storage_(like.device(), like.dtype, sizes_for(like, length)) {}
 
   [[nodiscard]] Signal signal() const {
     const View parts = storage_.view().select(storage_.view().rank() - 1, 0);
-    return {parts.transpose(dim_, parts.rank() - 1), true};
+    return {parts.transpose(dim_, stored_dim_), true};
   }
 
  private:
-  static Dims sizes_for(const View& like, int dim, int64_t length) {
-    Dims sizes = like.transpose(dim, like.rank() - 1).sizes;
-    sizes.back() = length;
+  [[nodiscard]] Dims sizes_for(const View& like, int64_t length) const {
+    Dims sizes = like.transpose(dim_, stored_dim_).sizes;
+    sizes[stored_dim_] = length;
     sizes.push_back(2);
     return sizes;
   }
 
-  Temporary storage_;
   int dim_;
+  int stored_dim_;
+  Temporary storage_;
 };
 
 gpu::Range range_of(const Signal& signal) {
@@ -63,21 +80,45 @@ gpu::Range range_of(const Signal& signal) {
   return range;
 }
 
-// The radices of the steps that make up `length`, or nothing if it has a large prime factor.
-std::optional<Dims> radices_of(int64_t length) {
+// How a pass transforms its jobs in shared memory.
+struct Method {
+  bool is_specialised;
+  int64_t capacity;  // The values of a workgroup.
+  int64_t neighbours;
+  int64_t even_radix;
+  int64_t largest_prime;
+};
+
+Method direct_steps(DType dtype) {
+  return {false, kDirectBytes / (2 * size_of(dtype)), kDirectNeighbours, 4, kLargestPrime};
+}
+
+// The radices of the steps that make up `length`, or nothing if it has too large a prime factor.
+std::optional<Dims> radices_of(int64_t length, const Method& method) {
   Dims radices;
-  for (; length % 4 == 0; length /= 4) radices.push_back(4);
-  for (int64_t prime = 2; prime <= kLargestPrime && length > 1; ++prime) {
+  for (int64_t radix = method.even_radix; radix > 1; radix /= 2) {
+    for (; length % radix == 0; length /= radix) radices.push_back(radix);
+  }
+  for (int64_t prime = 3; prime <= method.largest_prime && length > 1; prime += 2) {
     for (; length % prime == 0; length /= prime) radices.push_back(prime);
   }
   return length == 1 ? std::optional(radices) : std::nullopt;
 }
 
-int64_t capacity_of(DType dtype) { return kSharedBytesPerCopy / (2 * size_of(dtype)); }
+Method method_for(const Transform& transform, const View& output) {
+  const int64_t values = output.numel() / output.sizes[transform.dim] * transform.length;
+  // Doubles that are made of integers would unroll into a kernel that takes minutes to compile.
+  const bool is_native = output.dtype == DType::Float32 || output.device().capabilities().float64;
+  const Method butterflies{true, kButterflyBytes / (2 * size_of(output.dtype)),
+                           kButterflyNeighbours, 16, kLargestButterflyPrime};
+  return is_native && values >= kFewestButterflyValues && radices_of(transform.length, butterflies)
+             ? butterflies
+             : direct_steps(output.dtype);
+}
 
 // One pass of Stockham's method. Earlier passes have covered the factor `done` of the length.
 void run_pass(const Transform& transform, const Signal& output, const Signal& input,
-              const Dims& steps, int64_t done, const Ends& ends) {
+              const Method& method, const Dims& steps, int64_t done, const Ends& ends) {
   const DType dtype = input.view.dtype;
   const int dim = transform.dim;
   const int64_t radix = product(steps);
@@ -86,14 +127,16 @@ void run_pass(const Transform& transform, const Signal& output, const Signal& in
   const Rows rows({&input.view, &output.view}, dim);
   const int64_t jobs = rows.count() * (transform.length / radix);
   // Few jobs are spread over more cores.
-  const int64_t group_jobs = std::min(
-      capacity_of(dtype) / radix, std::max(divide_up(gpu::kDefaultWorkgroupSize, radix),
-                                           jobs / output.view.device().capabilities().core_count));
+  const int64_t spread_jobs = std::max(divide_up(gpu::kDefaultWorkgroupSize, radix),
+                                       jobs / output.view.device().capabilities().core_count);
+  const int64_t most_jobs = method.capacity / radix;
+  const int64_t group_jobs = method.is_specialised ? most_jobs : std::min(most_jobs, spread_jobs);
   const IndexWidth width(std::max({input.view.extent(), output.view.extent(), 2 * jobs * radix}));
-  const auto is_dense_along_job = [&](int operand) {
-    const int64_t neighbour = rows.batch.rank() > 0 ? rows.batch.strides[operand][0] : 0;
-    return is_first && is_last && (neighbour == 0 || rows.steps[operand] <= neighbour);
-  };
+  const bool reads_across = lies_across(input.view, dim);
+  const bool writes_across = lies_across(output.view, dim);
+  const bool loads_along_job = is_first && is_last && !reads_across;
+  const bool stores_along_job = is_first && !writes_across;
+  const bool rows_first = radix < transform.length && (reads_across || writes_across);
   uint64_t step_bits = 0;
   for (size_t step = 0; step < steps.size(); ++step) {
     step_bits |= static_cast<uint64_t>(steps[step]) << (step * kStepBits);
@@ -101,8 +144,19 @@ void run_pass(const Transform& transform, const Signal& output, const Signal& in
 
   gpu::Launch launch(output.view.device(), "kernels/fourier/pass.glsl");
   width.define(launch);
+  if (method.is_specialised) {
+    launch.define("RADIX", radix)
+        .define("FOLLOWS_A_PASS", !is_first)
+        .define("LOADS_ALONG_JOB", loads_along_job)
+        .define("STORES_ALONG_JOB", stores_along_job);
+    for (size_t step = 0; step < kMostSteps; ++step) {
+      launch.define("STEP", step < steps.size() ? steps[step] : 1, static_cast<int64_t>(step));
+    }
+  }
   launch.define("PART", glsl_name(dtype))
-      .define("CAPACITY", capacity_of(dtype))
+      .define("CAPACITY", method.capacity)
+      .define("IS_SPECIALISED", method.is_specialised)
+      .define("ROWS_FIRST", rows_first)
       .define("RANK", rows.batch.kernel_rank())
       .define("SOURCE", static_cast<int>(is_first ? ends.source : Source::Values))
       .define("INPUT_PARTS", input.is_complex ? 2 : 1)
@@ -119,22 +173,27 @@ void run_pass(const Transform& transform, const Signal& output, const Signal& in
   for (const int64_t value : {jobs, transform.length, output.view.sizes[dim], ends.chirp_length}) {
     width.push(launch, value);
   }
-  for (const int64_t value : {transform.length / radix, done}) width.push_divisor(launch, value);
+  width.push(launch, transform.length / radix);
+  width.push_divisor(launch, rows_first ? rows.count() : transform.length / radix);
+  width.push_divisor(launch, done);
   rows.push(launch, width);
   launch.push(static_cast<uint32_t>(radix))
       .push(static_cast<uint32_t>(group_jobs))
-      .push<uint32_t>(is_dense_along_job(0) ? 1 : 0)
-      .push<uint32_t>(is_dense_along_job(1) || (is_first && !is_last) ? 1 : 0)
-      .push<int32_t>(transform.is_inverse ? 1 : -1)
-      .push<int32_t>(ends.chirp_is_inverse ? 1 : -1)
+      .push<uint32_t>(loads_along_job ? 1 : 0)
+      .push<uint32_t>(stores_along_job ? 1 : 0)
+      .push<int32_t>(transform.is_inverse ? -1 : 1)
+      .push<int32_t>(ends.chirp_is_inverse ? -1 : 1)
       .dispatch(divide_up(jobs, group_jobs));
 }
 
 void run_passes(const Transform& transform, const Signal& output, const Signal& input,
                 const Ends& ends) {
-  const Dims radices = radices_of(transform.length).value_or(Dims{});
-  const int64_t capacity = capacity_of(input.view.dtype);
-  const int64_t most = transform.length <= capacity ? capacity : kLargestPassRadix;
+  const Method method = method_for(transform, output.view);
+  const Dims radices = radices_of(transform.length, method).value_or(Dims{});
+  const bool is_dense =
+      !lies_across(input.view, transform.dim) && !lies_across(output.view, transform.dim);
+  const bool is_one_pass = (is_dense || !method.is_specialised) && transform.length <= method.capacity;
+  const int64_t most = method.capacity / (is_one_pass ? 1 : method.neighbours);
   std::array<std::optional<Scratch>, 2> scratch;
   Signal source = input;
   size_t next = 0;
@@ -151,7 +210,7 @@ void run_passes(const Transform& transform, const Signal& output, const Signal& 
       if (!between) between.emplace(output.view, transform.dim, transform.length);
       target = between->signal();
     }
-    run_pass(transform, target, source, steps, done, ends);
+    run_pass(transform, target, source, method, steps, done, ends);
     done *= product(steps);
     source = target;
   }
@@ -193,7 +252,7 @@ void fourier_transform(const Transform& transform, const Signal& output, const S
   if (output.view.empty()) return;
   const Source source =
       input.view.sizes[transform.dim] < transform.length ? Source::HalfSpectrum : Source::Values;
-  if (radices_of(transform.length)) {
+  if (radices_of(transform.length, direct_steps(output.view.dtype))) {
     run_passes(transform, output, input, {.source = source});
   } else {
     convolve_with_chirp(transform, output, input, source);

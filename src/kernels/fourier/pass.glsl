@@ -3,20 +3,12 @@
 // memory, in steps of small radices.
 //
 // PART is the dtype of real and imaginary parts. SOURCE says what the input holds. CHIRPS_INPUT,
-// WEIGHTED and CHIRPS_OUTPUT add the multiplications of Bluestein's method.
+// WEIGHTED and CHIRPS_OUTPUT add the multiplications of Bluestein's method. With IS_SPECIALISED, the
+// radices and the order of the accesses are constants. An inverse transform is a forward one between
+// two conjugations.
 
-#include "kernels/glsl/maths.glsl"
+#include "kernels/fourier/turns.glsl"
 #include "kernels/glsl/rows.glsl"
-
-#define Float VALUE_TYPE(PART)
-#if SIZE(PART) == 8
-#define FLOAT_BITS 64
-#define Complex dvec2
-#else
-#define FLOAT_BITS 32
-#define Complex vec2
-#endif
-#include "kernels/glsl/maths_trigonometric.glsl"
 
 #define VALUES 0
 #define HALF_SPECTRUM 1
@@ -34,7 +26,8 @@ struct Parameters {
   Index full_length;
   Index output_length;
   Index chirp_length;
-  Divisor row_jobs;
+  Index row_jobs;
+  Divisor neighbours;  // The jobs of a row or, with ROWS_FIRST, the rows.
   Divisor done;
   Rows rows;
   uint radix;
@@ -42,30 +35,34 @@ struct Parameters {
   // Whether neighbouring threads take one job's values, or the same value of neighbouring jobs.
   uint loads_along_job;
   uint stores_along_job;
-  int direction;
-  int chirp_direction;
+  int conjugation;  // -1 for an inverse transform.
+  int chirp_conjugation;
 };
 #include "gpu/parameters.glsl"
 
-shared Complex values[2][CAPACITY];
-shared Complex roots[CAPACITY];
-
-Complex times(Complex first, Complex second) {
-  return Complex(first.x * second.x - first.y * second.y, first.x * second.y + first.y * second.x);
-}
-
-// exp(direction × 2πi × part / whole), for a part below the whole. Quarter turns are exact.
-Complex turn(int64_t part, int64_t whole, int direction) {
-  const int quadrant = int(8 * part >= whole) + int(8 * part >= 3 * whole) +
-                       int(8 * part >= 5 * whole) + int(8 * part >= 7 * whole);
-  const Float angle = FLOAT_PI / 2 * precise_divide(Float(4 * part - quadrant * whole), Float(whole));
-  return Complex(sine_in_quadrant(angle, quadrant + 1), direction * sine_in_quadrant(angle, quadrant));
-}
+// The mask tells the compiler the range, from which it sees what the trips have in common.
+#define THREAD (gl_LocalInvocationIndex & WORKGROUP_SIZE - 1)
+#define ITEMS (GROUP_JOBS * RADIX)
+#if IS_SPECIALISED
+#define GROUP_JOBS (CAPACITY / RADIX)
+#define FOR_EACH_TRIP [[unroll]] for (int trip = 0; trip * WORKGROUP_SIZE < ITEMS; ++trip)
+#include "kernels/fourier/butterflies.glsl"
+#else
+#define RADIX parameters.radix
+#define GROUP_JOBS parameters.group_jobs
+#define LOADS_ALONG_JOB parameters.loads_along_job
+#define STORES_ALONG_JOB parameters.stores_along_job
+#define FOLLOWS_A_PASS int(parameters.done.value > 1)
+#define FOR_EACH_TRIP for (int trip = 0; trip * WORKGROUP_SIZE < ITEMS; ++trip)
+#include "kernels/fourier/direct_steps.glsl"
+#endif
 
 Complex chirp(Index position) {
-  const int64_t whole = 2 * int64_t(parameters.chirp_length);
-  return turn(int64_t(uint64_t(position) * uint64_t(position) % uint64_t(whole)), whole,
-              parameters.chirp_direction);
+  const Index whole = 2 * parameters.chirp_length;
+  const Index part = whole <= 1 << 17
+                         ? Index(uint(position) * uint(position) % uint(whole))
+                         : Index(uint64_t(position) * uint64_t(position) % uint64_t(whole));
+  return turn(part, whole) * Complex(1, parameters.chirp_conjugation);
 }
 
 Complex load(Index start, Index position) {
@@ -75,7 +72,7 @@ Complex load(Index start, Index position) {
   const Index distance = min(position, parameters.full_length - position);
   return distance < count ? chirp(distance) * Complex(1, -1) : Complex(0);
 #else
-  if (position >= count) return Complex(0);
+  if (CHIRPS_INPUT != 0 && position >= count) return Complex(0);
   const bool is_mirrored = SOURCE == HALF_SPECTRUM && position > count / 2;
   const uvec4 words =
       LOAD_PACKET(PART, INPUT_PARTS, parameters.source,
@@ -107,71 +104,47 @@ struct Slot {
   Index starts[2];
 };
 
+// A slot past the last job is that job's, so that it may be loaded.
 bool find_slot(uint item, bool along_job, out Slot slot) {
-  const uint job = along_job ? item / parameters.radix : item % parameters.group_jobs;
-  const uint digit = along_job ? item % parameters.radix : item / parameters.group_jobs;
-  slot.index = job * parameters.radix + digit;
+  const uint job = along_job ? item / RADIX : item % GROUP_JOBS;
+  const uint digit = along_job ? item % RADIX : item / GROUP_JOBS;
+  slot.index = job * RADIX + digit;
   slot.digit = Index(digit);
-  Index row = Index(group_index()) * Index(parameters.group_jobs) + Index(job);
-  const bool exists = row < parameters.jobs;
-  slot.place = peel(row, parameters.row_jobs);
-  locate(parameters.rows.batch, row, slot.starts);
-  return exists;
+  const Index number = Index(group_index()) * Index(GROUP_JOBS) + Index(job);
+  Index outer = min(number, parameters.jobs - 1);
+  const Index inner = peel(outer, parameters.neighbours);
+  slot.place = ROWS_FIRST != 0 ? outer : inner;
+  locate(parameters.rows.batch, ROWS_FIRST != 0 ? inner : outer, slot.starts);
+  return number < parameters.jobs;
 }
 
-// Each thread sums one output directly, so any radix takes the same code.
-void run_step(uint from, uint step_radix, uint done, uint items) {
-  const uint span = done * step_radix;
-  const uint spacing = parameters.radix / step_radix;
-  for (uint item = gl_LocalInvocationIndex; item < items; item += WORKGROUP_SIZE) {
-    const uint own = item % parameters.radix;
-    const uint first = item - own + own / span * done + own % done;
-    const uint root_step = own % span * (parameters.radix / span);
-    Complex sum = values[from][first];
-    uint root = 0;
-    for (uint term = 1; term < step_radix; ++term) {
-      root += root_step;
-      if (root >= parameters.radix) root -= parameters.radix;
-      sum += times(values[from][first + term * spacing], roots[root]);
-    }
-    values[from ^ 1][item] = sum;
-  }
-}
+#define ITEM (THREAD + trip * WORKGROUP_SIZE)
 
 void main() {
-  const uint items = parameters.group_jobs * parameters.radix;
-  for (uint root = gl_LocalInvocationIndex; root < parameters.radix; root += WORKGROUP_SIZE) {
-    roots[root] = turn(root, parameters.radix, parameters.direction);
+  const Complex conjugation = Complex(1, parameters.conjugation);
+  Slot slot;
+  Complex loaded[CAPACITY / WORKGROUP_SIZE];
+  FOR_EACH_TRIP {
+    find_slot(min(ITEM, ITEMS - 1), LOADS_ALONG_JOB != 0, slot);
+    loaded[trip] = load(slot.starts[0], slot.place + slot.digit * parameters.row_jobs);
   }
-  for (uint item = gl_LocalInvocationIndex; item < items; item += WORKGROUP_SIZE) {
-    Slot slot;
-    Complex value = Complex(0);
-    if (find_slot(item, parameters.loads_along_job != 0, slot)) {
-      value = load(slot.starts[0], slot.place + slot.digit * parameters.row_jobs.value);
-      if (parameters.done.value > 1) {
-        value = times(value, turn(slot.digit * peel(slot.place, parameters.done),
-                                  parameters.done.value * Index(parameters.radix), parameters.direction));
-      }
+  FOR_EACH_TRIP {
+    find_slot(ITEM, LOADS_ALONG_JOB != 0, slot);
+    Complex value = loaded[trip] * conjugation;
+    if (FOLLOWS_A_PASS != 0) {
+      value = times(value, turn(slot.digit * peel(slot.place, parameters.done),
+                                parameters.done.value * Index(RADIX)));
     }
-    values[0][slot.index] = value;
-  }
-  barrier();
-
-  uint from = 0;
-  uint done = 1;
-  for (uint64_t steps = parameters.steps; steps != 0; steps >>= 8) {
-    run_step(from, uint(steps) & 0xffu, done, items);
-    done *= uint(steps) & 0xffu;
-    from ^= 1;
-    barrier();
+    if (ITEM < ITEMS) VALUE(slot.index) = value;
   }
 
-  for (uint item = gl_LocalInvocationIndex; item < items; item += WORKGROUP_SIZE) {
-    Slot slot;
-    if (!find_slot(item, parameters.stores_along_job != 0, slot)) continue;
-    const Index within = peel(slot.place, parameters.done);
-    store(slot.starts[1],
-          (slot.place * Index(parameters.radix) + slot.digit) * parameters.done.value + within,
-          values[from][slot.index]);
+  run_steps();
+
+  FOR_EACH_TRIP {
+    if (find_slot(ITEM, STORES_ALONG_JOB != 0, slot) && ITEM < ITEMS) {
+      const Index within = peel(slot.place, parameters.done);
+      store(slot.starts[1], (slot.place * Index(RADIX) + slot.digit) * parameters.done.value + within,
+            VALUE(slot.index) * conjugation);
+    }
   }
 }
