@@ -5,6 +5,7 @@
 //   precise_pow                    exact where the result can be held
 //   precise_rsqrt, precise_exp, precise_expm1, precise_log, precise_log1p, precise_tanh
 //   quick_reciprocal, rough_reciprocal   of a value above 1e-37: to one ulp, and to about five
+//   quick_quotient                 of a finite value by one between 1e-30 and 1e30, to half an ulp
 //   is_inf, is_finite, has_sign, copy_sign
 //
 // The other maths_*.glsl files are written for one type, which their includer names as `Float`.

@@ -12,7 +12,7 @@ Float scaled_erfc(Float x) {
 #if SHORT_RESULTS
   const Float inverse = rough_reciprocal(x + 3);
 #else
-  const Float inverse = 1 / (x + 3);
+  const Float inverse = quick_reciprocal(x + 3);
 #endif
   const Float v = (3 - x) * inverse;
 #if IS_DOUBLE
@@ -85,7 +85,16 @@ Float precise_erfcx(Float x) {
 // The x >= 0 at which erf is `area` and erfc is `tail`. Each is used where it is the more precise.
 Float inverse_error_function(Float area, Float tail) {
   if (!(tail > 0)) return tail == 0 ? FLOAT_INFINITY : FLOAT_NAN;
-  const bool is_central = area < 0.75;
+#if !IS_DOUBLE
+  // All but the far tail is nearly linear in this.
+  const Float v = -2.5 - precise_log(tail * (1 + area));
+  if (v < 2.5) {
+    Float sum = HORNER(v, -3.46398527e-6, 4.68131347e-7, 2.33359673e-8, -8.93192593e-9);
+    sum = HORNER(v, -0.00125272639, 0.000218349386, -4.97241969e-6, sum);
+    return area * HORNER(v, 1.50140936, 0.246640279, -0.00417739288, sum);
+  }
+#endif
+  const bool is_central = IS_DOUBLE && area < 0.75;
   const Float log_tail = precise_log(tail);
   // Winitzki's approximation starts Newton's method within 0.3%.
   const Float log_product = log_tail + precise_log(1 + area);

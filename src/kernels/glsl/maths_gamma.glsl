@@ -38,11 +38,9 @@ Float log_gamma_of_positive(Float x) {
   }
   const Float whole = floor(x + 0.5);
   const Float near_two = log_gamma_near_two(x - whole);
-  if (x < 0.5) return near_two - precise_log1p(x) - precise_log(x);
-  if (x < 1.5) return near_two - precise_log(x);
-  Float product = 1;
+  Float product = x < 0.5 ? fma(x, x, x) : (x < 1.5 ? x : 1);
   for (Float step = 1; step < whole - 1; ++step) product *= x - step;
-  return near_two + precise_log(product);
+  return near_two + (x < 1.5 ? -1 : 1) * precise_log(product);
 }
 
 // Of the magnitude, like C's lgamma.
@@ -70,6 +68,10 @@ Float digamma(Float x) {
   return sum + precise_log(x) - 0.5 / x - v * series;
 }
 
+Float inverse_power(Float base, Float s) {
+  return s == 2 ? precise_divide(Float(1), base * base) : precise_pow(base, -s);
+}
+
 // The sum of (q + k)^-s for q > 0, by the formula of Euler and Maclaurin.
 Float zeta_of_positive(Float s, Float q) {
   // Bernoulli's numbers over the factorials of their indices.
@@ -83,15 +85,16 @@ Float zeta_of_positive(Float s, Float q) {
                          Float(-3617 / 10670622842880000.0lf)};
   const int count = BY_WIDTH(6, 14);
   Float sum = 0;
-  for (int k = 0; k < count; ++k) sum += precise_pow(q + k, -s);
+  for (int k = 0; k < count; ++k) sum += inverse_power(q + k, s);
   const Float end = q + count;
-  const Float last = precise_pow(end, -s);
+  const Float last = inverse_power(end, s);
   if (last == 0) return sum + precise_pow(end, 1 - s) / (s - 1);
   sum += last * (end / (s - 1) + 0.5);
-  Float derivative = last * s / end;
+  const Float inverse = quick_reciprocal(end);
+  Float derivative = last * s * inverse;
   [[unroll]] for (int k = 0; k < BY_WIDTH(4, 8); ++k) {
     sum += terms[k] * derivative;
-    derivative *= (s + (2 * k + 1)) * (s + (2 * k + 2)) / (end * end);
+    derivative *= (s + (2 * k + 1)) * (s + (2 * k + 2)) * (inverse * inverse);
   }
   return sum;
 }

@@ -84,6 +84,16 @@ Float quick_reciprocal(Float x) {
 #endif
 }
 
+Float quick_quotient(Float dividend, Float divisor) {
+#if IS_DOUBLE || ROUNDS_DIVISION
+  return dividend / divisor;
+#else
+  const Float inverse = rough_reciprocal(divisor);
+  precise const Float estimate = dividend * inverse;
+  return fma(fma(-estimate, divisor, dividend), inverse, estimate);
+#endif
+}
+
 // (e^x - 1 - x) / x^2 by Taylor's series, for |x| <= 0.35, and to 0.5 in float.
 Float exp_series(Float x) {
 #if IS_DOUBLE
@@ -99,14 +109,15 @@ Float exp_series(Float x) {
 // e^(high + low) within one ulp, for an argument that one Float cannot hold.
 Float exp_of_sum(Float high, Float low) {
   const Float limit = BY_WIDTH(110, 750);
-  if (!(abs(high) < limit)) return is_nan(high) ? high : (high > 0 ? FLOAT_INFINITY : 0);
+  const Float beyond = is_nan(high) ? high : (high > 0 ? FLOAT_INFINITY : 0);
   const Float exponent = floor(fma(high + low, FLOAT_LOG2_E, 0.5));
   precise const Float first = high - exponent * LN_2_HIGH;
   precise const Float second = low - exponent * LN_2_LOW;
   precise const Float reduced = first + second;
   precise const Float lost = first - reduced + second;
   precise const Float power = 1 + (reduced + fma(reduced * reduced, exp_series(reduced), lost));
-  return times_power_of_two(power, int(exponent));
+  const Float result = times_power_of_two(power, int(exponent));
+  return abs(high) < limit ? result : beyond;
 }
 
 Float precise_exp(Float x) {
@@ -132,7 +143,7 @@ Float precise_expm1(Float x) {
 
 Float precise_tanh(Float x) {
   const Float grown = precise_expm1(2 * abs(x));
-  return copy_sign(abs(x) > BY_WIDTH(9, 19) ? 1 : grown / (grown + 2), x);
+  return copy_sign(abs(x) > BY_WIDTH(9, 19) ? 1 : quick_quotient(grown, grown + 2), x);
 }
 
 // Splits a positive, finite x into 2^exponent times a result between sqrt(1/2) and sqrt(2).
@@ -161,7 +172,7 @@ Float log_series(Float s) {
 // log(x) - exponent log(2), or the whole logarithm where that is infinite or NaN.
 Float log_of_fraction(Float x, out Float exponent) {
   precise const Float excess = split_exponent(x, exponent) - 1;
-  const Float s = excess / (2 + excess);
+  const Float s = quick_quotient(excess, 2 + excess);
   precise const Float result = fma(s, log_series(s) - excess, excess);
   if (BITS_OF(x) - 1 < INFINITY_BITS - 1) return result;
   return !is_nonzero(x) ? -FLOAT_INFINITY : (has_sign(x) ? FLOAT_NAN : x);
@@ -177,15 +188,16 @@ Float precise_log(Float x) {
 Float precise_log1p(Float x) {
   precise const Float sum = 1 + x;
   precise const Float lost = x - (sum - 1);
-  if (sum == 1) return x;
-  return precise_log(sum) + (abs(lost) > 0 ? lost / sum : 0);
+  const Float correction = lost * rough_reciprocal(sum);
+  const Float result = precise_log(sum) + (abs(lost) > 0 ? correction : 0);
+  return sum == 1 ? x : result;
 }
 
 // A high half of log(x), with the rest in `low`, for a positive, finite x.
 Float log_in_two_parts(Float x, out Float low) {
   Float exponent;
   const Float fraction = split_exponent(x, exponent);
-  precise const Float inverse = 1 / (fraction + 1);
+  precise const Float inverse = quick_reciprocal(fraction + 1);
   precise const Float s_high = high_half((fraction - 1) * inverse);
   precise const Float divisor_high = high_half(fraction + 1);
   precise const Float divisor_low = fraction - (divisor_high - 1);
@@ -200,23 +212,23 @@ Float log_in_two_parts(Float x, out Float low) {
 }
 
 Float precise_pow(Float base, Float exponent) {
+  Float log_low;
+  const Float log_high = log_in_two_parts(abs(base), log_low);
+  const Float exponent_high = high_half(exponent);
+  precise const Float low = (exponent - exponent_high) * log_high + exponent * log_low;
+  Float magnitude = exp_of_sum(exponent_high * log_high, low);
+  if (BITS_OF(base) - 1 < INFINITY_BITS - 1 && is_finite(exponent)) return magnitude;
+
   if (exponent == 0 || base == 1) return 1;
   if (is_nan(base) || is_nan(exponent)) return FLOAT_NAN;
   const bool is_whole = floor(exponent) == exponent;
   const bool is_odd = is_whole && floor(exponent * 0.5) != exponent * 0.5;
-  Float magnitude;
   if (base == -1 && is_whole) {
     magnitude = 1;
   } else if (!is_nonzero(base) || is_inf(base) || is_inf(exponent)) {
     magnitude = (abs(base) > 1) == (exponent > 0) ? FLOAT_INFINITY : 0;
-  } else if (has_sign(base) && !is_whole) {
+  } else if (!is_whole) {
     return FLOAT_NAN;
-  } else {
-    Float log_low;
-    const Float log_high = log_in_two_parts(abs(base), log_low);
-    const Float exponent_high = high_half(exponent);
-    precise const Float low = (exponent - exponent_high) * log_high + exponent * log_low;
-    magnitude = exp_of_sum(exponent_high * log_high, low);
   }
   return is_odd ? copy_sign(magnitude, base) : magnitude;
 }

@@ -87,7 +87,8 @@ Float precise_tan(Float x) {
   const Float rest = reduce_angle(x, quadrant);
   const Float sine = sine_in_quadrant(rest, 0);
   const Float cosine = sine_in_quadrant(rest, 1);
-  const Float result = (quadrant & 1) == 0 ? sine / cosine : -cosine / sine;
+  Float result = (quadrant & 1) == 0 ? sine : -cosine;
+  result /= (quadrant & 1) == 0 ? cosine : sine;
   return is_nonzero(x) ? (has_sign(x) ? -result : result) : x;
 }
 
@@ -121,7 +122,7 @@ Float precise_atan2(Float y, Float x) {
   const Float larger = max(abs(x), abs(y));
   const Float slope = smaller == larger ? Float(larger > 0) : precise_divide(smaller, larger);
   const bool is_steep = slope > 0.41421356;
-  precise Float angle = atan_series(is_steep ? (slope - 1) / (slope + 1) : slope);
+  precise Float angle = atan_series(is_steep ? quick_quotient(slope - 1, slope + 1) : slope);
   if (is_steep) angle += FLOAT_PI / 4;
   if (abs(y) > abs(x)) angle = FLOAT_PI / 2 - angle;
   if (has_sign(x)) angle = FLOAT_PI - angle;

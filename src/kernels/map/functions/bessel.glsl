@@ -36,7 +36,7 @@ Value bessel_i(int order, Value x, bool is_scaled) {
   Value term = order == 0 ? 1 : 0.5 * x;
   Value sum = term;
   for (int k = 1; term > sum * EPSILON; ++k) {
-    term *= 0.25 * x * x / (k * (k + order));
+    term *= quick_quotient(0.25 * x * x, Value(k * (k + order)));
     sum += term;
   }
   return is_scaled ? sum * precise_exp(-x) : sum;
@@ -50,17 +50,20 @@ Value bessel_k(int order, Value x, bool is_scaled) {
     Value term = 1;
     Value weight = -precise_log(0.5 * x) - EULER_GAMMA;
     for (int k = 1; k < BY_WIDTH(7, 12); ++k) {
-      sum += order == 0 ? term * weight : term * (1 - 2 * (k - 1) * weight) / x;
-      term *= 0.25 * x * x / (k * k);
-      weight += Value(1) / k;
+      sum += term * (order == 0 ? weight : 1 - 2 * (k - 1) * weight);
+      term *= quick_quotient(0.25 * x * x, Value(k * k));
+      weight += quick_reciprocal(Value(k));
     }
+    if (order == 1) sum /= x;
     return is_scaled ? sum * precise_exp(x) : sum;
   }
   // The trapezoid rule converges exponentially on a Gaussian times a smooth function.
   const Value spacing = BY_WIDTH(0.375, 0.1875);
-  for (Value u = 0; u < BY_WIDTH(4.5, 6.5); u += spacing) {
+  const Value slope = order * quick_reciprocal(x);
+  for (int node = 0; node < BY_WIDTH(12, 35); ++node) {
+    const Value u = node * spacing;
     const Value height = precise_exp(-u * u) * precise_rsqrt(2 * x + u * u);
-    sum += (u == 0 ? 1 : 2) * spacing * height * (1 + order * u * u / x);
+    sum += (u == 0 ? 1 : 2) * spacing * height * fma(u * u, slope, 1);
   }
   return is_scaled ? sum : sum * precise_exp(-x);
 }
@@ -90,12 +93,12 @@ Value cylinder(int order, Value x, bool is_second) {
   Value total = 0;
   Value neumann = 0;
   for (int k = int(0.7 * x) + BY_WIDTH(6, 13); k > 0; --k) {
-    const Value lower_odd = 4 * k / x * even - odd;
+    const Value lower_odd = quick_quotient(Value(4 * k), x) * even - odd;
     total += 2 * even;
-    neumann += (order == 0 ? -2 * even : lower_odd - odd) / (k % 2 == 0 ? k : -k);
-    even = (4 * k - 2) / x * lower_odd - even;
+    neumann += (order == 0 ? -2 * even : lower_odd - odd) * quick_reciprocal(Value(k)) * (1 - 2 * (k & 1));
+    even = quick_quotient(Value(4 * k - 2), x) * lower_odd - even;
     odd = lower_odd;
-    const Value scale = abs(even) > 1 ? 1 / abs(even) : 1;
+    const Value scale = rough_reciprocal(max(abs(even), 1));
     even *= scale;
     odd *= scale;
     total *= scale;

@@ -33,6 +33,10 @@ Value map_round_tens(Value value, Value power) {
 #else
 Value map_div_trunc(Value dividend, Value divisor) {
   if (divisor == 0) report_fault(FAULT_DIVISION_BY_ZERO, 0, 0);
+#if SIZE(COMMON) == 8
+  // GPUs have no integer divider, and their routine for 64 bits is several times as long.
+  if (uint64_t(dividend | divisor - 1) < 0x7fffffff) return Value(uint(dividend) / uint(divisor));
+#endif
   // The lowest integer over -1 overflows, and what a driver then does is undefined.
   return divisor == 0 || divisor == -1 ? -dividend : dividend / divisor;
 }
@@ -53,7 +57,7 @@ Value map_gcd(Value left, Value right) {
 
 Value map_lcm(Value left, Value right) {
   const Value shared_factor = map_gcd(left, right);
-  return shared_factor == 0 ? 0 : abs(CONVERT(COMMON, left / shared_factor * right));
+  return shared_factor == 0 ? 0 : abs(CONVERT(COMMON, map_div_trunc(left, shared_factor) * right));
 }
 #endif
 

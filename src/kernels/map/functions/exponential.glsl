@@ -35,13 +35,13 @@ Value map_log10(Value x) {
 }
 
 Value map_logaddexp(Value left, Value right) {
-  if (is_inf(left) && left == right) return left;
-  return max(left, right) + precise_log1p(precise_exp(-abs(left - right)));
+  const Value gap = left == right ? 0 : abs(left - right);
+  return max(left, right) + precise_log1p(precise_exp(-gap));
 }
 
 Value map_logaddexp2(Value left, Value right) {
-  if (is_inf(left) && left == right) return left;
-  return max(left, right) + precise_log1p(map_exp2(-abs(left - right))) * FLOAT_LOG2_E;
+  const Value gap = left == right ? 0 : abs(left - right);
+  return max(left, right) + precise_log1p(map_exp2(-gap)) * FLOAT_LOG2_E;
 }
 
 Value map_xlogy(Value x, Value y) { return x == 0 && !is_nan(y) ? 0 : x * precise_log(y); }
@@ -73,28 +73,31 @@ Value half_exp(Value x) {
 
 Value map_sinh(Value x) {
   const Value grown = precise_expm1(abs(x));
-  return copy_sign(abs(x) > 80 ? half_exp(x) : 0.5 * (grown + grown / (grown + 1)), x);
+  return copy_sign(abs(x) > 80 ? half_exp(x) : 0.5 * (grown + grown * quick_reciprocal(grown + 1)), x);
 }
 
 Value map_cosh(Value x) {
   const Value power = precise_exp(abs(x));
-  return abs(x) > 80 ? half_exp(x) : 0.5 * power + 0.5 / power;
+  return abs(x) > 80 ? half_exp(x) : 0.5 * (power + quick_reciprocal(power));
 }
 
 Value map_asinh(Value x) {
-  if (abs(x) > 1e9) return copy_sign(precise_log(abs(x)) + FLOAT_LN_2, x);
-  return copy_sign(precise_log1p(abs(x) + x * x / (1 + precise_sqrt(1 + x * x))), x);
+  const bool is_large = abs(x) > 1e9;
+  const Value excess = quick_quotient(x * x, 1 + precise_sqrt(fma(x, x, 1)));
+  return copy_sign(precise_log1p(abs(x) + (is_large ? -1 : excess)) + (is_large ? FLOAT_LN_2 : 0), x);
 }
 
 Value map_acosh(Value x) {
-  if (x > 1e9) return precise_log(x) + FLOAT_LN_2;
+  const bool is_large = x > 1e9;
   precise const Value excess = x - 1;
-  return x < 1 ? FLOAT_NAN : precise_log1p(excess + precise_sqrt(excess * (x + 1)));
+  const Value root = precise_sqrt(excess * (x + 1));
+  const Value result = precise_log1p(excess + (is_large ? 0 : root)) + (is_large ? FLOAT_LN_2 : 0);
+  return x < 1 ? FLOAT_NAN : result;
 }
 
 Value map_atanh(Value x) {
-  if (abs(x) > 1) return FLOAT_NAN;
-  return copy_sign(0.5 * precise_log1p(precise_divide(2 * abs(x), 1 - abs(x))), x);
+  const Value inside = 0.5 * precise_log1p(quick_quotient(2 * abs(x), 1 - abs(x)));
+  return copy_sign(abs(x) < 1 ? inside : (abs(x) == 1 ? FLOAT_INFINITY : FLOAT_NAN), x);
 }
 #else
 Value map_pow(Value base, Value exponent) {
