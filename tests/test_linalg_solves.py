@@ -77,7 +77,7 @@ def test_cholesky_names_the_first_minor_that_is_not_positive(
         linalg.cholesky(matrix.to(DEVICE))
 
 
-@every_number_and("shape", [(5, 5), (7, 3), (3, 7), (45, 45), (300, 6)], [(40, 70), (600, 50)])
+@every_number_and("shape", [(5, 5), (7, 3), (3, 7), (45, 45), (300, 6)], [(40, 70), (600, 50), (1100, 40), (4200, 40)])
 def test_lu_chooses_the_same_pivots(dtype: torch.dtype, shape: tuple[int, ...]) -> None:
     matrix = general(2, *shape, dtype=dtype)
     assert_matches_cpu(lambda matrix: linalg.lu_factor_ex(matrix)[1:], matrix)
@@ -88,7 +88,7 @@ def reordered(permutation: Tensor, lower: Tensor, upper: Tensor) -> tuple[Tensor
     return permutation.to(lower.dtype) @ lower, upper
 
 
-@pytest.mark.parametrize("shape", [(5, 5), (45, 45), (300, 6)], ids=str)
+@pytest.mark.parametrize("shape", [(5, 5), (45, 45), (300, 6), (4200, 3)], ids=str)
 def test_lu_without_pivoting_keeps_the_rows_in_order(shape: tuple[int, ...]) -> None:
     matrix = general(2, *shape) / shape[1] + torch.eye(*shape)
     _, lower, upper = on_device(linalg.lu, matrix, pivot=False)

@@ -11,24 +11,39 @@ namespace hekla::kernels::linalg {
 namespace {
 
 struct Elimination {
-  // Factorises the columns [first, last) from row `first` down. Swaps reach only those columns.
-  void factor(int64_t first, int64_t last) const {
-    const int64_t block = block_for(matrix, last - first);
-    if (last - first <= block) {
-      factor_panel(first, last);
+  struct Columns {
+    int64_t first;
+    int64_t last;
+  };
+
+  // Factorises `own` from its first row down. Swaps reach the columns `swapped`, which include it.
+  void factor(Columns own, Columns swapped) const {
+    const auto [first, last] = own;
+    const Matrix panel = matrix.block(first, first, matrix.rows - first, last - first);
+    const auto add_operands = [&](Kernel& kernel) {
+      kernel.writes(pivots).writes(info).push(own.first).push(pivoting == Pivoting::Rows);
+    };
+    const HeldPanel held(panel);
+    if (panel.columns > held.block()) {
+      factor_in_blocks(own, held.block());
+    } else if (held.fits()) {
+      held.factor("kernels/linalg/lu_held.glsl", add_operands);
+      swap(own, swapped);
       return;
+    } else {
+      SplitPanel(panel).factor("kernels/linalg/lu_panel.glsl", add_operands);
     }
-    for (int64_t start = first; start < std::min(last, matrix.rows); start += block) {
-      const int64_t end = std::min(start + block, last);
+    swap(own, {swapped.first, first});
+    swap(own, {last, swapped.last});
+  }
+
+  void factor_in_blocks(Columns own, int64_t block) const {
+    for (int64_t start = own.first; start < std::min(own.last, matrix.rows); start += block) {
+      const int64_t end = std::min(start + block, own.last);
       const int64_t done = std::min(end, matrix.rows);
-      factor(start, end);
-      const Matrix left = matrix.some_columns(first, start - first);
-      const Matrix right = matrix.some_columns(end, last - end);
-      if (pivoting == Pivoting::Rows) {
-        swap_rows(left, pivots.some_rows(0, done), Direction::Forward, start);
-        swap_rows(right, pivots.some_rows(0, done), Direction::Forward, start);
-      }
+      factor({start, end}, own);
       const int64_t width = done - start;
+      const Matrix right = matrix.some_columns(end, own.last - end);
       const Matrix beside = right.some_rows(start, width);
       solve(Triangle::lower(matrix.block(start, start, width, width), Diagonal::Unit), beside);
       subtract_product(right.from(done, 0), matrix.block(done, start, matrix.rows - done, width),
@@ -36,11 +51,11 @@ struct Elimination {
     }
   }
 
-  void factor_panel(int64_t first, int64_t last) const {
-    const Panel panel(matrix.block(first, first, matrix.rows - first, last - first));
-    panel.factor("kernels/linalg/lu_panel.glsl", [&](Kernel& kernel) {
-      kernel.writes(pivots).writes(info).push(first).push(pivoting == Pivoting::Rows);
-    });
+  void swap(Columns factorised, Columns target) const {
+    if (pivoting != Pivoting::Rows) return;
+    swap_rows(matrix.some_columns(target.first, target.last - target.first),
+              pivots.some_rows(0, std::min(factorised.last, matrix.rows)), Direction::Forward,
+              factorised.first);
   }
 
   Matrix matrix;
@@ -53,7 +68,8 @@ struct Elimination {
 
 void factor_lu(const Matrix& matrix, const Matrix& pivots, const Matrix& info, Pivoting pivoting) {
   fill(info.view(), 0);
-  if (!matrix.empty()) Elimination{matrix, pivots, info, pivoting}.factor(0, matrix.columns);
+  const Elimination::Columns all{0, matrix.columns};
+  if (!matrix.empty()) Elimination{matrix, pivots, info, pivoting}.factor(all, all);
 }
 
 void solve_lu(const Matrix& factors, const Matrix& pivots, const Matrix& sides,

@@ -16,15 +16,11 @@ struct Parameters {
 };
 #include "gpu/parameters.glsl"
 #include "kernels/linalg/panel.glsl"
+#include "kernels/linalg/pivots.glsl"
 
 // The pivot's row and the row that it trades places with, for even and for odd steps.
 shared Number pivot_rows[2][TILE];
 shared Number top_rows[2][TILE];
-
-Candidate candidate_at(int step, int row, Number value) {
-  const bool may_be_pivot = parameters.swaps_rows != 0 ? row >= step : row == step;
-  return may_be_pivot && row < parameters.panel.rows ? candidate_of(value, row) : NOBODY;
-}
 
 // Lets the chunk's rows compete with `best`, and shares those of the two rows that are in it.
 void nominate(int step, inout Candidate best) {
@@ -59,12 +55,6 @@ void eliminate(int step, int pivot_row) {
   }
 }
 
-void record(int step, Candidate pivot) {
-  store_integer(parameters.pivots, parameters.offset + step, parameters.offset + pivot.row + 1);
-  if (!is_nonzero(pivot.size)) note_failure(parameters.info, parameters.offset + step + 1);
-}
-
-#if SPLIT
 #define NOMINEE_IN(summary) IntegerCell(address_of(parameters.summaries, TILE, summary))
 
 // Picks among the workgroups' nominees, and shares the two rows.
@@ -112,16 +102,3 @@ void main() {
   if (THREAD == 0) NOMINEE_IN(summary).value = best.row;
   if (group == 0) store(parameters.summaries, THREAD, top_row_of(next), top_rows[next & 1][THREAD]);
 }
-#else
-void main() {
-  select_matrix(group_index(), parameters.groups);
-  load_chunk();
-  for (int step = 0; step < step_count(); ++step) {
-    Candidate pivot = NOBODY;
-    nominate(step, pivot);
-    if (THREAD == 0) record(step, pivot);
-    eliminate(step, pivot.row);
-  }
-  store_chunk();
-}
-#endif

@@ -1,10 +1,10 @@
 // Holds a chunk of HEIGHT rows of a panel in registers. LANES threads share each of its columns.
 //
-// A panel of one chunk is factorised in one launch. A taller one is SPLIT among workgroups, and
-// takes a launch for each column: that applies `step`, and leaves a summary of the workgroup's rows
-// from which the next launch derives its own step. The first launch has step -1, and only
-// summarises. Steps of odd and even number keep their summaries apart, and a thread reads and
-// writes only its own elements of the panel, so workgroups never wait for each other.
+// The panel is shared among workgroups, and takes a launch for each column: that applies `step`, and
+// leaves a summary of the workgroup's rows from which the next launch derives its own step. The
+// first launch has step -1, and only summarises. Steps of odd and even number keep their summaries
+// apart, and a thread reads and writes only its own elements of the panel, so workgroups never wait
+// for each other.
 //
 // Included after the parameters, which have `panel`, `summaries`, `step` and `groups`.
 

@@ -66,10 +66,12 @@ void apply_blocks(const Matrix& reflectors, const Matrix& taus, const Matrix& ta
 }  // namespace
 
 void factor_scaled_qr(const Matrix& matrix, const Matrix& taus) {
-  const int64_t block = block_for(matrix, matrix.columns);
+  const HeldPanel held(matrix);
+  const int64_t block = held.block();
   if (matrix.columns <= block) {
-    Panel(matrix).factor("kernels/linalg/qr_panel.glsl",
-                         [&](Kernel& kernel) { kernel.writes(taus); });
+    const auto add_taus = [&](Kernel& kernel) { kernel.writes(taus); };
+    held.fits() ? held.factor("kernels/linalg/qr_held.glsl", add_taus)
+                : SplitPanel(matrix).factor("kernels/linalg/qr_panel.glsl", add_taus);
     return;
   }
   for (int64_t start = 0; start < taus.rows; start += block) {

@@ -69,7 +69,6 @@ void reflect_chunk(int step, Reflection reflection) {
   }
 }
 
-#if SPLIT
 void main() {
   const int group = select_matrix(group_index(), parameters.groups);
   const int step = parameters.step;
@@ -102,13 +101,3 @@ void main() {
   store(parameters.summaries, THREAD, summary_of(next, group), total_of(THREAD));
   if (group == 0) store(parameters.summaries, THREAD, top_row_of(next), top_row[THREAD]);
 }
-#else
-void main() {
-  select_matrix(group_index(), parameters.groups);
-  load_chunk();
-  for (int step = 0; step < step_count(); ++step) {
-    reflect_chunk(step, derive(step, survey(step), true));
-  }
-  store_chunk();
-}
-#endif
