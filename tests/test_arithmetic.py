@@ -228,3 +228,10 @@ def test_a_failed_assertion_raises_at_the_next_wait():
     torch.hekla.synchronize()
     with pytest.raises(RuntimeError, match="_assert_async"):
         torch._assert_async(values[1], "must hold") or torch.hekla.synchronize()
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
+def test_ldexp_of_integer_exponents_is_exact(dtype):
+    values = torch.tensor([0.0, -0.0, 1.5, -3e-5, 6e4, torch.inf, torch.nan], dtype=dtype)
+    exponents = torch.tensor([-(2**20), -30, -3, 0, 7, 30, 135, 2**20]).unsqueeze(1)
+    assert_matches_cpu(torch.ldexp, *torch.broadcast_tensors(values, exponents), exact=True)

@@ -43,6 +43,7 @@ maps:
     angle: {ops: [angle, angle.out], complex: true}
     nextafter:
     frexp: {ops: [frexp.Tensor_out]}
+    ldexp: {ops: [], types: Floating, in_output_dtype: true}
     bitwise_not: {types: Integral}
     bitwise_and: {ops: [bitwise_and.Tensor], types: Integral}
     bitwise_or: {ops: [bitwise_or.Tensor], types: Integral}

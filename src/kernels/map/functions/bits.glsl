@@ -28,6 +28,14 @@ Value map_nextafter(Value value, Value target) {
   return LANE(COMMON, uvec4(unpack32(bits), 0, 0), 0);
 }
 
+Value map_ldexp(Value value, Value power) {
+  Value exponent;
+  const Value fraction = split_exponent(copy_sign(value, Value(1)), exponent);
+  const Value limit = 2 * EXPONENT_BIAS - 4;
+  const Value scaled = times_power_of_two(fraction, int(clamp(exponent + power, -limit, limit)));
+  return is_nonzero(value) && is_finite(value) ? copy_sign(scaled, value) : value;
+}
+
 #if OUTPUTS == 2
 void map_frexp(Value value, out Value results[OUTPUTS]) {
   Value exponent;
