@@ -20,6 +20,36 @@ def test_medians_and_kth_values(keepdim):
     assert_matches_cpu(lambda x: (x.median(), x.nanmedian(), x[:0].median()), values)
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int64, torch.float16, torch.float32])
+@pytest.mark.parametrize(("length", "dim"), [(513, 0), (700, 1), (70_001, 1)])
+def test_long_rows_give_the_entry_of_a_stable_sort(dtype, length, dim):
+    rows = (sample(9, length) * 20).round().to(dtype)
+    if dtype.is_floating_point:
+        rows[0] = rows[1, 5::7] = NAN
+    values, places = rows.sort(dim=1, stable=True)
+    numbers = (rows == rows).sum(1, keepdim=True)
+    given = rows.movedim(1, dim).contiguous().to(DEVICE)
+    for found, rank in [
+        (given.kthvalue(length, dim), numbers * 0 + length - 1),
+        (given.kthvalue(200, dim, keepdim=True), numbers * 0 + 199),
+        (given.median(dim), numbers.where(numbers < length, (length - 1) // 2)),
+        (given.nanmedian(dim), (numbers.where(numbers > 0, length) - 1) // 2),
+    ]:
+        expected = [each.gather(1, rank).flatten() for each in (values, places)]
+        torch.testing.assert_close(
+            [each.cpu().flatten() for each in found], expected, rtol=0, atol=0, equal_nan=True
+        )
+
+
+@pytest.mark.parametrize("dtype", [torch.int16, torch.int32, torch.int64, torch.float32])
+@pytest.mark.parametrize("bins", [1, 37, 4096])
+def test_many_sums_into_few_bins(dtype, bins):
+    amounts = sample(70_001, dtype=torch.int64) * (2**31 + 5 if dtype == torch.int64 else 1)
+    places = torch.randint(bins, amounts.shape)
+    table = torch.ones(bins, dtype=dtype)
+    assert_matches_cpu(torch.index_add, table, 0, places, amounts.to(dtype), exact=True)
+
+
 def test_mode_is_the_least_of_the_commonest():
     values = sample(12, 30, dtype=torch.int64, low=0, high=4)
     assert_matches_cpu(lambda x: (x.mode(0), x.mode(1, keepdim=True).values), values)

@@ -7,6 +7,9 @@
 #include <ATen/ops/arange.h>
 #include <ATen/ops/repeat_interleave.h>
 #include <ATen/ops/searchsorted.h>
+#include <c10/util/accumulate.h>
+
+#include <limits>
 
 #include "aten/checks.h"
 #include "aten/write_out.h"
@@ -17,8 +20,9 @@ namespace hekla::aten {
 using at::Tensor;
 
 Tensor flatten_indices(const Tensor& indices, at::IntArrayRef sizes) {
-  Tensor places = indices.new_zeros({indices.size(1)});
-  for (int64_t dim = 0; dim < indices.size(0); ++dim) places = indices[dim].add(places, sizes[dim]);
+  if (indices.size(0) < 2) return indices.sum(0);
+  Tensor places = indices[0];
+  for (int64_t dim = 1; dim < indices.size(0); ++dim) places = indices[dim].add(places, sizes[dim]);
   return places;
 }
 
@@ -88,8 +92,11 @@ Tensor values_at(const Tensor& sparse, const Tensor& indices) {
 }
 
 Groups group_entries(const Tensor& indices, at::IntArrayRef sizes) {
-  const auto [places, owners] =
-      at::_unique(flatten_indices(indices, sizes), /*sorted=*/true, /*return_inverse=*/true);
+  // Narrow keys sort in half as many passes.
+  const bool is_narrow = c10::multiply_integers(sizes.slice(0, indices.size(0))) <=
+                         std::numeric_limits<int32_t>::max();
+  const Tensor keys = flatten_indices(indices, sizes).to(is_narrow ? at::kInt : at::kLong);
+  const auto [places, owners] = at::_unique(keys, /*sorted=*/true, /*return_inverse=*/true);
   return {indices.new_empty({indices.size(0), places.numel()}).index_copy_(1, owners, indices),
           owners};
 }

@@ -8,12 +8,17 @@
 #include <limits>
 #include <vector>
 
+#include "aten/operands.h"
 #include "aten/results.h"
+#include "kernels/map/map.h"
 
 namespace hekla::aten::ops {
 namespace {
 
 using at::Tensor;
+
+constexpr int64_t kMostFloatBins = int64_t{1} << std::numeric_limits<float>::digits;
+constexpr int64_t kMostIntCounts = std::numeric_limits<int32_t>::max();
 
 // The least and the greatest element, with one wait for the device.
 std::pair<at::Scalar, at::Scalar> range_of(const Tensor& self) {
@@ -100,11 +105,17 @@ Tensor histc(const Tensor& self, int64_t count, const at::Scalar& min, const at:
   TORCH_CHECK(std::isfinite(low) && std::isfinite(high), "torch.histc: range of [", low, ", ", high,
               "] is not finite");
   TORCH_CHECK(low < high, "torch.histc: max must be larger than min");
-  const Tensor values = self.reshape(-1).to(c10::promoteTypes(self.scalar_type(), at::kFloat));
-  const Tensor bins =
-      values.sub(low).mul_(count).div_(high - low).to(at::kLong).clamp_(0, count - 1);
-  const Tensor is_inside = values.ge(low).logical_and_(values.le(high));
-  return add_into_bins(bins, is_inside.to(at::kLong), count).to(self.scalar_type());
+  const bool is_wide = self.scalar_type() == at::kDouble || count > kMostFloatBins;
+  const Tensor bins = new_tensor(self, self.sizes(), is_wide ? at::kLong : at::kInt);
+  kernels::Map({"kernels/map/functions/ranges.glsl", "bin"},
+               is_wide ? kernels::DType::Float64 : kernels::DType::Float32, view_of(bins))
+      .input(view_of(self))
+      .input(kernels::Scalar(low))
+      .input(kernels::Scalar(high))
+      .input(kernels::Scalar(count))
+      .run();
+  const Tensor one = bins.new_ones(1, self.numel() > kMostIntCounts ? at::kLong : at::kInt);
+  return add_into_bins(bins.view(-1), one, count + 1).narrow(0, 0, count).to(self.scalar_type());
 }
 
 Tensor& histc_out(const Tensor& self, int64_t count, const at::Scalar& min, const at::Scalar& max,

@@ -18,6 +18,7 @@ namespace {
 using at::Tensor;
 using kernels::Axes;
 using kernels::Order;
+using kernels::Rank;
 using Outputs = std::tuple<Tensor&, Tensor&>;
 
 void sort_into(const Tensor& values, const Tensor& indices, const Tensor& self, int64_t dim,
@@ -28,17 +29,20 @@ void sort_into(const Tensor& values, const Tensor& indices, const Tensor& self, 
 }
 
 // Writes one entry of each sorted row. `choose` gets the sorted values and their dimension, and
-// returns the places to take, with that dimension kept.
+// returns the places to take, with that dimension kept. Where `rank` says the same, the rows may
+// need no sorting.
 template <class Choose>
 Outputs pick_sorted(const char* name, const Tensor& self, int64_t given_dim, bool keepdim,
-                    Tensor& values, Tensor& indices, const Choose& choose) {
+                    Tensor& values, Tensor& indices, std::optional<Rank> rank, const Choose& choose) {
   const int dim = wrap_dim(given_dim, self);
   const Tensor rows = self.dim() == 0 ? self.unsqueeze(0) : self;
   TORCH_CHECK_INDEX(rows.size(dim) > 0, name, "(): Expected reduction dim ", dim,
                     " to have non-zero size.");
   at::assert_no_overlap(values, self);
   prepare_out(values, indices, self, reduced_shape(self, Axes::only(dim), keepdim));
-  if (self.numel() > 0) {
+  const auto kept = [&](const Tensor& out) { return rows_of(keepdim ? out : out.unsqueeze(dim)); };
+  if (self.numel() > 0 &&
+      !(rank && kernels::try_select(*rank, kept(values), kept(indices), view_of(rows), dim))) {
     const auto [sorted, order] = rows.sort(/*stable=*/true, dim, /*descending=*/false);
     const Tensor places = choose(sorted, dim);
     values.copy_(sorted.gather(dim, places).view(values.sizes()));
@@ -53,7 +57,7 @@ Tensor constant_places(const Tensor& sorted, int dim, int64_t place) {
 
 Outputs median_along(const Tensor& self, int64_t dim, bool keepdim, Tensor& values, Tensor& indices,
                      bool skips_nan) {
-  return pick_sorted("median", self, dim, keepdim, values, indices,
+  return pick_sorted("median", self, dim, keepdim, values, indices, Rank{skips_nan ? Rank::Kind::MedianOfNumbers : Rank::Kind::Median},
                      [&](const Tensor& sorted, int axis) {
                        const int64_t length = sorted.size(axis);
                        if (!sorted.is_floating_point())
@@ -101,7 +105,7 @@ Outputs kthvalue_values(const Tensor& self, int64_t rank, int64_t dim, bool keep
   TORCH_CHECK(length == 0 || (rank >= 1 && rank <= length),
               "kthvalue(): selected number k out of range for dimension ", wrap_dim(dim, self));
   return pick_sorted(
-      "kthvalue", self, dim, keepdim, values, indices,
+      "kthvalue", self, dim, keepdim, values, indices, Rank{Rank::Kind::Given, rank - 1},
       [&](const Tensor& sorted, int axis) { return constant_places(sorted, axis, rank - 1); });
 }
 
@@ -122,7 +126,7 @@ Outputs mode_values(const Tensor& self, int64_t dim, bool keepdim, Tensor& value
                     Tensor& indices) {
   // The end of the first of the longest runs.
   return pick_sorted(
-      "mode", self, dim, keepdim, values, indices, [](const Tensor& sorted, int axis) {
+      "mode", self, dim, keepdim, values, indices, std::nullopt, [](const Tensor& sorted, int axis) {
         const Tensor starts = std::get<1>(run_starts(sorted.transpose(axis, -1)).cummax(-1));
         const Tensor places = at::arange(sorted.size(axis), starts.options());
         return places.sub(starts).argmax(-1, /*keepdim=*/true).transpose(axis, -1);

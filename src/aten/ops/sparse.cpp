@@ -5,7 +5,9 @@
 #include <ATen/native/Resize.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/mul_native.h>
+#include <ATen/ops/searchsorted.h>
 
 #include "aten/checks.h"
 #include "aten/sparse_entries.h"
@@ -36,15 +38,37 @@ c10::List<std::optional<Tensor>> entries_of(const Tensor& sparse) {
   return entries;
 }
 
+// Both are coalesced, so an entry's place in the sum follows from the entries before it in each.
+Tensor merged(const Tensor& first, const Tensor& second, const Tensor& second_values) {
+  const Tensor keys = flatten_indices(checked_indices(first), first.sizes());
+  const Tensor other_keys = flatten_indices(checked_indices(second), second.sizes());
+  const Tensor ranks = at::searchsorted(keys, other_keys);
+  const Tensor is_new = keys.index_select(0, ranks.clamp_max(keys.numel() - 1)).ne(other_keys);
+  const Tensor added = at::constant_pad_nd(is_new, {1, 0}).cumsum(0);
+  const Tensor other_places = ranks.add_(added.slice(0, 0, -1));
+  const Tensor places = added.index_select(0, at::searchsorted(other_keys, keys))
+                            .add_(at::arange(keys.numel(), keys.options()));
+  const int64_t count = keys.numel() + added[-1].item<int64_t>();
+  const Tensor indices = keys.new_empty({first.sparse_dim(), count});
+  indices.index_copy_(1, places, first._indices()).index_copy_(1, other_places, second._indices());
+  const Tensor values = zero_values(second_values, count);
+  values.index_copy_(0, other_places, second_values)
+      .index_add_(0, places, first._values().to(values.dtype()));
+  return make_coo(indices, values, first.sizes(), true);
+}
+
 Tensor joined(const Tensor& first, const Tensor& second, const Tensor& second_values) {
   TORCH_CHECK(first.sparse_dim() == second.sparse_dim(),
               "add: expected 'self' and 'other' to have same density, but 'self' has ",
               first.sparse_dim(), " sparse dimensions while 'other' has ", second.sparse_dim());
+  const bool are_coalesced = first.is_coalesced() && second.is_coalesced();
+  if (are_coalesced && first._nnz() > 0 && second._nnz() > 0) {
+    return merged(first, second, second_values);
+  }
   const Tensor sum = make_coo(at::cat({first._indices(), second._indices()}, 1),
                               at::cat({first._values(), second_values}), first.sizes(), false);
   // The second test bounds the growth of a sum that is accumulated again and again.
-  const bool merges = (first.is_coalesced() && second.is_coalesced()) || sum._nnz() > sum.numel();
-  return merges ? sum.coalesce() : sum;
+  return are_coalesced || sum._nnz() > sum.numel() ? sum.coalesce() : sum;
 }
 
 Tensor intersection_product(const Tensor& left, const Tensor& right) {

@@ -1,11 +1,17 @@
 #include "kernels/gather/bags.h"
 
+#include <algorithm>
+
 #include "gpu/launch.h"
 
 namespace hekla::kernels {
 namespace {
 
 constexpr int64_t kPacketBytes = 16;
+// With rows of at most this many packets and bags of at least as many tokens as a team has members,
+// neighbours that read neighbouring tokens gain more than they lose by adding up their sums.
+constexpr int64_t kMostPacketsForTeams = 2;
+constexpr int kTeam = 16;
 
 }  // namespace
 
@@ -17,12 +23,17 @@ void pool_bags(const PooledBags& results, BagMode mode, const View& table, const
       columns | table.strides[0] |
       (kPacketBytes | static_cast<int64_t>(table.address)) / size_of(table.dtype);
   const int64_t lanes = table.strides[1] == 1 ? multiples & -multiples : 1;
+  const int team = std::min(kTeam, results.pooled.device().capabilities().subgroup_size);
+  const bool has_teams = mode != BagMode::Maximum && columns / lanes <= kMostPacketsForTeams &&
+                         tokens.numel() >= team * results.pooled.sizes[0];
+  const int members = has_teams ? team : 1;
 
   gpu::Launch launch(results.pooled.device(), "kernels/gather/bags.glsl");
   launch.define("MODE", static_cast<int>(mode))
       .define("ELEMENT", glsl_name(table.dtype))
       .define("TOKEN", glsl_name(tokens.dtype))
-      .define("LANES", lanes);
+      .define("LANES", lanes)
+      .define("TEAM", members);
   launch.writes(results.pooled)
       .writes(results.owners)
       .writes(results.sizes)
@@ -33,7 +44,7 @@ void pool_bags(const PooledBags& results, BagMode mode, const View& table, const
     launch.push(value);
   }
   launch.computes(static_cast<double>(tokens.numel() * columns))
-      .dispatch(divide_up(results.pooled.numel() / lanes, gpu::kDefaultWorkgroupSize));
+      .dispatch(divide_up(results.pooled.numel() / lanes * members, gpu::kDefaultWorkgroupSize));
 }
 
 }  // namespace hekla::kernels

@@ -1,4 +1,5 @@
-// Pools the rows that each bag's tokens name. A thread takes LANES columns of one bag.
+// Pools the rows that each bag's tokens name. A thread takes LANES columns of one bag. For sums
+// of narrow rows, a TEAM of neighbours shares the bag's tokens.
 
 #include "kernels/glsl/maths.glsl"
 
@@ -28,7 +29,9 @@ struct Parameters {
 #define Real VALUE_TYPE(ELEMENT)
 
 void main() {
-  const int64_t thread = int64_t(group_index()) * WORKGROUP_SIZE + gl_LocalInvocationIndex;
+  const uint own = gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID;
+  const uint member = own % TEAM;
+  const int64_t thread = int64_t(group_index()) * (WORKGROUP_SIZE / TEAM) + own / TEAM;
   const int64_t bag = thread / parameters.packets;
   const int64_t column = (thread - bag * parameters.packets) * LANES;
   if (bag >= parameters.bags) return;
@@ -47,7 +50,7 @@ void main() {
     winners[lane] = 0;
   }
   int64_t size = 0;
-  for (int64_t place = start; place < end; ++place) {
+  for (int64_t place = start + member; place < end; place += TEAM) {
     if (column == 0) STORE(TOKEN, parameters.owners, place, bag);
     const int64_t row = LOAD(TOKEN, parameters.tokens, place);
     if (row < 0 || row >= parameters.rows) {
@@ -68,6 +71,14 @@ void main() {
       ++size;
     }
   }
+
+  [[unroll]] for (uint distance = 1; distance < TEAM; distance *= 2) {
+    size += subgroupShuffleXor(size, distance);
+    [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+      results[lane] += subgroupShuffleXor(results[lane], distance);
+    }
+  }
+  if (member != 0) return;
 
   uvec4 words = uvec4(0);
   [[unroll]] for (int lane = 0; lane < LANES; ++lane) {

@@ -1,6 +1,7 @@
 #include "kernels/gather/lookup.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "gpu/launch.h"
 
@@ -14,6 +15,12 @@ constexpr int64_t kFewestPackedElements = int64_t{1} << 12;
 // flight.
 constexpr int64_t kFewestUnrolledPackets = int64_t{1} << 19;
 constexpr int kUnrolledItems = 4;
+// Many sums into a table of at most this size would queue for its places, so each workgroup keeps
+// its own. It then takes enough tiles to repay clearing and flushing them.
+constexpr int64_t kLocalCells = 4096;
+constexpr int64_t kFewestLocalSums = int64_t{1} << 16;
+constexpr int64_t kLocalSumsPerPlace = 4;
+constexpr int64_t kFewestLocalTiles = 8;
 
 }  // namespace
 
@@ -76,6 +83,14 @@ void Lookup::launch(Action action, const View& dense, const View& table) const {
   const int64_t packets = indexer.count() / lanes;
   const int items = packets < kFewestUnrolledPackets ? 1 : kUnrolledItems;
   const IndexWidth width(std::max(largest, indexer.largest_index()));
+  const int64_t tile = int64_t{gpu::kDefaultWorkgroupSize} * items;
+  const int64_t places = extent();
+  const bool is_local =
+      action == Action::Sum && packets >= kFewestLocalSums && places > 0 && places <= kLocalCells;
+  const int64_t tiles =
+      is_local ? std::max(kFewestLocalTiles, divide_up(kLocalSumsPerPlace * places, tile)) : 1;
+  const int64_t copies =
+      is_local ? std::min<int64_t>(kLocalCells / places, gpu::kDefaultWorkgroupSize) : 1;
 
   gpu::Launch launch(dense.device(), "kernels/gather/lookup.glsl");
   launch.define("ACTION", static_cast<int>(action))
@@ -85,16 +100,19 @@ void Lookup::launch(Action action, const View& dense, const View& table) const {
       .define("RANK", indexer.kernel_rank())
       .define("LANES", lanes)
       .define("ITEMS", items);
+  if (is_local) launch.define("LOCAL_CELLS", kLocalCells);
   width.define(launch);
   action < Action::Gather ? launch.reads(dense).writes(table) : launch.writes(dense).reads(table);
   for (const Choice& choice : choices_) launch.reads(choice.indices);
   for (const Choice& choice : choices_) width.push(launch, choice.size);
   for (const Choice& choice : choices_) width.push(launch, choice.stride);
   width.push(launch, packets);
-  width.push(launch, extent());
+  width.push(launch, places);
   indexer.push(launch, width);
-  launch.push<int32_t>(negatives_ == Negatives::CountFromEnd);
-  launch.dispatch(divide_up(packets, int64_t{gpu::kDefaultWorkgroupSize} * items));
+  launch.push<int32_t>(negatives_ == Negatives::CountFromEnd)
+      .push(static_cast<int32_t>(tiles))
+      .push<int32_t>(std::bit_width(static_cast<uint64_t>(copies)) - 1)
+      .dispatch(divide_up(packets, tile * tiles));
 }
 
 void Lookup::gather(const View& output) const { launch(Action::Gather, output, whole_table()); }

@@ -3,6 +3,7 @@
 // GATHER and REPLACE move packets of LANES elements. LOCATE stores the place's offset in the dense
 // operand. SUM, MINIMUM and MAXIMUM update the table atomically, and it then holds the value type.
 // A thread takes ITEMS positions, and issues all the loads of one stage before those of the next.
+// With LOCAL_CELLS, a workgroup takes several tiles of positions, and sums them in shared memory.
 
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
@@ -22,6 +23,8 @@ struct Parameters {
   Index nowhere;  // What LOCATE stores for a bad index.
   Indexer indexer;
   int wraps;  // Whether a negative index counts from the end.
+  int tiles;
+  int copy_bits;
 };
 #include "gpu/parameters.glsl"
 
@@ -66,9 +69,12 @@ void update(uint64_t address, Value value) {
 }
 #endif
 
-void main() {
-  const Index first =
-      Index(group_index()) * (WORKGROUP_SIZE * ITEMS) + Index(gl_LocalInvocationIndex);
+#ifdef LOCAL_CELLS
+#include "kernels/gather/local_sums.glsl"
+#endif
+
+void visit(Index tile) {
+  const Index first = tile * (WORKGROUP_SIZE * ITEMS) + Index(gl_LocalInvocationIndex);
   const uint64_t dense = parameters.addresses[DENSE];
   const uint64_t table = parameters.addresses[TABLE];
   Index offsets[ITEMS][OPERANDS];
@@ -112,9 +118,23 @@ void main() {
       STORE_PACKET(ELEMENT, LANES, dense, offsets[item][DENSE], words[item]);
 #elif ACTION == REPLACE
       STORE_PACKET(ELEMENT, LANES, table, place, words[item]);
+#elif defined(LOCAL_CELLS)
+      add_locally(place, LANE(ELEMENT, words[item], 0));
 #else
       update(table + uint64_t(place) * WORD_BYTES, LANE(ELEMENT, words[item], 0));
 #endif
     }
   }
+}
+
+void main() {
+#ifdef LOCAL_CELLS
+  clear_local_sums();
+  for (int tile = 0; tile < parameters.tiles; ++tile) {
+    visit(Index(group_index()) * parameters.tiles + tile);
+  }
+  flush_local_sums(parameters.addresses[TABLE]);
+#else
+  visit(Index(group_index()));
+#endif
 }

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "gpu/launch.h"
+#include "kernels/map/copy.h"
 #include "kernels/rows.h"
 #include "kernels/scan/scan.h"
 
@@ -23,6 +25,11 @@ constexpr int64_t kDigits = 1 << kDigitBits;
 constexpr int kMostRadixSubgroups = 8;
 // More parts fill the device better, and make more counts to scan.
 constexpr int64_t kRadixPartsPerCore = 8;
+// Selecting gives each row a workgroup. Shorter rows would leave it idle, and longer ones the device,
+// unless there is one for each core.
+constexpr int64_t kShortestSelectedRow = 512;
+constexpr int64_t kLongestSelectedRow = int64_t{1} << 18;
+constexpr int64_t kLongestLoneSelectedRow = int64_t{1} << 14;
 
 // Values with their positions in the input. Those of the input itself have no address.
 struct Entries {
@@ -178,6 +185,30 @@ void sort(Order order, const View& values, const View& positions, const View& in
   } else {
     radix_sort(order, to, from);
   }
+}
+
+bool try_select(Rank rank, const View& values, const View& positions, const View& input, int dim) {
+  gpu::Device& device = input.device();
+  const int64_t length = input.sizes[dim];
+  const bool fills_device = values.numel() >= device.capabilities().core_count;
+  if (length < kShortestSelectedRow ||
+      length > (fills_device ? kLongestSelectedRow : kLongestLoneSelectedRow)) {
+    return false;
+  }
+  View rows = move_to_end(input, dim);
+  // A row is read once for each of its digits, so a copy that makes it dense pays.
+  std::optional<Temporary> dense;
+  if (rows.strides.back() != 1) {
+    copy(dense.emplace(device, rows.dtype, rows.sizes).view(), rows);
+    rows = dense->view();
+  }
+  Entries from{rows, rows};
+  from.positions.address = 0;
+  gpu::Launch launch(device, "kernels/sort/select.glsl", kDigits);
+  describe(launch.define("CHOICE", static_cast<int>(rank.kind)), Order::Ascending,
+           {move_to_end(values, dim), move_to_end(positions, dim)}, from, 1, true);
+  launch.push(static_cast<int32_t>(rank.given)).dispatch(values.numel());
+  return true;
 }
 
 }  // namespace hekla::kernels

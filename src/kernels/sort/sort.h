@@ -11,4 +11,16 @@ enum class Order : uint8_t { Ascending, Descending };
 // positions in the input. Neither output overlaps the input.
 void sort(Order order, const View& values, const View& positions, const View& input, int dim);
 
+// A place in a sorted row.
+struct Rank {
+  // A median is the first NaN if there is one. That of the numbers leaves NaN out.
+  enum class Kind : uint8_t { Given, Median, MedianOfNumbers };
+  Kind kind;
+  int64_t given = 0;
+};
+
+// Writes the entry of that rank in each row, as `sort` would place it, to outputs of size 1 along
+// `dim`. Returns false, having done nothing, for rows that are better sorted.
+bool try_select(Rank rank, const View& values, const View& positions, const View& input, int dim);
+
 }  // namespace hekla::kernels

@@ -15,4 +15,10 @@ Value map_linspace(Value position, Value start, Value end, Value step, Value las
 Value map_logspace(Value position, Value start, Value end, Value step, Value last, Value base) {
   return precise_pow(base, map_linspace(position, start, end, step, last));
 }
+
+// Of `count` even bins, the last of which includes its far edge. What lies outside gives `count`.
+Value map_bin(Value x, Value low, Value high, Value count) {
+  const Value bin = min(trunc(precise_divide((x - low) * count, high - low)), count - 1);
+  return x >= low && x <= high ? bin : count;
+}
 #endif

@@ -1,0 +1,105 @@
+// Finds the entry of one rank in each row, without sorting. A workgroup takes a row.
+//
+// Each pass counts the next digit of the keys that still match, which fixes that digit of the
+// answer. A last pass finds the entry among those of equal key. CHOICE is a kernels::Rank::Kind.
+
+#include "kernels/sort/entries.glsl"
+
+struct Parameters {
+  ENTRY_PARAMETERS
+  int rank;
+};
+#include "gpu/parameters.glsl"
+
+#define GIVEN 0
+#define MEDIAN 1
+
+#define DIGITS WORKGROUP_SIZE
+#define DIGIT_BITS 8
+#define SUBGROUPS (WORKGROUP_SIZE / SUBGROUP_SIZE)
+
+shared int counts[DIGITS];
+shared int subgroup_totals[SUBGROUPS];
+shared int nan_count;
+shared int chosen_thread;
+shared int rank_within;
+
+int thread;
+Index offsets[4];
+
+// Picks the thread whose share of `count` entries holds the one of that rank, and its rank there.
+void choose_thread(int count, int rank) {
+  int before = subgroupExclusiveAdd(count);
+  if (gl_SubgroupInvocationID == SUBGROUP_SIZE - 1) subgroup_totals[gl_SubgroupID] = before + count;
+  barrier();
+  for (uint other = 0; other < gl_SubgroupID; ++other) before += subgroup_totals[other];
+  if (before <= rank && rank < before + count) {
+    chosen_thread = thread;
+    rank_within = rank - before;
+  }
+  barrier();
+}
+
+void count_digits(Key known, int shift, int size) {
+  const bool is_first = shift == SIZE(TYPE) * 8 - DIGIT_BITS;
+  // The mask leaves out the bits above the dtype's, which a NaN's key has.
+  const Key known_bits = (Key(1) << SIZE(TYPE) * 8 - 1 << 1) - (Key(1) << shift << DIGIT_BITS);
+  counts[thread] = 0;
+  barrier();
+  for (int start = 0; start < size; start += WORKGROUP_SIZE * ITEMS) {
+    Key values[ITEMS];
+    [[unroll]] for (int item = 0; item < ITEMS; ++item) {
+      values[item] = LOAD_VALUE(offsets, min(start + item * WORKGROUP_SIZE + thread, size - 1));
+    }
+    [[unroll]] for (int item = 0; item < ITEMS; ++item) {
+      const Key key = ascending_key(values[item]);
+      if (start + item * WORKGROUP_SIZE + thread < size && (key & known_bits) == known) {
+        atomicAdd(counts[uint(key >> shift) & DIGITS - 1], 1);
+        if (IS_FLOAT(TYPE) && is_first && key == ~Key(0)) atomicAdd(nan_count, 1);
+      }
+    }
+  }
+  barrier();
+}
+
+int wanted_rank(int size) {
+  const int numbers = size - nan_count;
+  if (CHOICE == GIVEN) return parameters.rank;
+  if (CHOICE == MEDIAN) return numbers < size ? numbers : (size - 1) / 2;
+  return ((numbers > 0 ? numbers : size) - 1) / 2;
+}
+
+void main() {
+  thread = int(gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID);
+  locate(parameters.rows.batch, Index(group_index()), offsets);
+  const int size = int(parameters.rows.size);
+  if (thread == 0) nan_count = 0;
+
+  Key known = 0;
+  int rank = -1;
+  for (int shift = SIZE(TYPE) * 8 - DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
+    count_digits(known, shift, size);
+    choose_thread(counts[thread], rank < 0 ? wanted_rank(size) : rank);
+    known |= Key(chosen_thread) << shift;
+    rank = rank_within;
+  }
+
+  // Threads take stretches of what is left of the row, until those are single entries.
+  const Key key_bits = (Key(1) << SIZE(TYPE) * 8 - 1 << 1) - 1;
+  int first = 0;
+  for (int left = size; left > 1;) {
+    const int stretch = (left + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE;
+    int equals = 0;
+    for (int place = thread * stretch; place < min((thread + 1) * stretch, left); ++place) {
+      equals += int((ascending_key(LOAD_VALUE(offsets, first + place)) & key_bits) == known);
+    }
+    choose_thread(equals, rank);
+    first += chosen_thread * stretch;
+    left = min(stretch, left - chosen_thread * stretch);
+    rank = rank_within;
+  }
+  if (thread == 0) {
+    STORE_VALUE(offsets, 0, LOAD_VALUE(offsets, first));
+    STORE_POSITION(offsets, 0, first);
+  }
+}
