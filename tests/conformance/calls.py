@@ -61,7 +61,7 @@ def as_tensor(value):
     return value if isinstance(value, torch.Tensor) else torch.tensor(value, dtype=type(value))
 
 
-def compare_values(call, actual, expected, tolerance):
+def compare_values(call, actual, expected, tolerance, near_misses):
     @functools.cache
     def exact_values():
         try:
@@ -74,9 +74,11 @@ def compare_values(call, actual, expected, tolerance):
             assert ours == theirs
             continue
         ours, theirs = as_tensor(ours), as_tensor(theirs)
-        closeness.assert_agrees(
+        miss = closeness.assert_agrees(
             ours, theirs, tolerance(theirs.dtype), lambda index=index: exact_values()[index]
         )
+        if miss:
+            near_misses.append(f"{miss}\nin result {index} of {call.describe()}")
 
 
 def compare_distributions(call, tolerance):
@@ -89,7 +91,7 @@ def compare_distributions(call, tolerance):
         )
 
 
-def compare(call, tolerance):
+def compare(call, tolerance, near_misses):
     """Returns False, having compared nothing, if the CPU refuses the call."""
     state = torch.get_rng_state()
     try:
@@ -107,16 +109,16 @@ def compare(call, tolerance):
     if is_random and call.invariants is None:
         compare_distributions(call, tolerance)
     else:
-        compare_values(call, call.values(*actual), call.values(*expected), tolerance)
+        compare_values(call, call.values(*actual), call.values(*expected), tolerance, near_misses)
     return True
 
 
-def assert_all_match(entry, dtype, calls):
-    tolerance = functools.cache(functools.partial(tolerance_of, entry, dtype))
+def assert_all_match(case, calls):
+    tolerance = functools.cache(functools.partial(tolerance_of, case.entry, case.dtype))
     compared = 0
     for call in calls:
         try:
-            compared += compare(call, tolerance)
+            compared += compare(call, tolerance, case.near_misses)
         except Exception as error:
             raise AssertionError(f"{error!r}\nin {call.describe()}") from error
     if compared == 0:

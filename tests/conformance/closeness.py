@@ -47,35 +47,52 @@ def across_devices(tolerance):
     return [max(ACROSS_DEVICES, each) for each in tolerance]
 
 
-def is_as_accurate(actual, expected, exact, tolerance):
-    """Where the error is within the tolerance of the largest that the CPU itself makes."""
+def is_no_less_accurate(actual, expected, exact, tolerance):
+    """Where the error is within the tolerance, or within the largest that the CPU makes."""
+    worst = (expected - exact).abs().nan_to_num(0, 0, 0).max()
+    return is_close(actual, exact, tolerance) | ((actual - exact).abs() <= worst)
+
+
+def is_almost_as_accurate(actual, expected, exact, tolerance):
+    """Where the error is within the tolerance of the largest that the CPU makes."""
     worst = (expected - exact).abs().nan_to_num(0, 0, 0).max().item()
     return is_close(actual, exact, tolerance._replace(atol=tolerance.atol + worst))
 
 
 def assert_agrees(actual, expected, tolerance, find_exact):
-    """`find_exact` gives the result in double precision, or None."""
+    """Returns None if the two are within the tolerance, and otherwise describes the near miss.
+
+    `find_exact` gives the result in double precision, or None.
+    """
     is_single = expected.dtype in (torch.float32, torch.complex64)
     actual, expected = comparable(actual), comparable(expected)
     if torch.equal(actual, expected):
-        return
-    agrees = is_close(actual, expected, tolerance)
-    if agrees.all():
-        return
-    exact = find_exact() if is_inexact(expected.dtype) else None
-    if exact is not None and exact.shape == expected.shape:
-        exact = comparable(exact).to(expected.dtype)
-        accurate = is_as_accurate(actual, expected, exact, tolerance)
-        if is_single:
-            accurate &= is_close(actual, exact, across_devices(tolerance))
-        agrees |= accurate
-    if not agrees.all():
+        return None
+    close = is_close(actual, expected, tolerance)
+    if close.all():
+        return None
+
+    def describe(agrees):
         place = tuple((~agrees).nonzero()[0].tolist())
         shown = "" if exact is None else f" ({exact[place].item()} in double precision)"
-        raise AssertionError(
+        return (
             f"{(~agrees).sum()} of {agrees.numel()} elements differ under {tolerance}: at {place}, "
             f"{actual[place].item()} is not {expected[place].item()}{shown}"
         )
+
+    exact = find_exact() if is_inexact(expected.dtype) else None
+    if exact is not None and exact.shape != expected.shape:
+        exact = None
+    assert exact is not None, describe(close)
+    exact = comparable(exact).to(expected.dtype)
+    accurate = is_no_less_accurate(actual, expected, exact, tolerance)
+    if is_single:
+        wide = across_devices(tolerance)
+        almost = is_almost_as_accurate(actual, expected, exact, tolerance)
+        accurate |= almost & is_close(actual, expected, wide)
+        accurate &= is_close(actual, exact, wide)
+    assert (close | accurate).all(), describe(close | accurate)
+    return describe(close)
 
 
 def assert_same_distribution(actual, expected, yardstick, tolerance):

@@ -54,6 +54,13 @@ def true_float32():
         yield
 
 
+def outcome_of(call):
+    """What the check itself did, whether or not it was expected to fail."""
+    if call.excinfo is None:
+        return "passed"
+    return "skipped" if call.excinfo.errisinstance(pytest.skip.Exception) else "failed"
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item, call):
     report = yield
@@ -63,9 +70,11 @@ def pytest_runtest_makereport(item, call):
             "check": check_of(item.function),
             "entry": name_of(case.entry),
             "dtype": case.dtype and dtype_name(case.dtype),
-            "outcome": "failed" if call.excinfo and hasattr(report, "wasxfail") else report.outcome,
+            "outcome": outcome_of(call),
             "reason": getattr(report, "wasxfail", None),
             "error": str(call.excinfo.value)[:1000] if call.excinfo else None,
+            "strict": not call.excinfo and not case.near_misses,
+            "near_miss": case.near_misses[0][:1000] if case.near_misses else None,
             "whole": case.is_whole,
             "seconds": round(report.duration, 2),
             "device": torch.hekla.get_device_name(),

@@ -2,7 +2,7 @@
 
 import random
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy
 import pytest
@@ -27,6 +27,8 @@ class Case:
     seed: int
     is_slice: bool = False
     is_whole: bool = True
+    # The results that missed the tolerance, and passed by comparison with double precision.
+    near_misses: list[str] = field(default_factory=list)
 
     def choose(self, generate):
         """The numbered samples to run. A sample's values do not depend on the choice."""

@@ -51,7 +51,7 @@ def test_module(case):
                 ],
             )
 
-    assert_all_match(entry, case.dtype, calls())
+    assert_all_match(case, calls())
 
 
 @pytest.mark.covers(MODULES, lambda entry: [None] if entry.module_error_inputs_func else [])

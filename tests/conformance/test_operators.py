@@ -113,7 +113,7 @@ def test_values(case):
             call = call_of(case.entry, number, sample)
             yield from case.forms(call, other_forms(case.entry, call, number, sample))
 
-    assert_all_match(case.entry, case.dtype, calls())
+    assert_all_match(case, calls())
 
 
 @pytest.mark.covers(OPERATORS, backward_dtypes)
@@ -128,7 +128,7 @@ def test_gradients(case):
             yield call
             yield in_layout(call, "reversed" if number % 2 else "stepped")
 
-    assert_all_match(case.entry, case.dtype, calls())
+    assert_all_match(case, calls())
 
 
 @pytest.mark.covers(OPERATORS, sparse_dtypes)
@@ -146,7 +146,7 @@ def test_sparse(case):
                         yield sample
 
     calls = (call_of(entry, *each) for each in case.choose(samples))
-    assert_all_match(entry, case.dtype, calls)
+    assert_all_match(case, calls)
 
 
 @pytest.mark.covers(OPERATORS, lambda entry: [None] if entry.error_inputs_func else [])
