@@ -1,4 +1,4 @@
-"""Non-maximum suppression."""
+"""The overlap of boxes, and non-maximum suppression."""
 
 import subprocess
 import sys
@@ -67,3 +67,15 @@ def test_nms_is_on_the_device_whichever_package_comes_first():
 @pytest.mark.slow
 def test_nms_takes_tens_of_thousands_of_boxes():
     assert_matches_cpu(ops.nms, *scattered_boxes(35_000, side=600), 0.45, exact=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_the_overlap_of_rotated_boxes(dtype):
+    if not hasattr(torch.ops.torchvision, "box_iou_rotated"):
+        pytest.skip("this torchvision has no such operator")
+    first, second = torch.rand(2, 40, 5, dtype=dtype) * torch.tensor([60, 60, 50, 50, 720])
+    first[:4] = torch.tensor(
+        [[9, 9, 4, 2, 0], [9, 9, 2, 4, 90], [13, 9, 4, 2, 180], [9, 9, 0, 2, 30]]
+    )
+    second[:4] = first[:4]
+    assert_matches_cpu(ops.box_iou, first, laid_out(second, "stepped"), fmt="cxcywhr")

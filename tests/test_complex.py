@@ -96,3 +96,13 @@ def test_8_bit_floats_convert_as_on_the_cpu(dtype):
 def test_wide_unsigned_integers_convert(dtype):
     values = torch.tensor([0, 7, 40_000, torch.iinfo(dtype).max], dtype=torch.float64)
     assert_matches_cpu(lambda x: (x.to(dtype).long(), x.to(dtype).float()), values, exact=True)
+
+
+@pytest.mark.parametrize("reduction", ["sum", "prod"])
+@pytest.mark.parametrize("include_self", [False, True])
+def test_scattering_combines_the_numbers_that_meet(reduction, include_self):
+    table, source = torch.randn(2, 4, 9, dtype=torch.complex64)
+    index = torch.randint(3, (3, 7))
+    assert_matches_cpu(
+        torch.scatter_reduce, table, 1, index, source, reduction, include_self=include_self
+    )

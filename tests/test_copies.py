@@ -142,3 +142,11 @@ def test_a_shrunken_storage_raises():
     tensor.untyped_storage().resize_(16)
     with pytest.raises(RuntimeError, match="storage"):
         tensor.add_(1)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a second kind of accelerator")
+def test_copies_to_and_from_another_accelerator():
+    values = sample(5, 7)
+    there = values.to(DEVICE).T.to("cuda", torch.float64)
+    assert there.is_cuda and torch.equal(there.cpu(), values.T.double())
+    assert torch.equal(there[::2].to(DEVICE, torch.float32).cpu(), values.T[::2])

@@ -66,10 +66,20 @@ def test_resampling_keeps_channels_last(mode, axes):
     assert_keeps_format(lambda x: F.interpolate(x, scale_factor=2, mode=mode), x)
 
 
-@pytest.mark.parametrize("mode", ["nearest", "bilinear"])
-def test_bytes_are_resampled_to_the_nearest_level(mode):
-    x = sample(1, 3, 9, 9, dtype=torch.uint8, high=255)
-    assert_matches_cpu(F.interpolate, x, (13, 5), mode=mode, rtol=0, atol=int(mode != "nearest"))
+def test_the_nearest_bytes():
+    assert_matches_cpu(F.interpolate, sample(1, 3, 9, 9, dtype=torch.uint8, high=255), (13, 5))
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("antialias", [False, True])
+@pytest.mark.parametrize("align_corners", [False, True])
+@pytest.mark.parametrize("layout", ["stepped", "channels_last"])
+def test_bytes_are_resampled_to_the_levels_of_the_cpu(mode, antialias, align_corners, layout):
+    x = laid_out(sample(2, 3, 37, 50, dtype=torch.uint8, high=255), layout)
+    options = {"mode": mode, "antialias": antialias, "align_corners": align_corners}
+    for size in [(13, 5), (80, 51), (37, 100), (1, 50), (37, 50)]:
+        assert_matches_cpu(F.interpolate, x, size, **options, exact=True)
+    assert_matches_cpu(F.interpolate, x, scale_factor=0.7, **options, exact=True)
 
 
 @pytest.mark.parametrize("mode", BORDERS)

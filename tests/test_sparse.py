@@ -162,15 +162,20 @@ def test_gradients_reach_the_values():
     )
 
 
-def test_an_embedding_trains_on_sparse_gradients():
-    def train(weight, words):
-        table = nn.Embedding.from_pretrained(weight.clone(), freeze=False, sparse=True)
-        for each in words:
-            table(each).square().sum().backward()
-        torch.optim.SGD(table.parameters(), lr=0.1).step()
+@pytest.mark.parametrize("layer", [nn.Embedding, nn.EmbeddingBag])
+@pytest.mark.parametrize("method", [torch.optim.SGD, torch.optim.SparseAdam, torch.optim.Adagrad])
+def test_an_embedding_trains_on_sparse_gradients(layer, method):
+    def train(weight, steps):
+        table = layer.from_pretrained(weight.clone(), freeze=False, sparse=True)
+        optimiser = method(table.parameters(), lr=0.1)
+        for batches in steps:
+            optimiser.zero_grad()
+            for words in batches:
+                table(words).square().sum().backward()
+            optimiser.step()
         return table.weight.detach()
 
-    assert_matches_cpu(train, sample(9, 4), torch.randint(9, (2, 6)))
+    assert_matches_cpu(train, sample(9, 4), torch.randint(9, (3, 2, 2, 3)))
 
 
 @pytest.mark.parametrize("index", [[0, 5], [4, 0], [1, -1], [2**40, 0]])

@@ -84,6 +84,7 @@ def test_other_products():
         return (
             torch.bmm(batch.to_sparse(), dense),
             torch.hspmm(matrix, dense[1]).to_dense(),
+            torch.hspmm(matrix, dense[0], out=addend.to_sparse(1)).to_dense(),
             torch.sspaddmm(addend.to_sparse(), matrix, dense[1], beta=2, alpha=3).to_dense(),
         )
 
@@ -143,3 +144,11 @@ def test_an_unchecked_column_raises_in_a_product():
     matrix = torch.sparse_csr_tensor(*parts, (2, 3), check_invariants=False)
     with pytest.raises(IndexError, match="out of bounds"):
         (matrix @ torch.ones(3, 2, device=DEVICE)).cpu()
+
+
+@pytest.mark.filterwarnings("ignore:torch.triangular_solve is deprecated")
+@pytest.mark.parametrize("upper", [False, True])
+def test_a_triangular_system_with_a_compressed_matrix(upper):
+    matrix, sides = holed(5, 5) + 20 * torch.eye(5), sample(5, 2)
+    actual = torch.triangular_solve(sides.to(DEVICE), matrix.to(DEVICE).to_sparse_csr(), upper)
+    torch.testing.assert_close(actual[0].cpu(), torch.triangular_solve(sides, matrix, upper)[0])

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from torch_hekla import compiler, device
+from torch_hekla import _accumulation, compiler, device
 from torch_hekla._library import control
 from torch_hekla.launcher import pose_as
 
@@ -25,3 +25,4 @@ torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 copyreg.pickle(torch.device, _reduce_device)
 atexit.register(control.end_background_work)
 compiler.install_on_demand()
+_accumulation.install()

@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from unittest import mock
 
 import pytest
 import torch
@@ -31,6 +32,8 @@ class Call:
     checks_strides: bool = True
     # Turns results that are not unique into ones that are. It gets them and the arguments.
     invariants: Callable | None = None
+    # The places of 16-bit results that PyTorch makes float32 on every device but the CPU.
+    widened_results: tuple = ()
 
     def run(self, device, *, wide=False):
         """The results, and the tensors among the arguments as the call left them."""
@@ -103,6 +106,11 @@ def compare(call, tolerance, near_misses):
     actual = call.run(DEVICE)
     torch.hekla.synchronize()
     assert len(actual[0]) == len(expected[0]), "the number of results differs"
+    for index in call.widened_results:
+        ours, theirs = actual[0][index], expected[0][index]
+        if ours.dtype == torch.float32 and theirs.dtype.itemsize == 2:
+            near_misses.append(f"result {index} is float32 in {call.describe()}")
+            actual[0][index] = ours.to(theirs.dtype)
     for ours, theirs in zip(actual[0], expected[0]):
         closeness.assert_same_form(ours, theirs, strides=call.checks_strides)
     assert all(each.device.type == DEVICE for each in tensors_of(actual[0])), "left the device"
@@ -147,6 +155,18 @@ def cotangent_of(output, generator):
     if output.layout != torch.strided:
         values = values.sparse_mask(output.detach().cpu())
     return values.to(output.device)
+
+
+def with_fixed_draws(function):
+    """`function`, with the same numbers from torch.randn on every device and in every dtype."""
+    draw = torch.randn
+
+    def fixed_draw(*sizes, dtype, device):
+        generator = torch.Generator().manual_seed(2)
+        kind = torch.complex64 if dtype.is_complex else torch.float32
+        return draw(*sizes, dtype=kind, generator=generator).to(device, dtype)
+
+    return mock.patch("torch.randn", fixed_draw)(function)
 
 
 def complaint_about(case, function):

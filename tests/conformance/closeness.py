@@ -64,7 +64,7 @@ def assert_agrees(actual, expected, tolerance, find_exact):
 
     `find_exact` gives the result in double precision, or None.
     """
-    is_single = expected.dtype in (torch.float32, torch.complex64)
+    dtype = expected.dtype
     actual, expected = comparable(actual), comparable(expected)
     if torch.equal(actual, expected):
         return None
@@ -86,7 +86,8 @@ def assert_agrees(actual, expected, tolerance, find_exact):
     assert exact is not None, describe(close)
     exact = comparable(exact).to(expected.dtype)
     accurate = is_no_less_accurate(actual, expected, exact, tolerance)
-    if is_single:
+    accurate |= actual == exact.to(dtype)  # What overflows the dtype is rightly infinite.
+    if dtype in (torch.float32, torch.complex64):
         wide = across_devices(tolerance)
         almost = is_almost_as_accurate(actual, expected, exact, tolerance)
         accurate |= almost & is_close(actual, expected, wide)

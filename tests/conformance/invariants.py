@@ -105,9 +105,37 @@ def packed_triangular(results, *arguments, **options):
     return permuted_triangular(torch.lu_unpack(*results[:2])), results[2:]
 
 
+def logarithms(results, *arguments, **options):
+    """A complex logarithm is fixed only up to a multiple of 2πi."""
+    if not results[0].is_complex():
+        return results
+    return results[0].real, torch.polar(torch.ones_like(results[0].imag), results[0].imag)
+
+
+def shared_among_ties(gradients, tensor, *arguments, stable=False, **options):
+    """Equal elements may trade their gradients."""
+    if stable:
+        return gradients
+    values, order = gradients[0].flatten().sort()
+    return [values[tensor.detach().flatten()[order].argsort(stable=True)]]
+
+
+def in_order_of_eigenvalues(results):
+    values = results if isinstance(results, torch.Tensor) else results[0]
+    # A slanted direction keeps a conjugate pair from tying.
+    order = (values.real + 0.3 * values.imag).argsort()
+    if values is results:
+        return values.gather(-1, order)
+    return values.gather(-1, order), results[1].take_along_dim(order.unsqueeze(-2), -1)
+
+
+# Which of several equal elements these choose is left open.
+CHOOSING = ["kthvalue", "median", "mode", "msort", "nanmedian", "sort", "topk"]
+
 INVARIANTS = {
     "argsort": sorting_order,
     "kthvalue": chosen_by_index(1, -1),
+    "logcumsumexp": logarithms,
     "median": chosen_by_index(0, -1),
     "mode": chosen_by_index(0, -1),
     "nanmedian": chosen_by_index(0, -1),
@@ -133,3 +161,15 @@ def invariants_of(entry):
     # PyTorch 2.11 has no such mark.
     is_uninitialised = getattr(entry, "has_nondeterministic_output", "empty" in entry.name)
     return forms_only if is_uninitialised else INVARIANTS.get(entry.name)
+
+
+def gradient_invariants_of(entry):
+    return shared_among_ties if entry.name in CHOOSING else None
+
+
+def differentiated_of(entry, sample):
+    """A function of the results that gives those to differentiate, in an order that is unique."""
+    process = sample.output_process_fn_grad
+    if entry.name in ("linalg.eig", "linalg.eigvals"):
+        return lambda results: in_order_of_eigenvalues(process(results))
+    return process

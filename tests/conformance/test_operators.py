@@ -7,13 +7,22 @@ import torch
 
 from comparison import DEVICE, laid_out
 from conformance.arguments import OnHost, is_inexact, mapped, rearranged, tensors_of
-from conformance.calls import REFUSALS, Call, assert_all_match, complaint_about, gradients
+from conformance.calls import REFUSALS, Call, assert_all_match, complaint_about, gradients, with_fixed_draws
 from conformance.databases import OPERATORS
-from conformance.invariants import invariants_of
+from conformance.invariants import differentiated_of, gradient_invariants_of, invariants_of
 
 SPARSE_LAYOUTS = [torch.sparse_coo, torch.sparse_csr]
 # On every device, PyTorch's own code gives an `out` with gaps new strides or refuses it.
 RESHAPE_OUT = ["matmul", "nn.functional.linear"]
+# PyTorch's own references give their saved statistics the input's dtype on the CPU alone.
+SAVE_STATISTICS = [
+    "_batch_norm_with_update",
+    "_native_batch_norm_legit",
+    "native_batch_norm",
+    "native_layer_norm",
+]
+# Randomised algorithms, whose results depend on the matrix that they draw.
+DRAW_A_MATRIX = ["pca_lowrank", "svd_lowrank"]
 
 
 def forward_dtypes(entry):
@@ -42,8 +51,15 @@ def call_of(entry, number, sample):
         options["device"] = "cpu"
     # The strides of the CPU's transforms depend on the FFT library that PyTorch was built with.
     checks_strides = not entry.name.startswith("fft.")
-    label = f"sample {number}"
-    return Call(label, entry.op, tuple(arguments), options, checks_strides, invariants_of(entry))
+    return Call(
+        f"sample {number}",
+        with_fixed_draws(entry.op) if entry.name in DRAW_A_MATRIX else entry.op,
+        tuple(arguments),
+        options,
+        checks_strides,
+        invariants_of(entry),
+        widened_results=(1, 2) if entry.name in SAVE_STATISTICS else (),
+    )
 
 
 def variant(call, label, **changes):
@@ -120,10 +136,14 @@ def test_values(case):
 def test_gradients(case):
     def calls():
         for number, sample in samples_of(case, requires_grad=True):
-            function = gradients(case.entry.op, sample.output_process_fn_grad)
             call = call_of(case.entry, number, sample)
             call = variant(
-                call, "backward", function=function, checks_strides=False, invariants=None
+                call,
+                "backward",
+                function=gradients(call.function, differentiated_of(case.entry, sample)),
+                checks_strides=False,
+                invariants=gradient_invariants_of(case.entry),
+                widened_results=(),
             )
             yield call
             yield in_layout(call, "reversed" if number % 2 else "stepped")

@@ -1,8 +1,12 @@
 #include "generated/accumulation.h"
 
 #include <ATen/native/TensorAdvancedIndexing.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/searchsorted.h>
+#include <ATen/ops/where.h>
 
 #include "aten/lookups.h"
+#include "aten/results.h"
 
 namespace hekla::aten::ops {
 namespace {
@@ -25,14 +29,35 @@ Action action_of(ReductionType reduction) {
   }
 }
 
+// The engine takes the parts of complex numbers separately. So these factors are sorted by their
+// place, and the span that each covers doubles until the last for a place holds their product.
+void multiply_complex(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
+  const Tensor numbers = at::arange(self.numel(), index.options().dtype(at::kLong));
+  const auto [places, order] = numbers.view(self.sizes()).gather(dim, index).flatten().sort();
+  Tensor factors = source.dim() == index.dim() ? source.as_strided(index.sizes(), source.strides())
+                                               : source.flatten().narrow(0, 0, index.numel());
+  factors = factors.flatten().index_select(0, order);
+  for (int64_t span = 1; span < slice_length(index, axes_of(dim, index)); span *= 2) {
+    const Tensor later = factors.slice(0, span);
+    const Tensor shares_place = places.slice(0, span).eq(places.slice(0, 0, -span));
+    later.copy_(at::where(shares_place, factors.slice(0, 0, -span).mul(later), later));
+  }
+  const Tensor lasts = at::searchsorted(places, places, false, /*right=*/true).sub_(1);
+  self.put_(places, self.take(places).mul_(factors.index_select(0, lasts)));
+}
+
 void scatter_reduce_kernel(const Tensor& self, int64_t dim, const Tensor& index,
                            const Tensor& source, const ReductionType& reduction) {
-  scatter_along(self, dim, index, source, action_of(reduction));
+  if (self.is_complex() && reduction == ReductionType::PROD) {
+    multiply_complex(self, dim, index, source);
+  } else {
+    scatter_along(self, dim, index, source, action_of(reduction));
+  }
 }
 
 void scatter_scalar_reduce_kernel(const Tensor& self, int64_t dim, const Tensor& index,
                                   const at::Scalar& value, const ReductionType& reduction) {
-  scatter_along(self, dim, index, constant_like(self, value, index.sizes()), action_of(reduction));
+  scatter_reduce_kernel(self, dim, index, constant_like(self, value, index.sizes()), reduction);
 }
 
 void scatter_add_kernel(const Tensor& self, int64_t dim, const Tensor& index,

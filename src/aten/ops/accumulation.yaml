@@ -7,4 +7,4 @@ shared:
   - scatter.reduce
   - scatter.value_reduce
   - scatter_reduce.two
-complex: [index_add, scatter_add]
+complex: [index_add, scatter_add, scatter.reduce, scatter.value_reduce, scatter_reduce.two]

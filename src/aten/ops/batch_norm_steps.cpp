@@ -1,6 +1,7 @@
 #include "generated/batch_norm_steps.h"
 
 #include <ATen/OpMathType.h>
+#include <ATen/ops/var_mean.h>
 
 #include "aten/normalising.h"
 #include "aten/operands.h"
@@ -26,6 +27,23 @@ std::tuple<Tensor, Tensor> batch_norm_stats(const Tensor& input, double epsilon)
   kernels::batch_norm_training({}, {view_of(mean), view_of(scale)}, {}, view_of(input), {}, 0,
                                epsilon);
   return {mean, scale};
+}
+
+// The mean and the biased variance of each channel.
+std::tuple<Tensor, Tensor> batch_norm_update_stats(const Tensor& input,
+                                                   const OptionalTensor& running_mean,
+                                                   const OptionalTensor& running_var,
+                                                   double momentum) {
+  const at::ScalarType dtype = check_parameters(input, input.size(1), {running_mean, running_var});
+  TORCH_CHECK(input.numel() > 0, "input tensor must have at least one element, but got ",
+              "input_sizes = ", input.sizes());
+  at::DimVector dims{0};
+  for (int64_t dim = 2; dim < input.dim(); ++dim) dims.push_back(dim);
+  const auto [variance, mean] = at::var_mean(input.to(dtype), dims, /*unbiased=*/false);
+  const auto count = static_cast<double>(slice_length(input, kernels::Axes::all_but(1)));
+  if (is_given(running_mean)) running_mean->lerp_(mean, momentum);
+  if (is_given(running_var)) running_var->lerp_(variance.mul(count / (count - 1)), momentum);
+  return {mean, variance};
 }
 
 std::tuple<Tensor, Tensor> batch_norm_gather_stats_with_counts(

@@ -6,6 +6,7 @@
 #include "aten/checks.h"
 #include "aten/operands.h"
 #include "kernels/boxes/suppression.h"
+#include "kernels/map/map.h"
 
 namespace hekla::aten::ops {
 namespace {
@@ -33,7 +34,30 @@ at::Tensor nms(const at::Tensor& boxes, const at::Tensor& scores, double thresho
   return kept.resize_({count.item<int64_t>()});
 }
 
-TORCH_LIBRARY_IMPL(torchvision, PrivateUse1, library) { library.impl("nms", &nms); }
+at::Tensor box_iou_rotated(const at::Tensor& first, const at::Tensor& second) {
+  constexpr int64_t kNumbers = 5;
+  const gpu::OperatorScope scope("torchvision::box_iou_rotated");
+  check_same_device(first, second);
+  for (const at::Tensor* boxes : {&first, &second}) {
+    check_floating(*boxes);
+    TORCH_CHECK(boxes->dim() == 2 && boxes->size(1) == kNumbers,
+                "boxes should have shape (N, 5), got ", boxes->sizes());
+  }
+  at::Tensor overlaps = first.new_empty({first.size(0), second.size(0)}, at::kFloat);
+  if (overlaps.numel() == 0) return overlaps;
+  kernels::Map map({"kernels/boxes/rotated_overlap.glsl", "rotated_overlap"},
+                   dtype_of(c10::promoteTypes(first.scalar_type(), at::kFloat)), view_of(overlaps));
+  for (const at::Tensor& boxes : {first.unsqueeze(1), second.unsqueeze(0)}) {
+    for (int number = 0; number < kNumbers; ++number) map.input(view_of(boxes).select(2, number));
+  }
+  map.run();
+  return overlaps;
+}
+
+TORCH_LIBRARY_IMPL(torchvision, PrivateUse1, library) {
+  library.impl("nms", &nms);
+  library.impl("box_iou_rotated", &box_iou_rotated);
+}
 
 }  // namespace
 }  // namespace hekla::aten::ops

@@ -75,7 +75,15 @@ void copy_on_device(const at::Tensor& to, const at::Tensor& from) {
   }
 }
 
+bool is_on_other_accelerator(const at::Tensor& tensor) {
+  return !tensor.is_cpu() && !tensor.is_privateuseone();
+}
+
 void copy_across(const at::Tensor& to, const at::Tensor& from, bool non_blocking) {
+  if (is_on_other_accelerator(to) || is_on_other_accelerator(from)) {
+    to.copy_(from.cpu());
+    return;
+  }
   if (has_same_bytes(to, from)) {
     transfer_bytes(to, from, non_blocking);
     return;

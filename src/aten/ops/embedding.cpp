@@ -1,5 +1,6 @@
 #include "generated/embedding.h"
 
+#include <ATen/OpMathType.h>
 #include <ATen/ops/index.h>
 #include <ATen/ops/linalg_vector_norm.h>
 
@@ -29,6 +30,8 @@ BagMode bag_mode(int64_t mode) {
 }
 
 bool is_given(const std::optional<Tensor>& tensor) { return tensor && tensor->defined(); }
+
+Tensor widened(const Tensor& tensor) { return tensor.to(at::toOpMathType(tensor.scalar_type())); }
 
 }  // namespace
 
@@ -110,18 +113,22 @@ Tensor _embedding_bag_dense_backward(const Tensor& grad, const Tensor& indices,
     return table;
   }
   const bool is_mean = bag_mode(mode) == BagMode::Mean;
+  // Weighted 16-bit updates would be rounded before they are summed.
+  const Tensor shares = is_given(weights) ? widened(grad) : grad;
   Tensor updates =
-      (is_mean ? grad.div(sizes.clamp_min(1).unsqueeze(1)) : grad).index_select(0, owners);
+      (is_mean ? shares.div(sizes.clamp_min(1).unsqueeze(1)) : shares).index_select(0, owners);
   if (is_given(weights)) updates.mul_(weights->unsqueeze(1));
-  return ops::embedding_dense_backward(updates, indices, rows, padding_row, scale_by_frequency);
+  return ops::embedding_dense_backward(updates, indices, rows, padding_row, scale_by_frequency)
+      .to(grad.scalar_type());
 }
 
 Tensor _embedding_bag_per_sample_weights_backward(const Tensor& grad, const Tensor& table,
                                                   const Tensor& indices, const Tensor& /*offsets*/,
                                                   const Tensor& owners, int64_t /*mode*/,
                                                   int64_t padding_row) {
-  const Tensor products = grad.index_select(0, owners).mul_(table.index_select(0, indices));
-  return products.sum(1).masked_fill_(indices.eq(padding_row), 0);
+  const Tensor products =
+      widened(grad).index_select(0, owners).mul_(table.index_select(0, indices));
+  return products.sum(1).to(grad.scalar_type()).masked_fill_(indices.eq(padding_row), 0);
 }
 
 }  // namespace hekla::aten::ops

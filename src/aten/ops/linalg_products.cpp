@@ -72,6 +72,19 @@ at::Tensor linalg_matrix_exp(const at::Tensor& self) {
   return scale_and_square(self.to(c10::promoteTypes(type, at::kFloat))).to(type);
 }
 
+at::Tensor _compute_linear_combination(const at::Tensor& input, const at::Tensor& coefficients) {
+  TORCH_CHECK(input.dim() > 0 && input.numel() > 0, "Empty tensor not supported");
+  at::DimVector sizes(input.sizes());
+  sizes[0] = coefficients.size(0);
+  return coefficients.to(input.scalar_type()).mm(input.reshape({input.size(0), -1})).view(sizes);
+}
+
+// As on the CPU, it adds to `out`.
+at::Tensor& _compute_linear_combination_out(const at::Tensor& input, const at::Tensor& coefficients,
+                                            at::Tensor& out) {
+  return out.add_(ops::_compute_linear_combination(input, coefficients));
+}
+
 void linalg_cross_out(const at::Tensor& self, const at::Tensor& other, int64_t dim,
                       const at::Tensor& out) {
   TORCH_CHECK(self.dtype() == other.dtype(), "linalg.cross: Found dtype ", other.scalar_type(),

@@ -1,3 +1,7 @@
-# The cross product, and the exponential of a matrix.
-own: &all [linalg_cross, linalg_matrix_exp]
+# The cross product, linear combinations, and the exponential of a matrix.
+own: &all
+  - linalg_cross
+  - linalg_matrix_exp
+  - _compute_linear_combination
+  - _compute_linear_combination.out
 complex: *all

@@ -36,6 +36,7 @@ own:
   - std.correction
   - std.correction_out
   - std_mean.correction
+shared: [_aminmax, _aminmax.dim]
 complex:
   - sum.dim_IntList
   - mean.dim

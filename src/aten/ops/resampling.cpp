@@ -2,6 +2,7 @@
 
 #include "aten/windows.h"
 #include "kernels/window/resample.h"
+#include "kernels/window/resample_bytes.h"
 
 namespace hekla::aten::ops {
 namespace {
@@ -13,7 +14,12 @@ using Sizes = at::IntArrayRef;
 
 void forward(const Tensor& out, const Tensor& input, const kernels::Resampling& resampling) {
   check_floating(input, at::kByte);
-  kernels::resample(kernels::Pass::Forward, WindowViews(out.dim() - 2, out, input), resampling);
+  const WindowViews views(out.dim() - 2, out, input);
+  if (input.scalar_type() == at::kByte && out.dim() == 4 && taps_of(resampling.filter) > 1) {
+    kernels::resample_bytes(views, resampling);
+  } else {
+    kernels::resample(kernels::Pass::Forward, views, resampling);
+  }
 }
 
 void backward(const Tensor& grad_input, const Tensor& grad_output,

@@ -56,6 +56,10 @@ void cumprod_out(const Tensor& self, int64_t dim, std::optional<at::ScalarType> 
 Tensor& _logcumsumexp_out(const Tensor& self, int64_t dim, Tensor& out) {
   if (!self.is_complex()) check_floating(self, "logcumsumexp");
   prepare_out(out, self, self.sizes(), self.scalar_type());
+  if (self.scalar_type() == at::kComplexFloat) {
+    // Each step of a complex scan rounds its result.
+    return out.copy_(ops::_logcumsumexp(self.to(at::kComplexDouble), dim));
+  }
   scan(Scan::LogSumExp, self, dim, out);
   return out;
 }

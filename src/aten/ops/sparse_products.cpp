@@ -1,6 +1,7 @@
 #include "generated/sparse_products.h"
 
 #include <ATen/ExpandUtils.h>
+#include <ATen/OpMathType.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/native/ReductionType.h>
 #include <ATen/ops/_convert_indices_from_coo_to_csr.h>
@@ -106,8 +107,8 @@ Tensor paired_products(const Tensor& left, const Tensor& left_indices, const Ten
       for (const Tensor& index : indices.narrow(1, first, count).unbind()) chosen.push_back(index);
       return tensor.index(chosen);
     };
-    products.narrow(0, first, count)
-        .copy_(rows(left, left_indices).mul_(rows(right, right_indices)).sum(1));
+    const Tensor factors = rows(left, left_indices).to(at::toOpMathType(left.scalar_type()));
+    products.narrow(0, first, count).copy_(factors.mul_(rows(right, right_indices)).sum(1));
   });
   return products;
 }
@@ -218,6 +219,10 @@ Tensor sparse_hspmm(const Tensor& left, const Tensor& right) {
   return make_coo(rows.indices, sparse_by_dense(packed, right), {coo.size(0), right.size(1)}, true);
 }
 
+Tensor& sparse_hspmm_out(const Tensor& left, const Tensor& right, Tensor& out) {
+  return write_entries(out, sparse_hspmm(left, right));
+}
+
 Tensor& sparse_sspaddmm_out(const Tensor& self, const Tensor& left, const Tensor& right,
                             const Scalar& beta, const Scalar& alpha, Tensor& out) {
   const Tensor rows = sparse_hspmm(left, right);
@@ -296,6 +301,12 @@ std::tuple<Tensor, Tensor> sparse_sparse_mm_reduce_impl_backward(
   check_csr(self);
   check_factors(self, other);
   check_sizes("grad_out", gradient, {self.size(0), other.size(1)});
+  if (at::isReducedFloatingType(other.scalar_type())) {
+    const auto [of_self, of_other] = sparse_sparse_mm_reduce_impl_backward(
+        self.to(at::kFloat), gradient.to(at::kFloat), other.to(at::kFloat), name, winners, wanted);
+    return {wanted[0] ? of_self.to(other.dtype()) : Tensor(),
+            wanted[1] ? of_other.to(other.dtype()) : Tensor()};
+  }
   const ReductionType reduction = at::native::get_reduction_enum(name);
   if (!is_extreme(reduction)) {
     const Tensor shares =

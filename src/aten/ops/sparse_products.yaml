@@ -12,6 +12,7 @@ own:
   - bmm
   - bmm.out
   - hspmm
+  - hspmm.out
   - sspaddmm.out
   - _sparse_sparse_matmul
   - sparse_sampled_addmm

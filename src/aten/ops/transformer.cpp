@@ -193,4 +193,17 @@ Tensor _transformer_encoder_layer_fwd(
   return attention.batch_of(residual(attended, feed_forward, norm_weight_2, norm_bias_2));
 }
 
+// Queries, keys and values, each as (batch, head, position, feature).
+std::tuple<Tensor, Tensor, Tensor> _transform_bias_rescale_qkv(const Tensor& projected,
+                                                               const Tensor& bias, int64_t heads) {
+  TORCH_CHECK(projected.dim() == 3 && heads > 0 && projected.size(2) % (3 * heads) == 0,
+              "_transform_bias_rescale_qkv: cannot split the size ", projected.sizes(),
+              " into three parts of ", heads, " heads");
+  check_sizes("qkv_bias", bias, projected.size(2));
+  const int64_t features = projected.size(2) / (3 * heads);
+  const Tensor parts =
+      projected.add(bias).unflatten(2, {3, heads, features}).permute({2, 0, 3, 1, 4}).contiguous();
+  return {parts[0].div_(std::sqrt(features)), parts[1], parts[2]};
+}
+
 }  // namespace hekla::aten::ops

@@ -4,7 +4,9 @@ any_dtype: true
 shared:
   - _nested_tensor_from_mask
   - _nested_tensor_from_mask_left_aligned
+  - _nested_view_from_buffer
 own:
   - _native_multi_head_attention
   - _transformer_encoder_layer_fwd
   - _nested_from_padded
+  - _transform_bias_rescale_qkv

@@ -1,4 +1,4 @@
-// The functions of scan.glsl: a State, its identity, and a `merge` that takes either order.
+// The functions of scan.glsl: a State, its identity, its result, and a `merge` that takes either order.
 
 #include "kernels/glsl/limits.glsl"
 #include "kernels/glsl/maths.glsl"
@@ -12,6 +12,7 @@ struct State {
 };
 
 #define STATE_OF(value, position) State(value, position)
+#define RESULT_OF(state) state.value
 #define SHUFFLED(SHUFFLE, state, by) State(SHUFFLE(state.value, by), SHUFFLE(state.position, by))
 
 #ifdef MINIMUM
@@ -29,7 +30,7 @@ State merge(State first, State second) {
                keeps_first ? first.position : second.position);
 }
 
-#else
+#elif defined(SUM) || defined(PRODUCT)
 #define HAS_POSITIONS 0
 
 struct State {
@@ -37,22 +38,38 @@ struct State {
 };
 
 #define STATE_OF(value, position) State(value)
+#define RESULT_OF(state) state.value
 #define SHUFFLED(SHUFFLE, state, by) State(SHUFFLE(state.value, by))
 
 #if defined(SUM)
 State identity() { return State(Value(0)); }
 State merge(State first, State second) { return State(first.value + second.value); }
-#elif defined(PRODUCT)
+#else
 State identity() { return State(Value(1)); }
 State merge(State first, State second) { return State(first.value * second.value); }
+#endif
+
 #else
-State identity() { return State(LOWEST(OUTPUT)); }
+#define HAS_POSITIONS 0
+
+// The logarithm of exp(peak) * (1 + rest). Kept apart, a large peak is rounded into it only once.
+struct State {
+  Value peak;
+  Value rest;
+};
+
+#define STATE_OF(value, position) State(value, Value(0))
+#define RESULT_OF(state) (state.peak + precise_log1p(state.rest))
+#define SHUFFLED(SHUFFLE, state, by) State(SHUFFLE(state.peak, by), SHUFFLE(state.rest, by))
+
+State identity() { return State(LOWEST(OUTPUT), Value(0)); }
 
 State merge(State first, State second) {
-  const bool is_first_higher = is_nan(first.value) || first.value > second.value;
-  const Value high = is_first_higher ? first.value : second.value;
-  const Value low = is_first_higher ? second.value : first.value;
-  return State(is_finite(high) ? high + precise_log1p(precise_exp(low - high)) : high);
+  const bool is_first_higher = is_nan(first.peak) || first.peak > second.peak;
+  const Value peak = is_first_higher ? first.peak : second.peak;
+  const Value ratio = precise_exp((is_first_higher ? second.peak : first.peak) - peak);
+  const Value rest = is_first_higher ? fma(1 + second.rest, ratio, first.rest)
+                                     : fma(1 + first.rest, ratio, second.rest);
+  return State(peak, is_finite(peak) ? rest : Value(0));
 }
-#endif
 #endif

@@ -85,7 +85,7 @@ void write_packet(Index offsets[3], Index position, State before, State items[LA
   uvec4 positions = uvec4(0);
   [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
     const State state = merge(before, items[lane]);
-    SET_LANE(OUTPUT, values, lane, state.value);
+    SET_LANE(OUTPUT, values, lane, RESULT_OF(state));
 #if HAS_POSITIONS
     SET_LANE(i64, positions, lane, state.position);
 #endif

@@ -117,12 +117,27 @@ Complex complex_logaddexp(Complex left, Complex right) {
 Complex complex_pow(Complex base, Complex exponent) {
   if (!is_nonzero(exponent)) return ONE;
   if (!is_nonzero(base) && exponent.x > 0) return Complex(0);
-  // The real power is taken directly, since a rounded logarithm would be magnified.
   const Complex logarithm = complex_log(base);
-  const Complex rest = Complex(-exponent.y * logarithm.y, dot(exponent.yx, logarithm));
-  const Value radius = precise_pow(modulus(base), exponent.x);
-  if (abs(rest.x) < 40 && radius > 1e-20 && radius < 1e20) return radius * complex_exp(rest);
-  return complex_exp(complex_mul(exponent, logarithm));
+  const Complex product = complex_mul(exponent, logarithm);
+  if (!(modulus(exponent) * modulus(logarithm) < 1000 && abs(product.x) < BY_WIDTH(80, 700))) {
+    return complex_exp(product);
+  }
+  // The exponential magnifies the product's error, so that is kept in two parts. The products of
+  // high halves are exact.
+  Complex log_low;
+  const Complex log_high = Complex(log_in_two_parts(modulus(base), log_low.x), high_half(logarithm.y));
+  log_low.y = logarithm.y - log_high.y;
+  const Complex high = Complex(high_half(exponent.x), high_half(exponent.y));
+  precise const Complex first = high.x * log_high;
+  precise const Complex second = high.y * times_i(log_high);
+  precise const Complex sum = first + second;
+  precise const Complex taken = sum - first;
+  precise const Complex lost = (first - (sum - taken)) + (second - taken);
+  const Complex low = lost + complex_mul(exponent - high, log_high) + complex_mul(exponent, log_low);
+  precise const Value angle = sum.y + low.y;
+  precise const Value turn = low.y - (angle - sum.y);
+  const Complex direction = Complex(precise_cos(angle), precise_sin(angle));
+  return exp_of_sum(sum.x, low.x) * (direction + turn * times_i(direction));
 }
 
 Complex complex_sinh(Complex z) {
