@@ -128,3 +128,12 @@ def test_vulkan_starts_on_first_use_and_the_current_device_follows_blocks():
         """,
         HEKLA_VISIBLE_DEVICES="0,0",
     )
+
+
+def test_a_generator_state_has_cudas_size_and_a_padded_one_loads():
+    torch.rand(3, device=DEVICE)
+    state = torch.hekla.get_rng_state()
+    assert state.shape == (16,)
+    expected = torch.rand(3, device=DEVICE)
+    torch.hekla.set_rng_state(torch.cat([state, state.new_zeros(24)]))
+    assert torch.equal(torch.rand(3, device=DEVICE), expected)

@@ -13,7 +13,15 @@
 namespace hekla::aten {
 namespace {
 
-// A saved state is the seed and the offset in 16 bytes, like that of a CUDA generator.
+// A saved state is these 16 bytes, like that of a CUDA generator. DTensor edits them.
+struct State {
+  uint64_t seed;
+  uint64_t offset;
+};
+
+// Some checkpoints hold states of this size, which begin with the same two words.
+constexpr int64_t kPaddedStateBytes = 40;
+
 class Generator final : public c10::GeneratorImpl {
  public:
   explicit Generator(c10::DeviceIndex index)
@@ -38,8 +46,9 @@ class Generator final : public c10::GeneratorImpl {
 
   void set_state(const c10::TensorImpl& bytes) override {
     at::detail::check_rng_state(bytes);
-    TORCH_CHECK(bytes.numel() == sizeof state_, "A hekla generator's state has ", sizeof state_,
-                " bytes, not ", bytes.numel(), ". Use one from get_state().");
+    TORCH_CHECK(bytes.numel() == sizeof state_ || bytes.numel() == kPaddedStateBytes,
+                "A hekla generator's state has ", sizeof state_, " bytes, not ", bytes.numel(),
+                ". Use one from get_state().");
     std::memcpy(&state_, bytes.data(), sizeof state_);
   }
 
@@ -50,7 +59,7 @@ class Generator final : public c10::GeneratorImpl {
     return copy.release();
   }
 
-  RandomState state_{c10::default_rng_seed_val, 0};
+  State state_{c10::default_rng_seed_val, 0};
 };
 
 }  // namespace
