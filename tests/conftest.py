@@ -63,6 +63,16 @@ def memory_headroom():
     torch.hekla.set_per_process_memory_fraction(1)
 
 
+@pytest.fixture(scope="session")
+def ranks(tmp_path_factory):
+    """The processes that run the tests marked `on_every_rank`."""
+    from ranks import SIZE, Ranks
+
+    group = Ranks(SIZE, lambda: tmp_path_factory.mktemp("ranks"))
+    yield group
+    group.stop()
+
+
 @pytest.fixture
 def deterministic():
     torch.use_deterministic_algorithms(True)

@@ -8,7 +8,10 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 import torch
+import torch.distributed as dist
 from torch import nn
+
+from ranks import LOOPBACK
 
 FIRST, SECOND = torch.device("hekla", 0), torch.device("hekla", 1)
 
@@ -185,10 +188,94 @@ def test_grad_scaler_skips_a_step_that_overflows(make_scaler):
     assert (weight.item(), scaler.get_scale()) == (0.5, 2.0)
 
 
-def test_data_parallel_gives_the_models_result():
-    model, x = nn.Linear(3, 2), torch.randn(4, 3)
-    expected = model(x)
-    torch.testing.assert_close(nn.DataParallel(model.cuda())(x).cpu(), expected)
+class Witness(nn.Module):
+    """Notes where it runs and on how many rows."""
+
+    def __init__(self, sparse=False):
+        super().__init__()
+        self.table, self.linear = nn.Embedding(5, 3, sparse=sparse), nn.Linear(3, 2)
+        self.register_buffer("shift", torch.arange(2))
+        self.calls = []
+
+    def forward(self, x, rows):
+        self.calls.append((x.device.index, len(x), torch.is_autocast_enabled("cuda")))
+        return {"y": self.linear(x + self.table(rows)) + self.shift}
+
+
+@pytest.mark.parametrize("source", ["cpu", "cuda"])
+@pytest.mark.parametrize(("count", "shares"), [(5, [3, 2]), (1, [1])])
+def test_data_parallel_splits_the_batch_and_sums_the_gradients(source, count, shares):
+    # PyTorch cannot pass a sparse gradient back from a lone replica.
+    model, x, rows = Witness(sparse=count > 1), torch.randn(count, 3), torch.randint(5, (count,))
+    parallel = nn.DataParallel(copy.deepcopy(model).cuda())
+
+    def outcome(module, device):
+        given = x.detach().to(device).requires_grad_()
+        y = module(given, rows=rows.to(device))["y"]
+        y.square().sum().backward()
+        return [y, given.grad, *(each.grad.to_dense() for each in module.parameters())]
+
+    results = outcome(parallel, source)
+    assert results[0].device == FIRST
+    assert sorted(parallel.module.calls) == [(i, share, False) for i, share in enumerate(shares)]
+    torch.testing.assert_close(results, outcome(model, "cpu"), check_device=False)
+
+
+def test_data_parallel_keeps_autocast_and_its_choice_of_devices():
+    model, x, rows = Witness(), torch.randn(4, 3), torch.randint(5, (4,))
+    expected = model(x, rows)["y"]
+    model.calls.clear()
+    parallel = nn.DataParallel(model.to("cuda:1"), device_ids=[1, 0], output_device=0)
+    with torch.no_grad(), torch.autocast("cuda"):
+        y = parallel(x, rows)["y"]
+    assert (y.device, y.dtype) == (FIRST, torch.float16)
+    assert sorted(model.calls) == [(0, 2, True), (1, 2, True)]
+    torch.testing.assert_close(y.cpu().float(), expected, rtol=0, atol=1e-2)
+
+
+def test_cudas_copies_between_devices():
+    from torch.cuda import comm
+
+    x = torch.arange(10.0).view(2, 5)
+    copies, parts = comm.broadcast(x.cuda(), [0, 1]), comm.scatter(x, [1, 0], [1, 4], dim=1)
+    assert [each.device for each in (*copies, *parts)] == [FIRST, SECOND, SECOND, FIRST]
+    assert torch.equal(comm.gather(parts, 1, "cpu"), x)
+    assert torch.equal(comm.reduce_add(copies, 1).cpu(), 2 * x)
+    comm.scatter(-x, dim=1, out=parts)
+    comm.broadcast(comm.gather(parts, 1, out=torch.empty(2, 5, device="cuda:1")), out=copies)
+    assert all(torch.equal(each.cpu(), -x) for each in copies)
+    with pytest.raises(RuntimeError, match="shape"):
+        comm.broadcast(x[0].cuda(), out=copies)
+
+
+@pytest.mark.parametrize(
+    ("asked", "name"),
+    [
+        ("nccl", "hekla"),
+        ("NCCL", "hekla"),
+        ("cpu:gloo,cuda:nccl", "cpu:gloo,hekla:hekla"),
+        ("cuda:gloo", "hekla:hekla"),
+        ("gloo", "gloo"),
+        (None, "undefined"),
+    ],
+)
+def test_cudas_back_ends_take_heklas_tensors(asked, name, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", LOOPBACK)
+    assert dist.is_nccl_available() and dist.is_backend_available("nccl")
+    dist.init_process_group(asked, store=dist.HashStore(), rank=0, world_size=1)
+    try:
+        assert dist.get_backend() == name
+        assert dist.init_device_mesh("cuda", (1,)).device_type == "hekla"
+        for group, device in [(None, "cuda"), (None, "cpu"), (dist.new_group(), "cuda:1")]:
+            result = torch.zeros(2, device=device)
+            dist.all_gather_into_tensor(result, torch.ones(2, device=device), group)
+            assert result.tolist() == [1, 1]
+        if asked == "gloo":
+            dist.monitored_barrier()
+        with pytest.raises(RuntimeError, match="split"):
+            dist.split_group(split_ranks=[[0]])
+    finally:
+        dist.destroy_process_group()
 
 
 def test_dynamo_traces_a_program_that_names_cuda():

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import subprocess
 import sys
 import types
@@ -10,7 +11,7 @@ import pytest
 import torch
 
 from comparison import HEKLA_COMMAND
-from hekla_cli import doctor, self_test
+from hekla_cli import doctor, self_test, speed_check, wide_check
 from torch_hekla import _library
 
 
@@ -68,3 +69,44 @@ def test_an_old_driver_or_compiler_gets_a_remedy(fields, has_matrices, remedy, m
     device = dataclasses.replace(torch.hekla.get_device_properties(), **fields)
     control = types.SimpleNamespace(compiler_has_matrices=lambda: has_matrices)
     assert remedy in " ".join(doctor.advice(device, control))
+
+
+def test_a_report_has_the_device_its_checks_and_its_speeds(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HEKLA_SYNC", "0")
+    monkeypatch.setenv("HEKLA_NOTE", "for Ada")
+    monkeypatch.setattr(speed_check, "SECONDS", 0.001)
+    status = doctor.main(["--report"])
+    report = (tmp_path / "hekla-report.txt").read_text(encoding="utf-8")
+    assert status == 0 and report.endswith("Hekla is ready.\n"), report
+    assert torch.hekla.get_device_name(0) in report and torch.__version__ in report
+    assert f"passed {len(wide_check.CHECKS)} checks" in report
+    assert len(re.findall(r"speed .*\d (µs|GB/s|GFLOP/s)\n", report)) >= 8
+    assert "HEKLA_SYNC=0" in report and "HEKLA_NOTE is set" in report and "Ada" not in report
+    assert not re.search(r"\s[/\\]", report)
+
+
+def test_a_report_names_a_failure_but_no_person_machine_or_path(tmp_path, monkeypatch, capsys):
+    def fail(x):
+        if not x.is_cpu:
+            raise RuntimeError(
+                r"lovelace@engine.example: no /home/Ada King/notes/x.so, '/srv/byron' or C:\babbage"
+            )
+        return x
+
+    monkeypatch.setenv("HOME", "/home/Ada King")
+    monkeypatch.setattr("getpass.getuser", lambda: "lovelace")
+    monkeypatch.setattr("platform.node", lambda: "engine.example")
+    monkeypatch.setattr(wide_check, "CHECKS", {"leak": (fail, 0), "nan": (lambda x: x.log(), 1)})
+    monkeypatch.setattr(speed_check, "figures", lambda device: [])
+    assert doctor.main(["--report", str(tmp_path / "report")]) == 1
+    assert "Ada King" in capsys.readouterr().out
+    report = (tmp_path / "report").read_text(encoding="utf-8")
+    assert "FAILED: leak: <name>@<name>: no <path>, '<path>' or <path>\n" in report
+    assert "FAILED: nan gave wrong values" in report
+
+
+def test_a_report_that_cannot_be_written_says_so(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        doctor.main(["--report", str(tmp_path / "absent" / "report")])
+    assert "cannot write the report" in capsys.readouterr().err

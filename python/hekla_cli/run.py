@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 POSES = ("cuda", "mps")
+TORCHRUN = ("-m", "torch.distributed.run")
 STARTUP_FOLDER = str(Path(__file__).resolve().parent / "startup")
 
 
@@ -28,7 +29,8 @@ def pose_in_children(names: Iterable[str]) -> None:
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="hekla run",
-        usage="%(prog)s [--as {cuda,mps,both}] (SCRIPT | -m MODULE | -c CODE) [ARGUMENT ...]",
+        usage="%(prog)s [--as {cuda,mps,both}] "
+        "(SCRIPT | -m MODULE | -c CODE | torchrun) [ARGUMENT ...]",
         description="Run a Python program so that `cuda` and `mps` mean Hekla. "
         "All that follows the options below goes to `python` unchanged.",
     )
@@ -46,7 +48,9 @@ def main(arguments: Sequence[str]) -> int:
         parser.error("give a script, -m MODULE or -c CODE")
 
     pose_in_children(POSES if pose == "both" else [pose])
-    command = [sys.executable, *arguments[own:]]
+    program, *rest = arguments[own:]
+    is_torchrun = program == "torchrun" and not os.path.exists(program)
+    command = [sys.executable, *(TORCHRUN if is_torchrun else [program]), *rest]
     if os.name == "nt":  # where exec returns to the shell before the program ends
         signal.signal(signal.SIGINT, lambda *_: None)
         return subprocess.call(command)

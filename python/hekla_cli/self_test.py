@@ -1,6 +1,7 @@
 """The self-test of `hekla doctor`: one small job for each engine, compared with the CPU."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
@@ -8,8 +9,10 @@ from torch.nn import functional
 
 from torch_hekla import device as hekla
 
-# Each takes a 64×64 float32 matrix. The tolerance is on the largest error, over the largest value.
-CHECKS: dict[str, tuple[Callable[[Tensor], Tensor], float]] = {
+# A job takes a 64×64 float32 matrix. Its tolerance is on the largest error, over the largest value.
+Checks = dict[str, tuple[Callable[[Tensor], Tensor], float]]
+
+CHECKS: Checks = {
     "strided copy": (lambda x: x.t()[1::2].contiguous(), 0),
     "arithmetic": (lambda x: (x * 3 + 1).sigmoid(), 1e-5),
     "sum": (lambda x: x.sum(0), 1e-5),
@@ -24,20 +27,20 @@ CHECKS: dict[str, tuple[Callable[[Tensor], Tensor], float]] = {
 }
 
 
-def failures(device: str) -> list[str]:
+def failures(device: str, checks: Checks) -> Iterator[str]:
     matrix = torch.randn(64, 64, generator=torch.Generator().manual_seed(0))
-    failed = []
-    for name, (job, tolerance) in CHECKS.items():
-        expected = job(matrix).float()
+    for name, (job, tolerance) in checks.items():
+        expected = job(matrix).double()
         hekla.reset_cpu_fallbacks()
         try:
-            result = job(matrix.to(device)).cpu().float()
-            largest_error = tolerance * expected.abs().max().item()
-            torch.testing.assert_close(result, expected, rtol=0, atol=largest_error)
-        except AssertionError:
-            failed.append(f"FAILED: {name} gave wrong values")
-        except RuntimeError as error:
-            failed.append(f"FAILED: {name}: {str(error).splitlines()[0]}")
+            result = job(matrix.to(device)).cpu().double()
+        except (RuntimeError, IndexError, ValueError) as error:
+            yield f"FAILED: {name}: {str(error).splitlines()[0]}"
+            continue
+        distance = math.inf
+        if result.shape == expected.shape:
+            distance = float((result - expected).abs().max() / expected.abs().max())
+        if not distance <= tolerance:
+            yield f"FAILED: {name} gave wrong values (error {distance:.1e}, limit {tolerance:.0e})"
         if hekla.cpu_fallbacks():
-            failed.append(f"FAILED: {name} ran on the CPU")
-    return failed
+            yield f"FAILED: {name} ran on the CPU"

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from torch_hekla import _accumulation, compiler, device
+from torch_hekla import _accumulation, compiler, device, distributed
 from torch_hekla._library import control
 from torch_hekla.launcher import pose_as
 
@@ -26,3 +26,4 @@ copyreg.pickle(torch.device, _reduce_device)
 atexit.register(control.end_background_work)
 compiler.install_on_demand()
 _accumulation.install()
+distributed.register()

@@ -6,7 +6,7 @@ take a `device`, and in checkpoints. Operators are untouched, so posing costs th
 
 from hekla_cli.run import POSES, pose_in_children
 from torch_hekla.device.devices import _lazy_call
-from torch_hekla.launcher import autocast, cuda, mps, names, warm_up
+from torch_hekla.launcher import autocast, cuda, data_parallel, distributed, mps, names, warm_up
 
 
 def pose_as(*devices: str) -> None:
@@ -29,6 +29,8 @@ def pose_as(*devices: str) -> None:
     names.posed.update(added)
     if "cuda" in added:
         cuda.install()
+        data_parallel.install()
+        distributed.install()
     if "mps" in added:
         mps.install()
     pose_in_children(names.posed)

@@ -93,15 +93,6 @@ def _defaulting_to_legacy_types(set_default: Function) -> Function:
     return wrapper
 
 
-def _forward_on_first_device(model: torch.nn.DataParallel, *args: Any, **kwargs: Any) -> Any:
-    """PyTorch scatters and gathers between CUDA devices only, so one device takes the batch."""
-    if model.device_ids:
-        args, kwargs = torch.utils._pytree.tree_map_only(
-            torch.Tensor, lambda tensor: tensor.to(model.src_device_obj), (args, kwargs)
-        )
-    return model.module(*args, **kwargs)
-
-
 def install() -> None:
     answers = {name: getattr(hekla, name) for name in hekla.__all__}
     answers |= {
@@ -133,4 +124,3 @@ def install() -> None:
     wrap(torch.Tensor, "type", _converting_to_legacy_types)
     wrap(torch, "set_default_tensor_type", _defaulting_to_legacy_types)
     wrap(torch, "get_autocast_gpu_dtype", lambda _: lambda: torch.get_autocast_dtype("hekla"))
-    wrap(torch.nn.DataParallel, "forward", lambda _: _forward_on_first_device)

@@ -1,0 +1,55 @@
+"""`torch.distributed`'s names for NCCL and CUDA, answered by Hekla's back end."""
+
+from typing import Any
+
+import torch
+import torch.cuda.nccl
+import torch.distributed as dist
+
+from torch_hekla.launcher.names import translate, translating
+from torch_hekla.launcher.patching import Function, replace, wrap
+
+# Programs read this as "bfloat16 and ReduceOp.AVG work".
+NCCL_VERSION = (2, 10, 3)
+
+
+def _translate_backend(name: str) -> str:
+    """Takes "nccl", or a list such as "cpu:gloo,cuda:nccl"."""
+    entries = []
+    for entry in name.split(","):
+        device, colon, backend = entry.rpartition(":")
+        device = translate(device)
+        is_ours = backend == "nccl" or (device, backend) == ("hekla", "gloo")
+        entries.append(device + colon + ("hekla" if is_ours else backend))
+    return ",".join(entries)
+
+
+def _translating_name(new: Function) -> Function:
+    return lambda cls, name: _translate_backend(new(cls, name))
+
+
+def _extending_gloo(initialize: Function) -> Function:
+    """Gloo takes CUDA's tensors, so a group of that name must take Hekla's."""
+
+    def wrapper(config: Any, backend: str) -> None:
+        initialize(config, backend)
+        if backend == "gloo":
+            config.device_backend_map = {"hekla": "hekla", "cpu": "hekla"}
+
+    return wrapper
+
+
+def install() -> None:
+    if not dist.is_available():
+        return
+    wrap(dist.Backend, "__new__", _translating_name)
+    wrap(dist.BackendConfig, "__init__", _extending_gloo)
+    wrap(dist.DeviceMesh, "__init__", translating("device_type", 1))
+    # PyTorch's own modules keep the true answer, which guards their uses of NCCL's classes.
+    replace({"is_nccl_available": lambda: dist.is_gloo_available()}, dist)
+    wrap(
+        dist,
+        "is_backend_available",
+        lambda available: lambda backend: available(dist.Backend(backend)),
+    )
+    replace({"version": lambda: NCCL_VERSION}, torch.cuda.nccl)
