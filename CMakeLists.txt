@@ -3,6 +3,12 @@ project(hekla LANGUAGES CXX)
 
 option(HEKLA_BUILD_TESTS "Build the C++ tests" OFF)
 option(HEKLA_WARNINGS_ARE_ERRORS "Stop at a compiler warning" OFF)
+set(HEKLA_TOP_LAYER aten CACHE STRING "The last layer to build. Only aten needs PyTorch.")
+set(layers gpu kernels aten)
+set_property(CACHE HEKLA_TOP_LAYER PROPERTY STRINGS ${layers})
+if(NOT HEKLA_TOP_LAYER IN_LIST layers)
+  message(FATAL_ERROR "HEKLA_TOP_LAYER is '${HEKLA_TOP_LAYER}'. Use gpu, kernels or aten.")
+endif()
 set(HEKLA_LIBRARY_DIR "${CMAKE_BINARY_DIR}" CACHE PATH "Where the built library is written")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -23,7 +29,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-maybe-uninitialized -Wno-restrict -Wno-array-bounds -Wno-stringop-overflow)
 endif()
 
-include(cmake/Torch.cmake)
+if(HEKLA_TOP_LAYER STREQUAL "aten")
+  include(cmake/Torch.cmake)
+endif()
 include(cmake/Vulkan.cmake)
 find_package(Threads REQUIRED)
 find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
@@ -33,6 +41,9 @@ endif()
 
 # gpu/ and kernels/, which know nothing of PyTorch.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/gpu/*.cpp src/kernels/*.cpp)
+if(HEKLA_TOP_LAYER STREQUAL "gpu")
+  list(FILTER core_sources EXCLUDE REGEX "/src/kernels/")
+endif()
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/*.glsl)
 add_custom_command(
   OUTPUT embedded_sources.cpp
@@ -43,6 +54,14 @@ add_custom_command(
 add_library(hekla_core STATIC ${core_sources} embedded_sources.cpp)
 target_include_directories(hekla_core PUBLIC src)
 target_link_libraries(hekla_core PRIVATE hekla::vulkan Threads::Threads ${CMAKE_DL_LIBS})
+
+if(HEKLA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()
+if(NOT HEKLA_TOP_LAYER STREQUAL "aten")
+  return()
+endif()
 
 # aten/, and a registration file for each list of operators.
 file(GLOB_RECURSE aten_sources CONFIGURE_DEPENDS src/aten/*.cpp)
@@ -79,8 +98,3 @@ target_precompile_headers(hekla PRIVATE <ATen/Context.h> <ATen/ExpandUtils.h> <A
 set_target_properties(hekla PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${HEKLA_LIBRARY_DIR}" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS hekla LIBRARY DESTINATION torch_hekla/lib)
-
-if(HEKLA_BUILD_TESTS)
-  enable_testing()
-  add_subdirectory(tests/cpp)
-endif()

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from torch_hekla import _accumulation, compiler, device, distributed
+from torch_hekla import _accumulation, _signals, compiler, device, distributed
 from torch_hekla._library import control
 from torch_hekla.launcher import pose_as
 
@@ -24,6 +24,7 @@ torch._register_device_module("hekla", device)
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 copyreg.pickle(torch.device, _reduce_device)
 atexit.register(control.end_background_work)
+_signals.install()
 compiler.install_on_demand()
 _accumulation.install()
 distributed.register()

@@ -8,6 +8,7 @@
 #include "gpu/compiler.h"
 #include "gpu/error.h"
 #include "gpu/float64/lowering.h"
+#include "gpu/platform.h"
 #include "gpu/settings.h"
 
 namespace hekla::gpu {
@@ -41,6 +42,15 @@ DeviceKind kind_of(VkPhysicalDeviceType type) {
     default:
       return DeviceKind::Other;
   }
+}
+
+// What a device may take of memory that it shares with the system. Going further would make the
+// system swap or kill the process, where a program can handle an exception.
+uint64_t share_of_system_memory() {
+  constexpr uint64_t kLeastRoom = uint64_t{2} << 30;
+  const uint64_t total = physical_memory();
+  if (total == 0) return UINT64_MAX;
+  return total - std::min(std::max(total / 4, kLeastRoom), total / 2);
 }
 
 // Known driver faults, each with its reason.
@@ -88,7 +98,7 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice handle)
     return;
   }
   for (const auto& extension : enumerate<VkExtensionProperties>([&](auto... list) {
-         instance.vkEnumerateDeviceExtensionProperties(handle, nullptr, list...);
+         return instance.vkEnumerateDeviceExtensionProperties(handle, nullptr, list...);
        })) {
     extensions_.emplace_back(extension.extensionName);
   }
@@ -234,7 +244,7 @@ void Adapter::read_matrix_shapes([[maybe_unused]] bool has_bfloat16) {
                                       "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
   if (list == nullptr) return;
   for (const auto& offer : enumerate<VkCooperativeMatrixPropertiesKHR>(
-           [&](auto... items) { list(handle, items...); },
+           [&](auto... items) { return list(handle, items...); },
            {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR})) {
     if (offer.scope != VK_SCOPE_SUBGROUP_KHR || offer.AType != offer.BType ||
         offer.CType != VK_COMPONENT_TYPE_FLOAT32_KHR || offer.ResultType != offer.CType ||
@@ -274,6 +284,15 @@ void Adapter::read_memory() {
   }
   capabilities.largest_allocation =
       std::min(capabilities.largest_allocation, capabilities.total_memory);
+
+  // An integrated GPU without such a type has a heap that is set aside, or is slow to read.
+  if (capabilities.kind != DeviceKind::Integrated && !capabilities.is_software()) return;
+  for (uint32_t index = 0; index < memory.memoryTypeCount; ++index) {
+    const VkMemoryType& type = memory.memoryTypes[index];
+    if (type.heapIndex == device_heap && (type.propertyFlags & kUnified) == kUnified) {
+      has_unified_memory = true;
+    }
+  }
 }
 
 void Adapter::read_queues() {
@@ -302,6 +321,12 @@ void Adapter::apply_settings() {
   Capabilities& device = capabilities;
   if (chosen.memory_limit) {
     device.total_memory = std::min(device.total_memory, *chosen.memory_limit);
+  } else if (has_unified_memory) {
+    device.total_memory = std::min(device.total_memory, share_of_system_memory());
+  }
+  // A software driver stands in for a discrete GPU in tests, unless it emulates Apple's.
+  if (chosen.disabled.unified_memory || (device.is_software() && !chosen.emulate_apple)) {
+    has_unified_memory = false;
   }
   if (chosen.disabled.float64 || chosen.emulate_apple) device.float64 = false;
   if (!device.float64) {

@@ -12,6 +12,10 @@ namespace hekla::gpu {
 
 class Adapter {
  public:
+  static constexpr VkMemoryPropertyFlags kUnified =
+      VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
+      VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+
   Adapter(const Instance& instance, VkPhysicalDevice handle);
 
   // Opens the device with one queue and every feature that `capabilities` claims.
@@ -27,6 +31,8 @@ class Adapter {
   std::string cache_identity;  // Changes whenever compiled pipelines stop being valid.
   VkPhysicalDeviceMemoryProperties memory{};
   uint32_t device_heap = 0;
+  bool has_unified_memory =
+      false;  // Tensors live in memory that the host can map and read quickly.
   uint32_t queue_family = 0;
   uint32_t push_constant_bytes = 0;  // Vulkan guarantees 128. Longer parameters go in a buffer.
   bool pins_subgroup_size = false;

@@ -1,9 +1,11 @@
 #include "gpu/allocator.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "gpu/context.h"
 #include "gpu/error.h"
+#include "gpu/interruption.h"
 #include "gpu/platform.h"
 #include "gpu/stream.h"
 
@@ -65,6 +67,17 @@ void count_split(MemoryStatistics& statistics, const Allocator::Block& block, in
   if (!is_split(block)) return;
   change(statistics.split_blocks, block.is_small, 1, sign);
   change(statistics.split_bytes, block.is_small, block.bytes, sign);
+}
+
+// The blocks that are whole segments.
+std::vector<Allocator::Block*> unused_segments(const auto& pools) {
+  std::vector<Allocator::Block*> unused;
+  for (const auto& pool : pools) {
+    for (Allocator::Block* block : pool) {
+      if (!is_split(*block)) unused.push_back(block);
+    }
+  }
+  return unused;
 }
 
 uint64_t current(const MemoryStatistics::Gauges& gauges) {
@@ -193,18 +206,19 @@ void Allocator::uncache(Block* block) {
 }
 
 void Allocator::release_cache() {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
+  if (unused_segments(ordinary_.pools).empty()) return;
+  // Most of the waiting is done here, where it can be interrupted and holds up no other thread.
+  lock.unlock();
+  stream_.wait(stream_.latest());
+  lock.lock();
   release_free_segments();
 }
 
 void Allocator::release_free_segments() {
-  std::vector<Block*> unused;
-  for (const Pool& pool : ordinary_.pools) {
-    for (Block* block : pool) {
-      if (!is_split(*block)) unused.push_back(block);
-    }
-  }
+  const std::vector<Block*> unused = unused_segments(ordinary_.pools);
   if (unused.empty()) return;
+  const Uninterrupted under_the_lock;
   stream_.wait(stream_.latest());
   for (Block* block : unused) {
     uncache(block);

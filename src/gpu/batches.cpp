@@ -1,8 +1,12 @@
 #include "gpu/batches.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <thread>
 #include <utility>
+
+#include "gpu/interruption.h"
 
 namespace hekla::gpu {
 namespace {
@@ -16,6 +20,7 @@ constexpr size_t kParameterBytes = size_t{64} << 10;
 constexpr size_t kParameterAlignment = 64;
 // Polling wakes sooner than a sleep in the driver, at the price of a busy core.
 constexpr std::chrono::milliseconds kPollingTime{20};
+// Between sleeps, a wait looks for an interruption and for a loss that another thread has seen.
 constexpr uint64_t kSleepNanoseconds = 100'000'000;
 
 VkSubmitInfo submission_of(const Batch& batch) {
@@ -47,29 +52,33 @@ Batch Batches::create_batch() const {
   const VkCommandBufferAllocateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                          .commandPool = batch.pool.get(),
                                          .commandBufferCount = 1};
-  check(context_.vkAllocateCommandBuffers(context_.handle, &info, &batch.commands),
-        "allocate a command buffer");
+  context_.check(context_.vkAllocateCommandBuffers(context_.handle, &info, &batch.commands),
+                 "allocate a command buffer");
   return batch;
 }
 
+// A failure at any step leaves the batches as they were.
 VkCommandBuffer Batches::begin() {
-  check(failure_, "run earlier work");
+  context_.refuse_if_lost();
   if (capture_ != nullptr) {
-    start(capture_->batches.emplace_back(create_batch()),
-          VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
-    return current().commands;
+    Batch batch = create_batch();
+    start(batch, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
+    return capture_->batches.emplace_back(std::move(batch)).commands;
   }
-  if (batches_.size() >= kMostBatches) wait_submitted(batches_.front().ticket);
+  resend();
+  if (batches_.size() >= kMostBatches) {
+    const Uninterrupted under_the_streams_lock;
+    wait_submitted(batches_.front().ticket);
+  }
   if (!batches_.empty() && is_done(batches_.front().ticket)) {
-    check(context_.vkResetCommandPool(context_.handle, batches_.front().pool.get(), 0),
-          "reset a command pool");
-    batches_.push_back(std::move(batches_.front()));
-    batches_.pop_front();
+    context_.check(context_.vkResetCommandPool(context_.handle, batches_.front().pool.get(), 0),
+                   "reset a command pool");
   } else {
-    batches_.push_back(create_batch());
+    batches_.push_front(create_batch());
   }
-  Batch& batch = batches_.back();
-  start(batch, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+  start(batches_.front(), VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+  Batch& batch = batches_.emplace_back(std::move(batches_.front()));
+  batches_.pop_front();
   batch.ticket = has_promise_ ? submitted_ + 1 : ++latest_;
   return batch.commands;
 }
@@ -77,7 +86,7 @@ VkCommandBuffer Batches::begin() {
 void Batches::start(Batch& batch, VkCommandBufferUsageFlags usage) {
   const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                       .flags = usage};
-  check(context_.vkBeginCommandBuffer(batch.commands, &info), "begin a command buffer");
+  context_.check(context_.vkBeginCommandBuffer(batch.commands, &info), "begin a command buffer");
   batch.parameter_bytes = 0;
   is_recording_ = true;
 }
@@ -100,26 +109,41 @@ uint64_t Batches::store_parameters(std::span<const std::byte> parameters) {
 }
 
 void Batches::submit() {
-  const Batch& batch = current();
   is_recording_ = false;
-  const VkResult result = context_.vkEndCommandBuffer(batch.commands);
-  if (result < VK_SUCCESS) failure_ = result;
-  check(result, "submit work");
-  if (capture_ != nullptr) return;
-  VkSubmitInfo info = submission_of(batch);
-  send({&info, 1}, batch.ticket);
+  const VkResult result = context_.vkEndCommandBuffer(current().commands);
+  if (capture_ != nullptr) {
+    if (result < VK_SUCCESS) capture_->lacks_commands = true;
+    return;
+  }
+  context_.history.note_batch(batches_.back().ticket);
+  // The commands are gone, though their operators have returned.
+  if (result < VK_SUCCESS) context_.lose(result);
+  has_unsent_ = send_newest() < VK_SUCCESS;
+}
+
+void Batches::resend() {
+  if (!has_unsent_) return;
+  context_.check(send_newest(), "submit work");
+  has_unsent_ = false;
+}
+
+VkResult Batches::send_newest() {
+  VkSubmitInfo info = submission_of(batches_.back());
+  return send({&info, 1}, batches_.back().ticket);
 }
 
 // Each batch is a job of its own to a driver's watchdog, though they go in one call.
 void Batches::replay(const Recording& recording) {
-  check(failure_, "run earlier work");
   if (recording.batches.empty()) return;
   replayed_.clear();
   for (const Batch& batch : recording.batches) replayed_.push_back(submission_of(batch));
-  send(replayed_, ++latest_);
+  context_.history.note_batch(latest_ + 1);
+  context_.check(send(replayed_, latest_ + 1), "submit work");
+  ++latest_;
 }
 
-void Batches::send(std::span<VkSubmitInfo> infos, Ticket ticket) {
+VkResult Batches::send(std::span<VkSubmitInfo> infos, Ticket ticket) {
+  context_.refuse_if_lost();
   VkSemaphore timeline = timeline_.get();
   const VkTimelineSemaphoreSubmitInfo value{
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
@@ -130,9 +154,10 @@ void Batches::send(std::span<VkSubmitInfo> infos, Ticket ticket) {
   infos.back().pSignalSemaphores = &timeline;
   const VkResult result = context_.vkQueueSubmit(queue_, static_cast<uint32_t>(infos.size()),
                                                  infos.data(), VK_NULL_HANDLE);
-  if (result < VK_SUCCESS) failure_ = result;
+  if (is_out_of_memory(result)) return result;
+  if (result < VK_SUCCESS) context_.lose(result);
   submitted_ = ticket;
-  check(result, "submit work");
+  return result;
 }
 
 void Batches::promise() {
@@ -148,13 +173,19 @@ void Batches::keep_promise() {
 
 bool Batches::is_done(Ticket ticket) {
   if (ticket <= done_) return true;
-  check(failure_, "run earlier work");
+  context_.refuse_if_lost();
   if (ticket > submitted_) return false;
   Ticket reached = 0;
-  check(context_.vkGetSemaphoreCounterValue(context_.handle, timeline_.get(), &reached),
-        "query the device");
-  // Some drivers signal the largest value once the device is lost.
-  if (reached > latest_) raise_failure(failure_ = VK_ERROR_DEVICE_LOST, "finish its work");
+  const auto query = [&] {
+    return context_.vkGetSemaphoreCounterValue(context_.handle, timeline_.get(), &reached);
+  };
+  VkResult result = query();
+  // Destructors wait too, and can do nothing about an exception.
+  if (is_out_of_memory(result)) result = query();
+  context_.check(result, "query the device");
+  // Some drivers signal the largest value once the device is lost. A replay that has just been
+  // sent is one ahead.
+  if (reached > latest_ + 1) context_.lose(VK_ERROR_DEVICE_LOST);
   note_done(reached);
   return ticket <= reached;
 }
@@ -174,7 +205,13 @@ void Batches::wait_submitted(Ticket ticket) {
                                  .pSemaphores = &timeline,
                                  .pValues = &ticket};
   while (!is_done(ticket)) {
-    check(context_.vkWaitSemaphores(context_.handle, &info, kSleepNanoseconds), "finish its work");
+    const VkResult result = context_.vkWaitSemaphores(context_.handle, &info, kSleepNanoseconds);
+    if (is_out_of_memory(result)) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    } else {
+      context_.check(result, "finish its work");
+    }
+    if (result != VK_SUCCESS) check_for_interruption();
   }
 }
 
@@ -182,6 +219,7 @@ void Batches::note_done(Ticket ticket) {
   Ticket known = done_;
   while (known < ticket && !done_.compare_exchange_weak(known, ticket)) {
   }
+  context_.history.note_done(std::max(known, ticket));
 }
 
 }  // namespace hekla::gpu

@@ -25,6 +25,7 @@ struct Batch {
 struct Recording {
   std::vector<Batch> batches;
   std::vector<Address> touched;  // One in each range of memory that the commands use.
+  bool lacks_commands = false;   // Some could not be recorded.
 };
 
 // Each batch signals its ticket on one timeline. The stream's lock guards the members that change
@@ -41,7 +42,10 @@ class Batches {
   // Copies parameters to memory that lives as long as the batch, and returns their address.
   uint64_t store_parameters(std::span<const std::byte> parameters);
 
+  // Ends the batch and sends it. If the driver lacks the memory for that, the batch is kept, and no
+  // other can begin until `resend` has succeeded.
   void submit();
+  void resend();
 
   // Between these, latest() names a batch that comes after all those that are begun meanwhile.
   void promise();
@@ -56,13 +60,16 @@ class Batches {
   [[nodiscard]] Ticket latest() const { return latest_; }
   [[nodiscard]] Ticket submitted() const { return submitted_; }
   bool is_done(Ticket ticket);
+  // See gpu/interruption.h.
   void wait_submitted(Ticket ticket);
 
  private:
   Batch& current() { return capture_ != nullptr ? capture_->batches.back() : batches_.back(); }
   void start(Batch& batch, VkCommandBufferUsageFlags usage);
-  // The last of `infos` is made to signal `ticket`.
-  void send(std::span<VkSubmitInfo> infos, Ticket ticket);
+  // The last of `infos` is made to signal `ticket`. An error is returned only for a lack of memory,
+  // which leaves the queue as it was.
+  [[nodiscard]] VkResult send(std::span<VkSubmitInfo> infos, Ticket ticket);
+  [[nodiscard]] VkResult send_newest();
   VkCommandBuffer begin();
   [[nodiscard]] Batch create_batch() const;
   void note_done(Ticket ticket);
@@ -74,11 +81,11 @@ class Batches {
   std::vector<VkSubmitInfo> replayed_;
   Recording* capture_ = nullptr;
   bool is_recording_ = false;
+  bool has_unsent_ = false;
   bool has_promise_ = false;
   std::atomic<Ticket> latest_{0};
   std::atomic<Ticket> submitted_{0};
   std::atomic<Ticket> done_{0};
-  std::atomic<VkResult> failure_{VK_SUCCESS};  // Once work is lost, no later result can be trusted.
 };
 
 }  // namespace hekla::gpu

@@ -4,10 +4,13 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <string>
+#include <vector>
 
 #include "gpu/adapter.h"
 #include "gpu/address.h"
+#include "gpu/history.h"
 #include "gpu/vulkan.h"
 
 namespace hekla::gpu {
@@ -24,7 +27,7 @@ struct Buffer {
   Owned<VkBuffer> handle;
   uint64_t bytes = 0;
   uint64_t vulkan_address = 0;
-  std::byte* mapped = nullptr;  // Null for MemoryKind::Device.
+  std::byte* mapped = nullptr;  // Null for MemoryKind::Device, unless memory is unified.
 };
 
 class Context : public DeviceFunctions {
@@ -37,6 +40,18 @@ class Context : public DeviceFunctions {
   // Null when the driver is out of memory.
   std::unique_ptr<Buffer> try_create_buffer(uint64_t bytes, MemoryKind kind) const;
   std::unique_ptr<Buffer> create_buffer(uint64_t bytes, MemoryKind kind) const;
+
+  // `action` completes "could not ...".
+  void check(VkResult result, const char* action) const {
+    if (result == VK_ERROR_DEVICE_LOST) lose(result);
+    gpu::check(result, action);
+  }
+  // Once work is lost, no later result can be trusted. So this raises, and from then on so does
+  // `refuse_if_lost` in every thread.
+  [[noreturn]] void lose(VkResult cause) const;
+  void refuse_if_lost() const {
+    if (const VkResult cause = loss_; cause != VK_SUCCESS) lose(cause);
+  }
 
   template <class Handle, class Info, class Create>
   Owned<Handle> create(Create function, const Info& info, typename Owned<Handle>::Destroy destroy,
@@ -53,16 +68,23 @@ class Context : public DeviceFunctions {
                : address << spare >> spare;
   }
 
+  // Keeps `owner` until the device is closed.
+  void keep(std::shared_ptr<void> owner) const;
+
   // "hekla:0 (Radeon RX 6600)"
   [[nodiscard]] std::string title() const;
 
   const Adapter& adapter;
   const int index;
   VkDevice handle;
+  mutable History history;
 
  private:
   // Some drivers repeat bit 47 through the top of an address.
   mutable std::atomic<bool> extends_addresses_{false};
+  mutable std::atomic<VkResult> loss_{VK_SUCCESS};
+  mutable std::mutex mutex_;
+  mutable std::vector<std::shared_ptr<void>> kept_;
 };
 
 }  // namespace hekla::gpu

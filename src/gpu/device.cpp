@@ -6,9 +6,11 @@
 #include <cstdlib>
 #include <iostream>
 #include <mutex>
+#include <utility>
 
 #include "gpu/context.h"
 #include "gpu/error.h"
+#include "gpu/loader.h"
 #include "gpu/pipelines.h"
 #include "gpu/platform.h"
 #include "gpu/settings.h"
@@ -34,19 +36,14 @@ struct Inventory {
   std::string problem;
 };
 
-Inventory::Inventory() {
-  settings();  // A bad variable is an error, not an absent device.
-  try {
-    instance = std::make_unique<Instance>();
-  } catch (const std::exception& error) {
-    const std::string message = error.what();
-    problem = message.substr(0, message.find('\n'));
-    return;
-  }
+// A bad variable or a lack of memory is an error, not an absent device, and the next use tries
+// again.
+Inventory::Inventory()
+    : instance(std::make_unique<Instance>(vulkan_libraries(this_system(), settings()))),
+      problem(instance->problem) {
+  if (!problem.empty()) return;
   watch_for_forks();
-  for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>([&](auto... list) {
-         instance->vkEnumeratePhysicalDevices(instance->handle, list...);
-       })) {
+  for (VkPhysicalDevice handle : instance->devices) {
     Adapter adapter(*instance, handle);
     if (adapter.missing.empty()) {
       usable.push_back(std::move(adapter));

@@ -35,8 +35,8 @@ Fault describe(uint64_t kind, int64_t value, uint64_t limit) {
 
 }  // namespace
 
-Faults::Faults(const Context& context) : record_(context.create_buffer(256, MemoryKind::Host)) {
-  operators_[kReplayLabel] = "a replayed graph";
+Faults::Faults(const Context& context)
+    : history_(context.history), record_(context.create_buffer(256, MemoryKind::Host)) {
   std::memset(record_->mapped, 0, record_->bytes);
 }
 
@@ -46,11 +46,16 @@ void Faults::collect() {
   if (rest == 0) return;
   if (!pending_) {
     pending_ = describe(rest & 0xff, static_cast<int64_t>(words[0]), rest >> 24);
-    pending_->message = join(operators_[(rest >> 8) & 0xffff], ": ", pending_->message,
+    pending_->message = join(history_.operator_of((rest >> 8) & 0xffff), ": ", pending_->message,
                              " Kernels run after their call returns; with HEKLA_SYNC=1 this is "
                              "raised at the call.");
   }
   words[1] = 0;
+}
+
+bool Faults::is_pending() {
+  collect();
+  return pending_.has_value();
 }
 
 std::optional<Fault> Faults::take() {

@@ -1,7 +1,10 @@
 #include "gpu/graph.h"
 
+#include <utility>
+
 #include "gpu/batches.h"
 #include "gpu/error.h"
+#include "gpu/interruption.h"
 
 namespace hekla::gpu {
 
@@ -13,10 +16,17 @@ Graph::Graph(Device& device, int64_t arena, bool is_private)
 }
 
 Graph::~Graph() {
+  const Uninterrupted in_a_destructor;
   try {
     if (state_ == State::Capturing) end_capture();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody wants the capture.
+  }
+  try {
     device_.stream().wait(last_replay_);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device is idle.
+  } catch (const std::exception&) {
+    // The replay may still be running, so what it uses must stay.
+    using Remains = std::pair<decltype(recording_), decltype(segments_)>;
+    device_.context().keep(std::make_shared<Remains>(std::move(recording_), std::move(segments_)));
   }
   device_.allocator().leave_arena(arena_);
 }
@@ -27,6 +37,10 @@ void Graph::end_capture() {
   state_ = State::Failed;
   device_.allocator().choose_arena(0);
   device_.stream().end_capture();
+  if (recording_->lacks_commands) {
+    raise(ErrorKind::Runtime,
+          "The graph's capture failed, because a kernel could not be recorded. Capture it again.");
+  }
   segments_ = device_.allocator().share_segments(std::exchange(recording_->touched, {}));
   state_ = State::Ready;
 }

@@ -25,6 +25,12 @@ class Hazards {
     return needs_barrier;
   }
 
+  // Makes the next command that touches any memory wait for all before it.
+  void assume_everything() {
+    clear();
+    writes_.push_back({0, 0, UINT64_MAX});
+  }
+
   void clear() {
     reads_.clear();
     writes_.clear();

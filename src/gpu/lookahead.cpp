@@ -8,7 +8,6 @@
 namespace hekla::gpu {
 namespace {
 
-constexpr const char* kSuccessors = "successors";
 // Every kSpacing-th kernel has an entry in the cache, with the kReach that came after it.
 constexpr ptrdiff_t kSpacing = 8;
 constexpr ptrdiff_t kReach = 16;
@@ -19,7 +18,7 @@ constexpr ptrdiff_t kMostAhead = 8;
 }  // namespace
 
 std::vector<std::string> Lookahead::note(const std::string& digest) {
-  const std::string stored = load_cache_entry(kSuccessors, digest).value_or("");
+  const std::string stored = load_cache_entry(CacheKind::Successors, digest).value_or("");
   const std::scoped_lock lock(mutex_);
   if (!expected_.empty() && expected_.front() == digest) {
     expected_.pop_front();
@@ -49,7 +48,7 @@ void Lookahead::flush() {
 }
 
 void Lookahead::store_oldest() {
-  store_cache_entry(kSuccessors, recent_.front(),
+  store_cache_entry(CacheKind::Successors, recent_.front(),
                     std::accumulate(recent_.begin() + 1, recent_.end(), std::string()));
   recent_.erase(recent_.begin(), recent_.begin() + std::min(kSpacing, std::ssize(recent_)));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "gpu/context.h"
 #include "gpu/platform.h"
@@ -29,18 +30,32 @@ std::byte* PinnedMemory::allocate(uint64_t bytes) {
   std::deque<FreeBlock>& blocks = free_blocks_[size_class];
   const bool is_crowded = blocks.size() > 1 && blocks.size() * block_bytes >= kMostPendingBytes;
   if (blocks.empty() || !(is_crowded || stream_.is_done(blocks.front().last_use))) {
-    auto buffer = context_.create_buffer(std::max(block_bytes, kSlabBytes), MemoryKind::Host);
-    std::byte* start = buffer->mapped;
-    const uint64_t slab_bytes = buffer->bytes;
-    slabs_.emplace(start, Slab{std::move(buffer), size_class});
-    for (uint64_t offset = 0; offset < slab_bytes; offset += block_bytes) {
-      blocks.push_front({start + offset});
+    const uint64_t slab_bytes = std::max(block_bytes, kSlabBytes);
+    auto buffer = context_.try_create_buffer(slab_bytes, MemoryKind::Host);
+    // Without more memory, wait for a block of this size, or else give up those of other sizes.
+    if (!buffer && blocks.empty()) {
+      lock.unlock();
+      release_cache();
+      buffer = context_.create_buffer(slab_bytes, MemoryKind::Host);
+      lock.lock();
+    }
+    if (buffer) {
+      std::byte* start = buffer->mapped;
+      slabs_.emplace(start, Slab{std::move(buffer), size_class});
+      for (uint64_t offset = 0; offset < slab_bytes; offset += block_bytes) {
+        blocks.push_front({start + offset});
+      }
     }
   }
   const FreeBlock block = blocks.front();
   blocks.pop_front();
   lock.unlock();
-  stream_.wait(block.last_use);
+  try {
+    stream_.wait(block.last_use);
+  } catch (...) {
+    free_after(block.pointer, block.last_use);
+    throw;
+  }
   return block.pointer;
 }
 
@@ -56,13 +71,19 @@ void PinnedMemory::free_after(void* pointer, Ticket last_use) noexcept {
 }
 
 void PinnedMemory::release_cache() {
-  const std::scoped_lock lock(mutex_);
-  for (size_t size_class = std::bit_width(kSlabBytes - 1); size_class < free_blocks_.size();
-       ++size_class) {
-    for (auto& blocks = free_blocks_[size_class]; !blocks.empty(); blocks.pop_front()) {
-      stream_.wait(blocks.front().last_use);
-      slabs_.erase(blocks.front().pointer);
-    }
+  const auto whole_slabs = std::span(free_blocks_).subspan(std::bit_width(kSlabBytes - 1));
+  std::unique_lock lock(mutex_);
+  Ticket last_use = 0;
+  for (const auto& blocks : whole_slabs) {
+    for (const FreeBlock& block : blocks) last_use = std::max(last_use, block.last_use);
+  }
+  lock.unlock();
+  stream_.wait(last_use);
+  lock.lock();
+  for (auto& blocks : whole_slabs) {
+    std::erase_if(blocks, [&](const FreeBlock& block) {
+      return block.last_use <= last_use && slabs_.erase(block.pointer) != 0;
+    });
   }
 }
 

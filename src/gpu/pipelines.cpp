@@ -6,15 +6,26 @@
 #include "gpu/float64/lowering.h"
 #include "gpu/settings.h"
 #include "gpu/sources.h"
+#include "gpu/spirv.h"
 
 namespace hekla::gpu {
 namespace {
+
+// Part of every digest. Change it with the layout of a cached kernel.
+constexpr const char* kCacheFormat = "2";
 
 // One core is left to the program.
 size_t background_threads() {
   constexpr unsigned kMost = 8;
   if (settings().disabled.background) return 0;
   return std::clamp(std::thread::hardware_concurrency(), 2U, kMost + 1) - 1;
+}
+
+// Whether any arithmetic became a routine. A kernel that only moves doubles needs none.
+bool emulate_float64(std::vector<uint32_t>& spirv, const std::string& title) {
+  const size_t own_functions = spirv::Module(spirv).functions.size();
+  lower_float64(spirv, title);
+  return spirv::Module(spirv).functions.size() > own_functions;
 }
 
 }  // namespace
@@ -40,8 +51,9 @@ Pipeline& Pipelines::request(const Variant& variant) {
 }
 
 Pipeline& Pipelines::request_first(const Variant& variant) {
-  const std::string digest = digest_of(context_.adapter.cache_identity + compiler_version() +
-                                       assemble_source(variant, context_.adapter.capabilities));
+  const std::string digest =
+      digest_of(kCacheFormat + context_.adapter.cache_identity + compiler_version() +
+                assemble_source(variant, context_.adapter.capabilities));
   const std::vector<std::string> successors = lookahead_.note(digest);
   const std::scoped_lock lock(mutex_);
   Pipeline& pipeline = entry_for(digest);
@@ -69,30 +81,50 @@ void Pipelines::finish(Pipeline& pipeline) {
   if (pipeline.is_ready) return;
   const std::scoped_lock lock(pipeline.building);
   if (pipeline.is_ready) return;
-  if (std::optional<CompiledKernel> cached = load_cached_kernel(pipeline.digest)) {
-    pipeline.handle = create(*cached);
+  pipeline.lacked_memory = false;
+  if (load(pipeline)) {
     ++statistics_.loaded_kernels;
   } else {
-    const std::string source = assemble_source(*pipeline.variant, context_.adapter.capabilities);
-    CompiledKernel kernel{.spirv = compile_glsl(source, pipeline.description)};
-    if (!context_.adapter.capabilities.float64) lower_float64(kernel.spirv, pipeline.description);
-    add_float_modes(kernel.spirv, context_.adapter.float_modes);
-    pipeline.handle = create(kernel);
-    store_cached_kernel(pipeline.digest, kernel);
+    compile(pipeline);
     ++statistics_.compiled_kernels;
   }
   pipeline.is_ready = true;
 }
 
+bool Pipelines::is_worth_retrying(Pipeline& pipeline) {
+  const std::scoped_lock lock(pipeline.building);
+  return pipeline.lacked_memory || pipeline.is_ready;
+}
+
 void Pipelines::preload(Pipeline& pipeline) {
   if (!lookahead_.expects(pipeline.digest)) return;
   const std::scoped_lock lock(pipeline.building);
-  if (pipeline.is_ready) return;
-  if (std::optional<CompiledKernel> cached = load_cached_kernel(pipeline.digest)) {
-    pipeline.handle = create(*cached);
-    pipeline.is_ready = true;
-    ++statistics_.preloaded_kernels;
+  if (pipeline.is_ready || !load(pipeline)) return;
+  pipeline.is_ready = true;
+  ++statistics_.preloaded_kernels;
+}
+
+bool Pipelines::load(Pipeline& pipeline) {
+  std::optional<CompiledKernel> cached = load_cached_kernel(pipeline.digest);
+  if (!cached) return false;
+  try {
+    create(pipeline, *cached);
+  } catch (const std::exception&) {
+    if (pipeline.lacked_memory) throw;
+    return false;
   }
+  return true;
+}
+
+void Pipelines::compile(Pipeline& pipeline) {
+  const Adapter& adapter = context_.adapter;
+  const std::string source = assemble_source(*pipeline.variant, adapter.capabilities);
+  CompiledKernel kernel{.spirv = compile_glsl(source, pipeline.description)};
+  kernel.emulates_float64 =
+      !adapter.capabilities.float64 && emulate_float64(kernel.spirv, pipeline.description);
+  add_float_modes(kernel.spirv, adapter.float_modes);
+  create(pipeline, kernel);
+  store_cached_kernel(pipeline.digest, kernel);
 }
 
 size_t Pipelines::count() {
@@ -105,16 +137,23 @@ void Pipelines::close() {
   lookahead_.flush();
 }
 
-Owned<VkPipeline> Pipelines::create(CompiledKernel& kernel) const {
+void Pipelines::create(Pipeline& pipeline, CompiledKernel& kernel) const {
   const Context& vk = context_;
+  const auto watched = [&](auto function) {
+    return [&pipeline, function](auto... arguments) {
+      const VkResult result = function(arguments...);
+      pipeline.lacked_memory = is_out_of_memory(result);
+      return result;
+    };
+  };
   const auto module = vk.create<VkShaderModule>(
-      vk.vkCreateShaderModule,
+      watched(vk.vkCreateShaderModule),
       VkShaderModuleCreateInfo{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                .codeSize = kernel.spirv.size() * sizeof(uint32_t),
                                .pCode = kernel.spirv.data()},
       vk.vkDestroyShaderModule, "load a kernel");
   const auto cache = vk.create<VkPipelineCache>(
-      vk.vkCreatePipelineCache,
+      watched(vk.vkCreatePipelineCache),
       VkPipelineCacheCreateInfo{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
                                 .initialDataSize = kernel.driver_data.size(),
                                 .pInitialData = kernel.driver_data.data()},
@@ -136,9 +175,11 @@ Owned<VkPipeline> Pipelines::create(CompiledKernel& kernel) const {
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
   VkPipeline created = VK_NULL_HANDLE;
-  check(vk.vkCreateComputePipelines(vk.handle, cache.get(), 1, &info, nullptr, &created),
-        "compile a kernel");
-  Owned<VkPipeline> pipeline(vk.handle, created, vk.vkDestroyPipeline);
+  vk.check(
+      watched(vk.vkCreateComputePipelines)(vk.handle, cache.get(), 1, &info, nullptr, &created),
+      "compile a kernel");
+  pipeline.handle = {vk.handle, created, vk.vkDestroyPipeline};
+  pipeline.emulates_float64 = kernel.emulates_float64;
 
   size_t bytes = 0;
   if (kernel.driver_data.empty() &&
@@ -148,7 +189,6 @@ Owned<VkPipeline> Pipelines::create(CompiledKernel& kernel) const {
         vk.vkGetPipelineCacheData(vk.handle, cache.get(), &bytes, kernel.driver_data.data());
     kernel.driver_data.resize(result == VK_SUCCESS ? bytes : 0);
   }
-  return pipeline;
 }
 
 }  // namespace hekla::gpu

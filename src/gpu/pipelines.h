@@ -24,8 +24,10 @@ struct Pipeline {
   std::string description;
 
   std::mutex building;
+  bool lacked_memory = false;  // Why the last attempt to build it failed.
   Owned<VkPipeline> handle;
   std::atomic<bool> is_ready;
+  std::atomic<bool> emulates_float64;  // It has arithmetic on doubles, done with integers.
 };
 
 class Pipelines {
@@ -36,6 +38,8 @@ class Pipelines {
   Pipeline& request(const Variant& variant);
   // Makes a requested kernel ready, building it here if no other thread has. Raises if that fails.
   void finish(Pipeline& pipeline);
+  // After `finish` has raised: whether another attempt may succeed.
+  static bool is_worth_retrying(Pipeline& pipeline);
   [[nodiscard]] size_t thread_count() const { return workers_.most_threads(); }
 
   [[nodiscard]] VkPipelineLayout layout() const { return layout_.get(); }
@@ -53,8 +57,11 @@ class Pipelines {
   // Needs the lock.
   Pipeline& entry_for(const std::string& digest);
   void preload(Pipeline& pipeline);
+  // These need the pipeline's lock. False if the cache has nothing that the driver accepts.
+  bool load(Pipeline& pipeline);
+  void compile(Pipeline& pipeline);
   // Updates `kernel.driver_data` when that is empty.
-  Owned<VkPipeline> create(CompiledKernel& kernel) const;
+  void create(Pipeline& pipeline, CompiledKernel& kernel) const;
 
   const Context& context_;
   CacheStatistics& statistics_;

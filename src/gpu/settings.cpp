@@ -12,9 +12,13 @@
 #include <utility>
 
 #include "gpu/error.h"
+#include "gpu/platform.h"
 
 namespace hekla::gpu {
 namespace {
+
+// Tens of thousands of kernels.
+constexpr uint64_t kDefaultCacheLimit = uint64_t{1} << 30;
 
 std::string trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t\r\n");
@@ -83,9 +87,8 @@ std::optional<std::vector<int>> read_visible_devices() {
   return indices;
 }
 
-std::optional<uint64_t> read_memory_limit() {
-  constexpr const char* kName = "HEKLA_MEMORY_LIMIT";
-  const std::string value = variable(kName);
+std::optional<uint64_t> read_size(const char* name) {
+  const std::string value = variable(name);
   if (value.empty()) return std::nullopt;
   const size_t digits = std::min(value.find_first_not_of("0123456789."), value.size());
   std::istringstream number(value.substr(0, digits));
@@ -102,7 +105,7 @@ std::optional<uint64_t> read_memory_limit() {
   }
   const double bytes = amount * scale;
   if (!is_number || bytes < 1 || bytes > 1e18) {
-    reject(kName, value, "a positive size in bytes or with K, M, G or T, such as 512M or 8G");
+    reject(name, value, "a positive size in bytes or with K, M, G or T, such as 512M or 8G");
   }
   return static_cast<uint64_t>(bytes);
 }
@@ -120,7 +123,8 @@ Disabled read_disabled() {
                     {"barrier_elision", &disabled.barrier_elision},
                     {"index32", &disabled.index32},
                     {"long_dispatches", &disabled.long_dispatches},
-                    {"background", &disabled.background}}) = true;
+                    {"background", &disabled.background},
+                    {"unified_memory", &disabled.unified_memory}}) = true;
   }
   return disabled;
 }
@@ -131,14 +135,19 @@ std::filesystem::path read_cache_folder() {
     return root.empty() ? root : root / rest;
   };
   if (std::string chosen = variable("HEKLA_CACHE_DIR"); !chosen.empty()) return chosen;
-#if defined(_WIN32)
-  return below("LOCALAPPDATA", "hekla");
-#elif defined(__APPLE__)
-  return below("HOME", "Library/Caches/hekla");
-#else
+  if (this_system() == System::Windows) return below("LOCALAPPDATA", "hekla");
+  if (this_system() == System::MacOS) return below("HOME", "Library/Caches/hekla");
   const std::filesystem::path standard = below("XDG_CACHE_HOME", "hekla");
   return standard.empty() ? below("HOME", ".cache/hekla") : standard;
-#endif
+}
+
+std::filesystem::path read_vulkan_library() {
+  constexpr const char* kName = "HEKLA_VULKAN_LIBRARY";
+  const std::string value = variable(kName);
+  if (!value.empty() && load_function(value, "vkGetInstanceProcAddr") == nullptr) {
+    reject(kName, value, "the path of a Vulkan loader, or of MoltenVK's library");
+  }
+  return value;
 }
 
 Settings read_settings() {
@@ -148,7 +157,7 @@ Settings read_settings() {
                               {{"warn", FallbackPolicy::Warn},
                                {"error", FallbackPolicy::Error},
                                {"allow", FallbackPolicy::Allow}}),
-      .memory_limit = read_memory_limit(),
+      .memory_limit = read_size("HEKLA_MEMORY_LIMIT"),
       .disabled = read_disabled(),
       .emulate_apple = read_choice("HEKLA_EMULATE", false, {{"apple", true}}),
       .synchronous = read_switch("HEKLA_SYNC"),
@@ -156,6 +165,11 @@ Settings read_settings() {
       .software_matrix = read_switch("HEKLA_SOFTWARE_MATRIX"),
       .cache_folder = read_cache_folder(),
       .kernel_folder = variable("HEKLA_KERNEL_DIR"),
+      .cache_limit = read_size("HEKLA_CACHE_LIMIT").value_or(kDefaultCacheLimit),
+      .vulkan_library = read_vulkan_library(),
+      .vulkan_sdk = variable("VULKAN_SDK"),
+      .homebrew = variable("HOMEBREW_PREFIX"),
+      .home = variable("HOME"),
   };
 }
 

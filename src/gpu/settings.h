@@ -21,6 +21,7 @@ struct Disabled {
   bool index32 = false;
   bool long_dispatches = false;
   bool background = false;
+  bool unified_memory = false;
 };
 
 struct Settings {
@@ -34,6 +35,9 @@ struct Settings {
   bool software_matrix = false;
   std::filesystem::path cache_folder;   // Empty when the platform names none.
   std::filesystem::path kernel_folder;  // Empty for the embedded kernels.
+  uint64_t cache_limit = 0;
+  // Where to look for Vulkan. Each may be empty.
+  std::filesystem::path vulkan_library, vulkan_sdk, homebrew, home;
 };
 
 // Read once, on first use. Raises for a bad value, listing the good ones.

@@ -4,14 +4,18 @@
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <cstring>
+#include <exception>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "gpu/batches.h"
 #include "gpu/device.h"
 #include "gpu/faults.h"
 #include "gpu/hazards.h"
 #include "gpu/held_launch.h"
+#include "gpu/interruption.h"
 #include "gpu/launch.h"
 #include "gpu/pipelines.h"
 #include "gpu/platform.h"
@@ -56,11 +60,11 @@ struct PushConstants {
 // Doubles that are computed with integers make even a map wait for its arithmetic.
 constexpr double kEmulatedByteWork = 32;
 
-bool mentions_float64(const Variant& variant) {
-  return std::ranges::any_of(variant.definitions, [](const Definition& each) {
-    return each.text != nullptr && std::string_view(each.text) == "f64";
-  });
-}
+// A launch whose kernel the driver has had no memory for this often is given up, so that the
+// device's tensors can be read again.
+constexpr int kMostFailedBuilds = 8;
+
+using Groups = WaitingLaunches::Groups;
 
 uint64_t bytes_touched(std::span<const Access> accesses) {
   uint64_t bytes = 0;
@@ -68,9 +72,18 @@ uint64_t bytes_touched(std::span<const Access> accesses) {
   return bytes;
 }
 
+[[noreturn]] void raise_in_capture(const char* action) {
+  raise(ErrorKind::Runtime, current_operator(), ": cannot ", action,
+        " while a graph is being captured, because the captured work has not run. Do it before "
+        "the capture, or after a replay.");
+}
+
 }  // namespace
 
 // All that the stream's lock guards.
+//
+// When the driver lacks memory, a launch either raises and does nothing, or returns and runs. One
+// that cannot be recorded after its call has returned waits, and the next command tries it again.
 class Stream::Recorder {
  public:
   Recorder(const Context& context, Pipelines& pipelines, Faults& faults)
@@ -89,43 +102,69 @@ class Stream::Recorder {
   // Takes the lock for a launch, which must come after the one that is held.
   std::unique_lock<std::mutex> enter_for_launch() {
     std::unique_lock lock(mutex);
-    if (held) {
-      HeldLaunch last = *held;
-      held.reset();
-      const OperatorScope scope(last.operator_name);
-      add(last.finish(), last.groups);
-    }
+    add_held();
     return lock;
+  }
+
+  void add_held() {
+    if (!held) return;
+    HeldLaunch last = *held;
+    held.reset();
+    const OperatorScope scope(last.operator_name);
+    add(last.finish(), {last.groups, true});
   }
 
   // Takes the lock for anything else, which must come after every launch.
   std::unique_lock<std::mutex> enter() {
     std::unique_lock lock = enter_for_launch();
     record_waiting(true);
+    batches.keep_promise();
     return lock;
   }
 
-  void add(const Launch& launch, uint32_t groups) {
+  void add(const Launch& launch, Groups groups) {
     Pipeline& pipeline = pipelines.request(launch.variant_);
     if (Recording* capture = batches.capture()) {
-      pipelines.finish(pipeline);
-      for (const Access& access : launch.accesses_) capture->touched.push_back(access.range.begin);
+      add_to_capture(*capture, launch, pipeline, groups);
+    } else if (waiting.empty() && pipeline.is_ready) {
+      try {
+        record(launch, pipeline, groups);
+      } catch (const std::exception&) {
+        context.refuse_if_lost();
+        if (!groups.was_held && groups.first == 0) throw;
+        put_off(launch, pipeline, groups);
+      }
+    } else if (!is_closed) {
+      add_behind_waiting(launch, pipeline, groups);
     }
-    if (waiting.empty() && pipeline.is_ready) {
-      record(launch, pipeline, groups);
-      return;
-    }
-    batches.promise();
-    waiting.push(launch, pipeline, groups, work_of(launch));
-    record_waiting(!runs_ahead_of_compiler);
   }
 
-  static double work_of(const Launch& launch) {
-    const bool is_emulated =
-        !launch.device().capabilities().float64 && mentions_float64(launch.variant_);
+  static double work_of(const Launch& launch, bool emulates_float64) {
     return static_cast<double>(bytes_touched(launch.accesses_)) *
-               (is_emulated ? kEmulatedByteWork : 1) +
+               (emulates_float64 ? kEmulatedByteWork : 1) +
            launch.operations_ / kOperationsPerByte;
+  }
+
+  // Only a launch that is large enough for the answer to depend on it looks up its kernel.
+  bool has_more_work(const Launch& launch, double limit) {
+    if (work_of(launch, lacks_float64) <= limit) return false;
+    if (work_of(launch, false) > limit || is_closed) return true;
+    Pipeline& pipeline = pipelines.request(launch.variant_);
+    pipelines.finish(pipeline);
+    return pipeline.emulates_float64;
+  }
+
+  // Waits for a software driver that has fallen behind. Call it without the lock.
+  void keep_pace() {
+    {
+      const auto lock = enter_for_launch();
+      if (backlog_ + work_ <= kMostSoftwareBacklog || is_capturing || is_closed) return;
+      // The batch may be the one in which the oldest of them is expected.
+      if (!waiting.empty()) return;
+      try_submit();
+      backlog_ = 0;
+    }
+    batches.wait_submitted(batches.submitted());
   }
 
   // Makes the next command wait for those that it conflicts with.
@@ -145,41 +184,32 @@ class Stream::Recorder {
   // Counts a recorded command, and submits the batch once that is worth it.
   void account(double work) {
     work_ += work;
-    if (context.adapter.capabilities.is_software()) backlog_ += work;
-    if (backlog_ > kMostSoftwareBacklog) {
-      backlog_ = 0;
-      submit();
-      if (!is_closed) batches.wait_submitted(batches.submitted());
-      return;
-    }
     if (++commands_ < command_limit_ && work_ < work_limit_) return;
-    submit();
+    try_submit();
     command_limit_ = std::min(2 * command_limit_, kMostBatchCommands);
     work_limit_ = std::min(2 * work_limit_, kMostBatchWork);
   }
 
-  void submit() {
+  // Raises only if the device is lost.
+  void try_submit() {
     if (!batches.is_recording() || is_closed) return;
     // Downloads and faults must be visible to the host once the batch has finished.
     barrier(batches.commands(), VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
     bound_ = nullptr;
     commands_ = 0;
+    if (!is_capturing) backlog_ += work_;
     work_ = 0;
     batches.submit();
     if (!is_capturing) faults.collect();
   }
 
-  // Makes the next command wait for every one before it.
-  void order_all() {
-    barrier(batches.commands(), kStages, kReads | kWrites);
-    hazards.clear();
+  void submit() {
+    try_submit();
+    if (!is_closed) batches.resend();
   }
 
   void refuse_in_capture(const char* action) const {
-    if (!is_capturing) return;
-    raise(ErrorKind::Runtime, current_operator(), ": cannot ", action,
-          " while a graph is being captured, because the captured work has not run. Do it before "
-          "the capture, or after a replay.");
+    if (is_capturing) raise_in_capture(action);
   }
 
   void expect_idle_device() {
@@ -188,7 +218,11 @@ class Stream::Recorder {
   }
 
   [[nodiscard]] bool is_timing() const { return profile.is_on() && !is_capturing; }
-  uint32_t start_timing() { return is_timing() ? timestamps.record(batches.commands()) : 0; }
+  uint32_t start_timing() {
+    if (!is_timing()) return 0;
+    timestamps.reserve(2);
+    return timestamps.record(batches.commands());
+  }
   void end_timing(uint32_t start, KernelTime command) {
     profile.add(std::move(command), start, timestamps.record(batches.commands()));
   }
@@ -199,6 +233,9 @@ class Stream::Recorder {
   const bool always_waits = settings().disabled.barrier_elision;
   const bool is_synchronous = settings().synchronous;
   const bool fuses = !settings().disabled.fusion && !is_synchronous;
+  const bool is_software = context.adapter.capabilities.is_software();
+  const bool may_wait_after_launch = is_synchronous || is_software;
+  const bool lacks_float64 = !context.adapter.capabilities.float64;
   std::mutex mutex;
   std::optional<HeldLaunch> held;
   Batches batches;
@@ -213,17 +250,65 @@ class Stream::Recorder {
   bool is_closed = false;
 
  private:
-  void record(const Launch& launch, const Pipeline& pipeline, uint32_t groups);
+  // Advances `groups.first` as it goes, so that a failed call can be resumed.
+  void record(const Launch& launch, const Pipeline& pipeline, Groups& groups);
 
-  // A launch whose kernel cannot be built raises, and those behind it keep their places.
+  void add_to_capture(Recording& capture, const Launch& launch, Pipeline& pipeline, Groups groups) {
+    try {
+      pipelines.finish(pipeline);
+      for (const Access& access : launch.accesses_) capture.touched.push_back(access.range.begin);
+      record(launch, pipeline, groups);
+    } catch (...) {
+      if (groups.was_held || groups.first != 0) capture.lacks_commands = true;
+      throw;
+    }
+  }
+
+  void put_off(const Launch& launch, Pipeline& pipeline, const Groups& groups) {
+    batches.promise();
+    waiting.push(launch, pipeline, groups, work_of(launch, pipeline.emulates_float64));
+  }
+
+  void add_behind_waiting(const Launch& launch, Pipeline& pipeline, const Groups& groups) {
+    put_off(launch, pipeline, groups);
+    try {
+      record_waiting(!runs_ahead_of_compiler);
+    } catch (const std::exception&) {
+      if (groups.was_held || waiting.empty()) throw;
+      if (waiting.newest().groups.first != 0) return;
+      waiting.pop_newest();
+      throw;
+    }
+    try {
+      if (waiting.empty()) batches.keep_promise();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): enter() tries again.
+    }
+  }
+
   void record_waiting(bool all) {
     while (!waiting.empty() && (all || waiting.is_due())) {
-      const WaitingLaunches::Item oldest = waiting.pop();
+      WaitingLaunches::Item& oldest = waiting.oldest();
       const OperatorScope scope(oldest.operator_name);
-      pipelines.finish(oldest.pipeline);
+      build_oldest();
       record(oldest.launch, oldest.pipeline, oldest.groups);
+      waiting.pop_oldest();
     }
-    if (waiting.empty()) batches.keep_promise();
+  }
+
+  // A launch whose kernel cannot be built raises, and those behind it keep their places.
+  void build_oldest() {
+    WaitingLaunches::Item& oldest = waiting.oldest();
+    try {
+      pipelines.finish(oldest.pipeline);
+    } catch (const std::exception&) {
+      const bool may_pass = Pipelines::is_worth_retrying(oldest.pipeline);
+      if (may_pass && ++oldest.failed_builds < kMostFailedBuilds) throw;
+      waiting.pop_oldest();
+      if (!may_pass) throw;
+      raise(ErrorKind::Runtime, current_operator(), ": the driver has had no memory to build this ",
+            "operator's kernel in ", kMostFailedBuilds, " attempts, so it will not run. Its ",
+            "result, and all that is computed from it, is wrong. Other tensors are intact.");
+    }
   }
 
   void barrier(VkCommandBuffer commands, VkPipelineStageFlags stages, VkAccessFlags access) const {
@@ -239,14 +324,16 @@ class Stream::Recorder {
   double work_limit_ = kFirstBatchWork;
 };
 
-void Stream::Recorder::record(const Launch& launch, const Pipeline& pipeline, uint32_t groups) {
+void Stream::Recorder::record(const Launch& launch, const Pipeline& pipeline, Groups& groups) {
   const Context& vk = context;
   const Capabilities& device = vk.adapter.capabilities;
 
-  const double work = work_of(launch);
+  const uint32_t total = groups.count;
+  const double work = work_of(launch, pipeline.emulates_float64.load(std::memory_order_relaxed));
   const double pieces = std::ceil(work / (kMostDispatchWorkPerCore * device.core_count));
+  const bool is_split = pieces > 1 && !groups.was_held;
   const uint32_t step = std::min(
-      device.max_groups, pieces > 1 ? static_cast<uint32_t>(std::ceil(groups / pieces)) : groups);
+      device.max_groups, is_split ? static_cast<uint32_t>(std::ceil(total / pieces)) : total);
 
   const std::span parameters(launch.parameters_.data(), launch.size_);
   const bool is_pushed = Launch::kHeaderBytes + parameters.size() <= vk.adapter.push_constant_bytes;
@@ -255,31 +342,32 @@ void Stream::Recorder::record(const Launch& launch, const Pipeline& pipeline, ui
   // The kernel's block is padded to its 8-byte alignment.
   const size_t pushed = Launch::kHeaderBytes + (is_pushed ? (parameters.size() + 7) & ~7U : 8);
 
-  constants.label = is_capturing ? Faults::kReplayLabel : faults.next_label();
+  constants.label = is_capturing ? History::kReplayLabel : vk.history.next_label();
   constants.fault_address = faults.address();
   order(launch.accesses_);
   const uint32_t start = start_timing();
-  for (uint32_t first = 0; first < groups; first += step) {
+  while (groups.first < total) {
     if (!is_pushed) {
       if (!batches.has_room_for_parameters(parameters.size())) submit();
       if (is_closed) return;
       const uint64_t address = batches.store_parameters(parameters);
       std::memcpy(constants.parameters.data(), &address, sizeof address);
     }
-    const uint32_t count = std::min(step, groups - first);
+    const uint32_t count = std::min(step, total - groups.first);
     VkCommandBuffer commands = batches.commands();
     bind(commands, pipeline);
-    constants.first_group = first;
+    constants.first_group = groups.first;
     vk.vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                           static_cast<uint32_t>(pushed), &constants);
     vk.begin_label(commands, current_operator());
     vk.vkCmdDispatch(commands, count, 1, 1);
     vk.end_label(commands);
-    if (is_timing() && first + count == groups) {
+    groups.first += count;
+    if (is_timing() && groups.first == total) {
       end_timing(start, {current_operator(), pipeline.description, launch.tag_,
                          bytes_touched(launch.accesses_), launch.operations_});
     }
-    account(work * count / groups);
+    account(work * count / total);
   }
 }
 
@@ -293,8 +381,10 @@ void Stream::dispatch(const Launch& launch, uint32_t groups) {
   Recorder& recorder = current();
   {
     const auto lock = recorder.enter_for_launch();
-    recorder.add(launch, groups);
+    recorder.add(launch, {groups, false});
   }
+  if (!recorder.may_wait_after_launch) return;
+  if (recorder.is_software) recorder.keep_pace();
   if (recorder.is_synchronous && !recorder.is_capturing) synchronize();
 }
 
@@ -305,12 +395,13 @@ bool Stream::hold(const Launch& launch, int64_t groups, const Opening& opening) 
       !HeldLaunch::has_room(launch, 0, adapter.push_constant_bytes)) {
     return false;
   }
+  if (recorder.is_software) recorder.keep_pace();
   const auto lock = recorder.enter_for_launch();
   // It must stay one dispatch, in the batch that latest() names now. Long work should also start
   // at once, as the program may be counting on the overlap.
   double most_work = kMostDispatchWorkPerCore * adapter.capabilities.core_count;
   if (!recorder.expects_follower) most_work = std::min(most_work, kMostBatchWork);
-  if (Recorder::work_of(launch) > most_work / 2) return false;
+  if (recorder.has_more_work(launch, most_work / 2)) return false;
   recorder.batches.commands();
   recorder.held.emplace(launch, static_cast<uint32_t>(groups), opening);
   return true;
@@ -361,7 +452,9 @@ void Stream::wait(Ticket ticket) {
   Recorder& recorder = *recorder_;
   if (is_done(ticket)) return;
   {
-    const auto lock = recorder.enter();
+    // Work that has been submitted finishes, whatever keeps later launches from being recorded.
+    const auto lock =
+        ticket > recorder.batches.submitted() ? recorder.enter() : std::unique_lock(recorder.mutex);
     if (recorder.is_closed)
       raise(ErrorKind::Runtime, "Hekla has shut down: the process is exiting.");
     if (ticket > recorder.batches.submitted()) recorder.submit();
@@ -372,17 +465,17 @@ void Stream::wait(Ticket ticket) {
 
 void Stream::synchronize(Ticket ticket) {
   current().refuse_in_capture("wait for the device");
+  recorder_->context.refuse_if_lost();
   wait(ticket);
   std::unique_lock lock(recorder_->mutex);
-  std::optional<Fault> fault = recorder_->faults.take();
-  if (!fault) return;
+  if (!faults_->is_pending()) return;
   // Kernels that are still running may report the same fault again.
   lock.unlock();
   wait(latest());
   lock.lock();
-  recorder_->faults.take();
+  const std::optional<Fault> fault = faults_->take();
   lock.unlock();
-  raise(fault->kind, fault->message);
+  if (fault) raise(fault->kind, fault->message);
 }
 
 void Stream::set_runs_ahead_of_compiler(bool runs_ahead) {
@@ -393,7 +486,7 @@ void Stream::set_runs_ahead_of_compiler(bool runs_ahead) {
 void Stream::begin_capture(Recording& recording, bool is_private) {
   const auto lock = recorder_->enter();
   recorder_->refuse_in_capture("begin a capture");
-  if (private_recorder_) private_recorder_->refuse_in_capture("begin a capture");
+  if (private_recorder_) raise_in_capture("begin a capture");
   if (is_private) {
     private_recorder_ =
         std::make_unique<Recorder>(recorder_->context, recorder_->pipelines, *faults_);
@@ -403,35 +496,36 @@ void Stream::begin_capture(Recording& recording, bool is_private) {
   recorder.submit();
   recorder.batches.capture_into(&recording);
   recorder.is_capturing = true;
-  recorder.order_all();
+  // A replay may follow any command.
+  recorder.hazards.assume_everything();
 }
 
 void Stream::end_capture() {
   Recorder& recorder = current();
   std::exception_ptr failure;
-  try {
-    const auto lock = recorder.enter();
-  } catch (...) {
-    failure = std::current_exception();
+  {
+    const std::scoped_lock lock(recorder.mutex);
+    try {
+      recorder.add_held();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    recorder.try_submit();
+    recorder.batches.capture_into(nullptr);
+    recorder.is_capturing = false;
+    // What ran before the capture is unknown to the hazards now.
+    recorder.hazards.assume_everything();
   }
-  const std::scoped_lock lock(recorder_->mutex);
-  std::unique_ptr<Recorder> finished;
   if (&recorder != recorder_.get()) {
+    const std::scoped_lock lock(recorder_->mutex);
     private_thread_ = std::thread::id();
-    finished = std::move(private_recorder_);
+    private_recorder_.reset();
   }
-  recorder.order_all();
-  recorder.submit();
-  recorder.batches.capture_into(nullptr);
-  recorder.is_capturing = false;
-  // What ran before the capture is unknown to the hazards now.
-  if (!finished) recorder.order_all();
   if (failure) std::rethrow_exception(failure);
 }
 
 bool Stream::is_capturing() const { return current().is_capturing; }
 
-// A recording begins and ends with a barrier.
 Ticket Stream::replay(const Recording& recording) {
   Recorder& recorder = current();
   const auto lock = recorder.enter();
@@ -439,11 +533,22 @@ Ticket Stream::replay(const Recording& recording) {
   if (recorder.is_closed) return latest();
   const uint32_t start = recorder.start_timing();
   recorder.submit();
+  recorder.faults.collect();
+  {
+    const OperatorScope scope(History::kReplay);
+    recorder.context.history.next_label();
+  }
   recorder.batches.replay(recording);
-  recorder.hazards.clear();
+  recorder.hazards.assume_everything();
   const Ticket ticket = latest();
-  if (recorder.is_timing())
-    recorder.end_timing(start, {"graph", KernelTime::kReplay, launch_tag()});
+  try {
+    if (recorder.is_timing()) {
+      recorder.end_timing(start, {"graph", KernelTime::kReplay, launch_tag()});
+    }
+  } catch (const std::exception&) {
+    // The graph runs, and its owner needs the ticket. Only the profile goes without it.
+    recorder.timestamps.release(start);
+  }
   return ticket;
 }
 
@@ -475,6 +580,8 @@ ProfileMark Stream::mark_profile() {
   const size_t commands = recorder_->profile.size();
   const Ticket ticket = latest();
   lock.unlock();
+  // PyTorch's profiler would swallow the exception.
+  const Uninterrupted uninterrupted;
   wait(ticket);
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
   return {slot, now.count(), commands};
@@ -489,16 +596,27 @@ ProfileMark Stream::start_profile() {
 }
 
 std::vector<KernelTime> Stream::stop_profile(const ProfileMark& start) {
-  const ProfileMark end = mark_profile();
-  const std::scoped_lock lock(recorder_->mutex);
-  std::vector<KernelTime> times = recorder_->profile.between(start, end);
-  recorder_->timestamps.release(start.slot);
-  recorder_->timestamps.release(end.slot);
-  recorder_->profile.remove_listener();
+  const auto stop_listening = [&] {
+    const std::scoped_lock lock(recorder_->mutex);
+    recorder_->timestamps.release(start.slot);
+    recorder_->profile.remove_listener();
+  };
+  std::vector<KernelTime> times;
+  try {
+    const ProfileMark end = mark_profile();
+    const std::scoped_lock lock(recorder_->mutex);
+    recorder_->timestamps.release(end.slot);
+    times = recorder_->profile.between(start, end);
+  } catch (...) {
+    stop_listening();
+    throw;
+  }
+  stop_listening();
   return times;
 }
 
 void Stream::close() noexcept {
+  const Uninterrupted under_the_lock;
   const std::scoped_lock lock(recorder_->mutex);
   recorder_->is_closed = true;
   recorder_->held.reset();

@@ -9,12 +9,12 @@ constexpr uint32_t kSlotsPerPool = 1024;
 
 }  // namespace
 
-uint32_t Timestamps::record(VkCommandBuffer commands) {
+void Timestamps::reserve(size_t count) {
   if (context_.adapter.capabilities.timestamp_nanoseconds == 0) {
     raise(ErrorKind::NotImplemented, context_.title(),
           " has no timestamps. Synchronise, and use the host's clock.");
   }
-  if (free_slots_.empty()) {
+  if (free_slots_.size() < count) {
     const auto first = static_cast<uint32_t>(pools_.size()) * kSlotsPerPool;
     pools_.push_back(context_.create<VkQueryPool>(
         context_.vkCreateQueryPool,
@@ -24,6 +24,10 @@ uint32_t Timestamps::record(VkCommandBuffer commands) {
         context_.vkDestroyQueryPool, "create a query pool"));
     for (uint32_t slot = 0; slot < kSlotsPerPool; ++slot) free_slots_.push_back(first + slot);
   }
+}
+
+uint32_t Timestamps::record(VkCommandBuffer commands) {
+  reserve(1);
   const uint32_t slot = free_slots_.back();
   free_slots_.pop_back();
   VkQueryPool pool = pools_[slot / kSlotsPerPool].get();
@@ -35,10 +39,11 @@ uint32_t Timestamps::record(VkCommandBuffer commands) {
 
 uint64_t Timestamps::read(uint32_t slot) const {
   uint64_t ticks = 0;
-  check(context_.vkGetQueryPoolResults(context_.handle, pools_[slot / kSlotsPerPool].get(),
-                                       slot % kSlotsPerPool, 1, sizeof ticks, &ticks, sizeof ticks,
-                                       VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-        "read a timestamp");
+  context_.check(
+      context_.vkGetQueryPoolResults(context_.handle, pools_[slot / kSlotsPerPool].get(),
+                                     slot % kSlotsPerPool, 1, sizeof ticks, &ticks, sizeof ticks,
+                                     VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+      "read a timestamp");
   return ticks;
 }
 

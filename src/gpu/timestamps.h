@@ -12,6 +12,8 @@ class Timestamps {
  public:
   explicit Timestamps(const Context& context) : context_(context) {}
 
+  // After this, the next `count` calls of `record` cannot fail.
+  void reserve(size_t count);
   // Records a reading that is taken once all earlier commands have finished, and returns its slot.
   uint32_t record(VkCommandBuffer commands);
   // The batch that holds the reading must have finished.

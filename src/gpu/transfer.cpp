@@ -15,6 +15,10 @@ namespace {
 // submissions.
 constexpr uint64_t kPieceBytes = uint64_t{4} << 20;
 
+// On unified memory, a smaller upload is staged if the device is busy, so that the host runs ahead.
+// A larger one would have to wait for staging memory anyway.
+constexpr uint64_t kLargestStagedUpload = 8 * kPieceBytes;
+
 // Pinned memory on loan for one piece of a transfer.
 class Staging {
  public:
@@ -49,12 +53,33 @@ Ticket record_download(Device& device, const Location& destination, Address sour
                               device.allocator().locate(source, bytes), Range::of(source, bytes));
 }
 
+// Where the host sees device memory; null where it must ask the stream for a copy.
+std::byte* mapping_of(Device& device, Address address, uint64_t bytes) {
+  if (!device.context().adapter.has_unified_memory || device.stream().is_capturing()) {
+    return nullptr;
+  }
+  const Location location = device.allocator().locate(address, bytes);
+  return location.buffer->mapped + location.offset;
+}
+
 }  // namespace
 
 void upload(Device& device, Address destination, const void* source, uint64_t bytes,
             bool may_return_early) {
   if (bytes == 0) return;
-  if (const auto pinned = device.pinned_memory().locate(source)) {
+  const auto pinned = device.pinned_memory().locate(source);
+  if (std::byte* mapped = mapping_of(device, destination, bytes)) {
+    // Any earlier command may use the destination, if only as the memory of a tensor since freed.
+    Stream& stream = device.stream();
+    const Ticket earlier = stream.latest();
+    if ((pinned ? !may_return_early : bytes > kLargestStagedUpload) || stream.is_done(earlier)) {
+      device.context().refuse_if_lost();
+      stream.wait(earlier);
+      std::memcpy(mapped, source, bytes);
+      return;
+    }
+  }
+  if (pinned) {
     const Ticket ticket = record_upload(device, destination, *pinned, bytes);
     if (!may_return_early) device.stream().wait(ticket);
     return;
@@ -71,7 +96,14 @@ void download(Device& device, void* destination, Address source, uint64_t bytes,
               bool may_return_early) {
   if (bytes == 0) return;
   Stream& stream = device.stream();
-  if (const auto pinned = device.pinned_memory().locate(destination)) {
+  const auto pinned = device.pinned_memory().locate(destination);
+  const std::byte* mapped = mapping_of(device, source, bytes);
+  if (mapped != nullptr && !(pinned && may_return_early)) {
+    stream.synchronize();
+    std::memcpy(destination, mapped, bytes);
+    return;
+  }
+  if (pinned) {
     const Ticket ticket = record_download(device, *pinned, source, bytes);
     if (!may_return_early) stream.synchronize(ticket);
     return;
@@ -95,6 +127,12 @@ void download(Device& device, void* destination, Address source, uint64_t bytes,
 }
 
 void copy_between(Device& to, Address destination, Device& from, Address source, uint64_t bytes) {
+  if (bytes == 0) return;
+  if (const std::byte* mapped = mapping_of(from, source, bytes)) {
+    from.stream().synchronize();
+    upload(to, destination, mapped, bytes);
+    return;
+  }
   for (uint64_t done = 0; done < bytes; done += kPieceBytes) {
     const uint64_t count = std::min(kPieceBytes, bytes - done);
     Staging piece(from, count);

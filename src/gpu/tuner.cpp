@@ -13,7 +13,6 @@
 namespace hekla::gpu {
 namespace {
 
-constexpr const char* kChoices = "choices";
 constexpr int kSignificantBits = 4;
 // Each further candidate may cost a compilation, and is less likely to win.
 constexpr size_t kMostCandidates = 8;
@@ -88,7 +87,7 @@ std::optional<int> Tuner::recall(const TuningKey& key) {
 int Tuner::find(const Estimates& estimates, const TuningKey& key,
                 const std::function<void(int)>& run) {
   const std::string digest = digest_for(context_.adapter, key.words_);
-  const std::optional<std::string> stored = load_cache_entry(kChoices, digest);
+  const std::optional<std::string> stored = load_cache_entry(CacheKind::Choice, digest);
   const auto* known = std::ranges::find_if(
       estimates, [&](const Estimate& each) { return stored == std::to_string(each.choice); });
   int choice = 0;
@@ -99,7 +98,7 @@ int Tuner::find(const Estimates& estimates, const TuningKey& key,
     return cheapest(estimates).choice;
   } else {
     choice = measure(estimates, run);
-    store_cache_entry(kChoices, digest, std::to_string(choice));
+    store_cache_entry(CacheKind::Choice, digest, std::to_string(choice));
     ++statistics_.measured_choices;
   }
   const std::scoped_lock lock(mutex_);

@@ -1,5 +1,6 @@
 #include "gpu/vulkan.h"
 
+#include <algorithm>
 #include <string_view>
 
 #include "gpu/error.h"
@@ -16,25 +17,45 @@ constexpr const char* kDriverRemedy =
 const char* describe(VkResult result) {
   switch (result) {
     case VK_ERROR_OUT_OF_HOST_MEMORY:
-      return "the host is out of memory";
+    case VK_ERROR_MEMORY_MAP_FAILED:
+      return "the host is out of memory. Free some, and try again";
     case VK_ERROR_OUT_OF_DEVICE_MEMORY:
-      return "the device is out of memory";
+    case VK_ERROR_TOO_MANY_OBJECTS:
+      return "the device is out of memory. Free some tensors, or close other programs that use it";
     case VK_ERROR_DEVICE_LOST:
-      return "the device was lost. Restart the program, with HEKLA_SYNC=1 to find the operator";
+      return "the device was lost. Restart the program";
     default:
       return "the driver failed. `hekla doctor` checks the installation";
   }
 }
 
+std::string failure_text(VkResult result, const char* action) {
+  return join("Vulkan could not ", action, " (error ", static_cast<int>(result),
+              "): ", describe(result), ".");
+}
+
 }  // namespace
 
-Instance::Instance()
-    : vkGetInstanceProcAddr(reinterpret_cast<PFN_vkGetInstanceProcAddr>(find_vulkan_loader())) {
-  if (vkGetInstanceProcAddr == nullptr) {
-    raise(ErrorKind::Runtime,
-          "Hekla found no Vulkan loader. Install it (libvulkan1 on Debian and Ubuntu, "
-          "vulkan-loader on Fedora and Homebrew). `hekla doctor` shows what is missing.");
+Instance::Instance(const std::vector<std::filesystem::path>& libraries) {
+  std::vector<void*> tried;
+  for (const std::filesystem::path& library : libraries) {
+    void* entry = load_function(library, "vkGetInstanceProcAddr");
+    if (entry == nullptr || std::ranges::count(tried, entry) != 0) continue;
+    tried.push_back(entry);
+    vkGetInstanceProcAddr = reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry);
+    problem = start();
+    if (problem.empty()) return;
   }
+  if (tried.empty()) {
+    problem =
+        "Hekla found no Vulkan loader. Install it (libvulkan1 on Debian and Ubuntu, "
+        "vulkan-loader on Fedora and Homebrew). `hekla doctor` shows what is missing.";
+  }
+}
+
+std::string Instance::start() {
+  handle = VK_NULL_HANDLE;
+  has_labels = false;
 #define HEKLA_LOAD(name) name = reinterpret_cast<PFN_##name>(vkGetInstanceProcAddr(handle, #name));
   auto HEKLA_LOAD(vkEnumerateInstanceExtensionProperties);
   auto HEKLA_LOAD(vkCreateInstance);
@@ -45,8 +66,9 @@ Instance::Instance()
   VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                             .pApplicationInfo = &application};
   std::vector<const char*> extensions;
-  for (const auto& extension : enumerate<VkExtensionProperties>(
-           [&](auto... list) { vkEnumerateInstanceExtensionProperties(nullptr, list...); })) {
+  for (const auto& extension : enumerate<VkExtensionProperties>([&](auto... list) {
+         return vkEnumerateInstanceExtensionProperties(nullptr, list...);
+       })) {
     const std::string_view name = extension.extensionName;
     if (name == VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME) {
       // Without this the loader hides drivers such as MoltenVK.
@@ -59,22 +81,32 @@ Instance::Instance()
   }
   info.enabledExtensionCount = static_cast<uint32_t>(extensions.size());
   info.ppEnabledExtensionNames = extensions.data();
-  const VkResult result = vkCreateInstance(&info, nullptr, &handle);
+  VkInstance created = VK_NULL_HANDLE;
+  const VkResult result = vkCreateInstance(&info, nullptr, &created);
+  if (is_out_of_memory(result)) raise_failure(result, "start");
   if (result == VK_ERROR_INCOMPATIBLE_DRIVER) {
-    raise(ErrorKind::Runtime, "Hekla found no Vulkan driver. ", kDriverRemedy);
+    return join("Hekla found no Vulkan driver. ", kDriverRemedy);
   }
-  check(result, "start Vulkan");
+  if (result < VK_SUCCESS) return failure_text(result, "start");
+  handle = created;
   HEKLA_INSTANCE_FUNCTIONS(HEKLA_LOAD)
 #undef HEKLA_LOAD
 
-  uint32_t count = 0;
-  if (vkEnumeratePhysicalDevices(handle, &count, nullptr) < VK_SUCCESS || count == 0) {
+  try {
+    devices = enumerate<VkPhysicalDevice>(
+        [&](auto... list) { return vkEnumeratePhysicalDevices(handle, list...); });
+  } catch (...) {
     vkDestroyInstance(handle, nullptr);
-    raise(ErrorKind::Runtime, "Hekla found no Vulkan driver that has a device. ", kDriverRemedy);
+    throw;
   }
+  if (!devices.empty()) return {};
+  vkDestroyInstance(std::exchange(handle, VK_NULL_HANDLE), nullptr);
+  return join("Hekla found no Vulkan driver that has a device. ", kDriverRemedy);
 }
 
-Instance::~Instance() { vkDestroyInstance(handle, nullptr); }
+Instance::~Instance() {
+  if (handle != VK_NULL_HANDLE) vkDestroyInstance(handle, nullptr);
+}
 
 void DeviceFunctions::load(const Instance& instance, VkDevice device) {
 #define HEKLA_LOAD(name) \
@@ -97,11 +129,8 @@ void DeviceFunctions::name_pipeline(VkDevice device, VkPipeline pipeline, const 
 }
 
 void raise_failure(VkResult result, const char* action) {
-  const bool is_memory =
-      result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  raise(is_memory ? ErrorKind::OutOfMemory : ErrorKind::Runtime, current_operator(),
-        ": Vulkan could not ", action, " (error ", static_cast<int>(result),
-        "): ", describe(result), ".");
+  raise(is_out_of_memory(result) ? ErrorKind::OutOfMemory : ErrorKind::Runtime, current_operator(),
+        ": ", failure_text(result, action));
 }
 
 }  // namespace hekla::gpu

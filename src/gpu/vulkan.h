@@ -4,6 +4,9 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
 
+#include <filesystem>
+#include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -71,10 +74,11 @@
 
 namespace hekla::gpu {
 
-// The loader and the one instance. Raises when the loader or every driver is missing.
+// The loader and the one instance.
 class Instance {
  public:
-  Instance();
+  // Takes the first of `libraries` that has a device. Raises only when memory is short.
+  explicit Instance(const std::vector<std::filesystem::path>& libraries);
   ~Instance();
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
@@ -83,6 +87,12 @@ class Instance {
   PFN_vkGetInstanceProcAddr vkGetInstanceProcAddr = nullptr;
   HEKLA_INSTANCE_FUNCTIONS(HEKLA_DECLARE_FUNCTION)
   bool has_labels = false;
+  std::vector<VkPhysicalDevice> devices;
+  std::string problem;  // Why there is no `handle`.
+
+ private:
+  // Returns what went wrong, if anything.
+  std::string start();
 };
 
 struct DeviceFunctions {
@@ -105,18 +115,32 @@ struct DeviceFunctions {
 
 [[noreturn]] void raise_failure(VkResult result, const char* action);
 
-// `action` completes "could not ...".
+inline bool is_out_of_memory(VkResult result) {
+  return result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY ||
+         result == VK_ERROR_TOO_MANY_OBJECTS || result == VK_ERROR_MEMORY_MAP_FAILED;
+}
+
+// `action` completes "could not ...". Calls on an open device use Context::check.
 inline void check(VkResult result, const char* action) {
   if (result < VK_SUCCESS) raise_failure(result, action);
 }
 
-// Runs Vulkan's two-call listing protocol.
+// Runs Vulkan's two-call listing protocol. A lack of memory raises, since it may pass; after any
+// other failure the list is empty.
 template <class T, class List>
 std::vector<T> enumerate(List list, const T& blank = {}) {
   uint32_t count = 0;
-  list(&count, static_cast<T*>(nullptr));
+  const auto fill = [&](T* items) {
+    if constexpr (std::is_void_v<decltype(list(&count, items))>) {
+      list(&count, items);
+    } else if (const VkResult result = list(&count, items); result < VK_SUCCESS) {
+      if (is_out_of_memory(result)) raise_failure(result, "list its devices and extensions");
+      count = 0;
+    }
+  };
+  fill(nullptr);
   std::vector<T> items(count, blank);
-  list(&count, items.data());
+  if (count > 0) fill(items.data());
   items.resize(count);
   return items;
 }

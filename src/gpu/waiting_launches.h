@@ -14,19 +14,26 @@ namespace hekla::gpu {
 
 class WaitingLaunches {
  public:
+  // The workgroups of a launch that are still to be recorded.
+  struct Groups {
+    uint32_t count;
+    bool was_held;  // Its operator has returned, and it must stay in one batch.
+    uint32_t first = 0;
+  };
   struct Item {
     Launch launch;
     Pipeline& pipeline;
-    uint32_t groups;
+    Groups groups;
     double work;
     const char* operator_name;
+    int failed_builds = 0;
   };
 
   // The limits keep the backlog short: programs put their next wait under time limits.
   WaitingLaunches(size_t most_unbuilt, double most_work)
       : most_unbuilt_(most_unbuilt), most_work_(most_work) {}
 
-  void push(const Launch& launch, Pipeline& pipeline, uint32_t groups, double work) {
+  void push(const Launch& launch, Pipeline& pipeline, const Groups& groups, double work) {
     items_.push_back({launch, pipeline, groups, work, current_operator()});
     work_ += work;
     std::erase_if(unbuilt_,
@@ -34,12 +41,15 @@ class WaitingLaunches {
     if (!pipeline.is_ready) unbuilt_.push_back(&pipeline);
   }
 
-  Item pop() {
-    Item oldest = items_.front();
+  Item& oldest() { return items_.front(); }
+  Item& newest() { return items_.back(); }
+  void pop_oldest() {
+    forget(items_.front());
     items_.pop_front();
-    work_ = items_.empty() ? 0 : work_ - oldest.work;
-    std::erase(unbuilt_, &oldest.pipeline);
-    return oldest;
+  }
+  void pop_newest() {
+    forget(items_.back());
+    items_.pop_back();
   }
 
   [[nodiscard]] bool empty() const { return items_.empty(); }
@@ -53,6 +63,11 @@ class WaitingLaunches {
   void clear() { items_.clear(); }
 
  private:
+  void forget(const Item& item) {
+    work_ = items_.size() == 1 ? 0 : work_ - item.work;
+    std::erase(unbuilt_, &item.pipeline);
+  }
+
   size_t most_unbuilt_;
   double most_work_;
   std::deque<Item> items_;
