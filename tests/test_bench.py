@@ -53,6 +53,20 @@ def test_a_report_is_shown_and_drawn_again_from_its_json(tmp_path):
     assert "lstm-train" in chart.read_text() and "without matrix units" in chart.read_text()
 
 
+def test_operators_are_timed_only_when_named():
+    groups = {**GROUPS, "ops-arrays": ["op-sort"]}
+    assert "op-sort" not in select([], groups)
+    assert select(["ops-*"], groups) == ["op-sort"]
+
+
+def test_an_operator_of_each_kind_is_checked_and_timed():
+    names = ["op-erf", "op-poisson", "op-cumsum", "grad-cumsum", "op-csr-mv", "op-eigh-batch"]
+    report = json.loads(bench(*names, "--seconds", "0.001", "--json", "-").stdout)
+    assert [(case["name"], case["passed"]) for case in report["cases"]] == [
+        (name, True) for name in names
+    ]
+
+
 @pytest.mark.parametrize("text", ["", "[]", '{"cases": [{"name": "add"}]}', '{"cases": 3}'])
 def test_a_file_that_is_no_report_is_refused(text, tmp_path, capsys):
     (tmp_path / "other.json").write_text(text)

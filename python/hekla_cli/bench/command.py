@@ -29,7 +29,12 @@ CACHE_VARIABLES = ("HEKLA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_D
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="hekla bench", description=__doc__)
     add = parser.add_argument
-    add("cases", nargs="*", metavar="CASE", help="a case, a group or a pattern; all but ops-* by default")
+    add(
+        "cases",
+        nargs="*",
+        metavar="CASE",
+        help="a case, group or pattern; by default all but ops-*",
+    )
     add("--list", action="store_true", help="print the groups and their cases")
     add("--json", type=Path, metavar="FILE", help="also write the results here; - prints only them")
     add("--beside", choices=("cuda", "cpu"), help="the rival; CUDA if there is one")
@@ -68,7 +73,9 @@ def select(patterns: Sequence[str], groups: dict[str, list[str]]) -> list[str]:
         matches = [name for group in fnmatch.filter(groups, pattern) for name in groups[group]]
         matches = groups.get(pattern) or fnmatch.filter(names, pattern) or matches
         if not matches:
-            listed = [name for group in groups if not group.startswith(SWEEPS) for name in groups[group]]
+            listed = [
+                name for group in groups if not group.startswith(SWEEPS) for name in groups[group]
+            ]
             known = ", ".join([*groups, *listed])
             raise ValueError(f"no case matches '{pattern}'. Choose from {known}")
         chosen += matches

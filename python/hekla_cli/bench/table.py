@@ -121,8 +121,8 @@ def summary(cases: Sequence[dict[str, Any]]) -> str:
             median = statistics.median(case["time_ratio"] for case in members)
             worst = max(members, key=lambda case: case["time_ratio"])
             lines.append(
-                f"\n{group}: geometric mean {mean:.2f} over {len(members)} cases; "
-                f"the median is {median:.2f}; the worst is {worst['name']} at {worst['time_ratio']:.2f}"
+                f"\n{group}: geometric mean {mean:.2f} over {len(members)} cases; the median is "
+                f"{median:.2f}; the worst is {worst['name']} at {worst['time_ratio']:.2f}"
             )
     return "".join(lines)
 

@@ -25,7 +25,9 @@ def real_values(results: Sequence[Tensor]) -> list[Tensor]:
         each if each.layout == torch.strided else each.to_sparse_coo().coalesce().values()
         for each in results
     ]
-    return [torch.view_as_real(each.resolve_conj()) if each.is_complex() else each for each in dense]
+    return [
+        torch.view_as_real(each.resolve_conj()) if each.is_complex() else each for each in dense
+    ]
 
 
 def magnitudes(results: Sequence[Tensor]) -> list[Tensor]:

@@ -65,8 +65,8 @@ CALLS: dict[str, Call] = {
     **named(torch, "nanmean nansum std std_mean var_mean", lambda f: lambda unit: f(unit, 1)),
     **named(
         torch,
-        "cov corrcoef cumulative_trapezoid diff fft.fftshift fliplr flipud gradient rot90 trapezoid "
-        "tril triu",
+        "cov corrcoef cumulative_trapezoid diff fft.fftshift fliplr flipud gradient rot90 "
+        "trapezoid tril triu",
         lambda f: lambda x: f(x),
     ),
     **named(torch, "cat column_stack dstack stack", lambda f: lambda x, y: f([x, y])),
@@ -128,9 +128,7 @@ WITHOUT_GRADIENT: dict[str, Call] = {
     **along_each("argsort", stable=True),
     **named(torch, "all nonzero", lambda f: lambda mask: f(mask)),
     **named(torch, "allclose equal", lambda f: lambda x, y: f(x, y)),
-    **named(
-        torch.fft, "fft fft2 hfft ifft ifft2 irfft irfft2", lambda f: lambda c: f(c)
-    ),
+    **named(torch.fft, "fft fft2 hfft ifft ifft2 irfft irfft2", lambda f: lambda c: f(c)),
     **named(torch.fft, "ihfft rfft rfft2", lambda f: lambda x: f(x)),
     "fft-columns": lambda c: torch.fft.fft(c, dim=0),
     "fft-flat": lambda c: torch.fft.fft(c.view(-1)),
@@ -138,7 +136,7 @@ WITHOUT_GRADIENT: dict[str, Call] = {
     "fft-odd": lambda c: torch.fft.fft(c[:, 3:]),
     "fftn": lambda volumes: torch.fft.fftn(volumes, dim=(2, 3, 4)),
     "stft": lambda flat, scale: flat.stft(512, window=scale.new_ones(512), return_complex=True),
-    "istft": lambda c, side, scale: c[: side // 2 + 1].istft(side, window=scale.new_ones(side)),
+    "istft": lambda spectra, side: spectra.istft(side, window=spectra.real.new_ones(side)),
     "bincount": lambda i: i.view(-1).bincount(),
     "bincount-few": lambda shift: shift.view(-1).bincount(),
     "bincount-weights": lambda i, unit: i.view(-1).bincount(unit.view(-1)),
@@ -146,7 +144,7 @@ WITHOUT_GRADIENT: dict[str, Call] = {
     "histc": lambda x: x.histc(100, -2, 2),
     "isin": lambda i, rows: torch.isin(i, rows),
     "mode": lambda i: i.mode(1).values,
-    "mode-short": lambda shift: shift.view(-1, SHORT).mode(1).values,
+    "mode-short": lambda majorities: majorities.mode(1).values,
     "nonzero_static": lambda mask, count: mask.nonzero_static(size=count // 2),
     "one_hot": lambda labels, side: F.one_hot(labels, side),
     "searchsorted": lambda boundaries, x: torch.searchsorted(boundaries, x),

@@ -51,6 +51,7 @@ class Operands:
     i = j = property(lambda self: self.bits(self.side, self.side) % self.side)
     shift = property(lambda self: self.i % 8)
     c = d = property(lambda self: torch.complex(self.x, self.x))
+    spectra = property(lambda self: torch.fft.rfft(self.x, dim=0))
     out = property(lambda self: self.x)
 
     @property
@@ -58,6 +59,13 @@ class Operands:
         """No two are equal, so that no device has a tie to break."""
         values = self.permutation(self.count).float() / self.count - 0.5
         return values.view(self.side, self.side)
+
+    @property
+    def majorities(self) -> Tensor:
+        """Rows of 16, most of whose elements are equal."""
+        rows = self.shift.view(-1, 16)
+        rows[:, 7:] = rows[:, :1].clone()
+        return rows
 
     # 16,777,216.
     flat = other_flat = property(lambda self: self.signed(self.count))
@@ -97,6 +105,11 @@ class Operands:
     other_coo = coo
     csr = property(lambda self: self.coo.to_sparse_csr())
     tall = other_tall = property(lambda self: self.signed(self.side * self.edge, self.edge))
+
+    @property
+    def label_lists(self) -> Tensor:
+        """Each row names different columns of `tall`, up to a -1."""
+        return self.bits(self.side * self.edge, self.edge).argsort(stable=True) - 1
 
     # 1,024², or 4,096 × 16².
     b = property(lambda self: self.signed(*self._matrix_shape))

@@ -58,7 +58,8 @@ CALLS: dict[str, Call] = {
     **named(
         torch,
         "add atan2 complex copysign eq fmax fmin ge gt heaviside hypot isclose le logaddexp "
-        "logaddexp2 logical_and logical_or logical_xor lt maximum minimum mul ne nextafter rsub sub",
+        "logaddexp2 logical_and logical_or logical_xor lt maximum minimum mul ne nextafter "
+        "rsub sub",
         lambda f: lambda x, y: f(x, y),
     ),
     **named(
