@@ -415,7 +415,7 @@ def test_a_call_returns_before_the_other_ranks_make_it(rank):
 
 @on_every_rank
 def test_a_callbacks_collectives_keep_their_place_on_every_rank(rank):
-    """Rank 0 runs the callback in the background, after queueing more. The others run it at once."""
+    """Rank 0 runs the callback in the background, after queueing more. Others run it at once."""
     store, lists = dist.group.WORLD.get_group_store(), [draw(4) for _ in range(3)]
     first, nested, last = (placed(each[rank]) for each in lists)
     threads = []

@@ -95,7 +95,7 @@ def case_of(name, dtype, device="cpu"):
 
 
 def distance(first, second):
-    """The largest gap between the distribution functions of any element, as in Kolmogorov's test."""
+    """The largest gap between the distribution functions of any element, after Kolmogorov."""
     first, second = (each.detach().cpu().reshape(DRAWS, -1).T for each in (first, second))
     points = torch.cat([first, second], 1).contiguous()
     first, second = (

@@ -28,7 +28,9 @@ def assert_factorises(matrix: Tensor, mode: str = "reduced") -> None:
     assert_product(matrix, basis, triangle)
 
 
-@every_number_and("shape", [(7, 4), (4, 7), (50, 45), (300, 6)], [(40, 70), (600, 50), (1100, 40), (4200, 40)])
+@every_number_and(
+    "shape", [(7, 4), (4, 7), (50, 45), (300, 6)], [(40, 70), (600, 50), (1100, 40), (4200, 40)]
+)
 def test_qr_has_the_same_reflectors(dtype: torch.dtype, shape: tuple[int, ...]) -> None:
     matrix = well_conditioned(2, *shape, dtype=dtype)
     assert_matches_cpu(torch.geqrf, matrix)

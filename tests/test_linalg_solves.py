@@ -77,7 +77,11 @@ def test_cholesky_names_the_first_minor_that_is_not_positive(
         linalg.cholesky(matrix.to(DEVICE))
 
 
-@every_number_and("shape", [(5, 5), (7, 3), (3, 7), (45, 45), (300, 6)], [(40, 70), (600, 50), (1100, 40), (4200, 40)])
+@every_number_and(
+    "shape",
+    [(5, 5), (7, 3), (3, 7), (45, 45), (300, 6)],
+    [(40, 70), (600, 50), (1100, 40), (4200, 40)],
+)
 def test_lu_chooses_the_same_pivots(dtype: torch.dtype, shape: tuple[int, ...]) -> None:
     matrix = general(2, *shape, dtype=dtype)
     assert_matches_cpu(lambda matrix: linalg.lu_factor_ex(matrix)[1:], matrix)

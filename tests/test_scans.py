@@ -95,3 +95,9 @@ def test_nonzero_has_the_cpus_strides():
 @pytest.mark.parametrize("size", [0, 3, 40])
 def test_nonzero_static_cuts_or_pads(size):
     assert_matches_cpu(torch.nonzero_static, torch.rand(4, 6) < 0.5, size=size, fill_value=-7)
+
+
+def test_long_products_of_factors_near_one_do_not_drift():
+    factors = 1 + 1e-4 * torch.randn(2_000_000)
+    assert_matches_cpu(lambda x: x.cumprod(0), factors)
+    torch.testing.assert_close(factors.to("hekla").prod().cpu(), factors.double().prod().float())

@@ -7,7 +7,14 @@ import torch
 
 from comparison import DEVICE, laid_out
 from conformance.arguments import OnHost, is_inexact, mapped, rearranged, tensors_of
-from conformance.calls import REFUSALS, Call, assert_all_match, complaint_about, gradients, with_fixed_draws
+from conformance.calls import (
+    REFUSALS,
+    Call,
+    assert_all_match,
+    complaint_about,
+    gradients,
+    with_fixed_draws,
+)
 from conformance.databases import OPERATORS
 from conformance.invariants import differentiated_of, gradient_invariants_of, invariants_of
 

@@ -26,9 +26,9 @@ Tensor convolve(const Tensor& input, const Tensor& weight, Sizes taps, const Bia
                 std::optional<Sizes> output_padding = std::nullopt) {
   check_taps(weight, taps);
   const bool has_batch = input.dim() == weight.dim();
-  const Tensor output = at::convolution(has_batch ? input : input.unsqueeze(0), weight, bias, stride,
-                                        padding, dilation, output_padding.has_value(),
-                                        output_padding.value_or(kNoPadding), 1);
+  const Tensor output =
+      at::convolution(has_batch ? input : input.unsqueeze(0), weight, bias, stride, padding,
+                      dilation, output_padding.has_value(), output_padding.value_or(kNoPadding), 1);
   return has_batch ? output : output.squeeze(0);
 }
 
@@ -85,8 +85,8 @@ Tensor slow_conv_dilated3d(const Tensor& self, const Tensor& weight, Sizes taps,
 void slow_conv_transpose2d_out(const Tensor& self, const Tensor& weight, Sizes taps,
                                at::OptionalTensorRef bias, Sizes stride, Sizes padding,
                                Sizes output_padding, Sizes dilation, const Tensor& out) {
-  const Tensor output = convolve(self, weight, taps, bias.getTensorRef(), stride, padding, dilation,
-                                 output_padding);
+  const Tensor output =
+      convolve(self, weight, taps, bias.getTensorRef(), stride, padding, dilation, output_padding);
   // PyTorch gives `out` a batch even where the input has none.
   out.resize_(output.sizes()).copy_(output);
 }

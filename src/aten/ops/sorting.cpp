@@ -33,7 +33,8 @@ void sort_into(const Tensor& values, const Tensor& indices, const Tensor& self, 
 // need no sorting.
 template <class Choose>
 Outputs pick_sorted(const char* name, const Tensor& self, int64_t given_dim, bool keepdim,
-                    Tensor& values, Tensor& indices, std::optional<Rank> rank, const Choose& choose) {
+                    Tensor& values, Tensor& indices, std::optional<Rank> rank,
+                    const Choose& choose) {
   const int dim = wrap_dim(given_dim, self);
   const Tensor rows = self.dim() == 0 ? self.unsqueeze(0) : self;
   TORCH_CHECK_INDEX(rows.size(dim) > 0, name, "(): Expected reduction dim ", dim,
@@ -57,7 +58,8 @@ Tensor constant_places(const Tensor& sorted, int dim, int64_t place) {
 
 Outputs median_along(const Tensor& self, int64_t dim, bool keepdim, Tensor& values, Tensor& indices,
                      bool skips_nan) {
-  return pick_sorted("median", self, dim, keepdim, values, indices, Rank{skips_nan ? Rank::Kind::MedianOfNumbers : Rank::Kind::Median},
+  return pick_sorted("median", self, dim, keepdim, values, indices,
+                     Rank{skips_nan ? Rank::Kind::MedianOfNumbers : Rank::Kind::Median},
                      [&](const Tensor& sorted, int axis) {
                        const int64_t length = sorted.size(axis);
                        if (!sorted.is_floating_point())
@@ -125,12 +127,13 @@ Outputs nanmedian_dim_values(const Tensor& self, int64_t dim, bool keepdim, Tens
 Outputs mode_values(const Tensor& self, int64_t dim, bool keepdim, Tensor& values,
                     Tensor& indices) {
   // The end of the first of the longest runs.
-  return pick_sorted(
-      "mode", self, dim, keepdim, values, indices, std::nullopt, [](const Tensor& sorted, int axis) {
-        const Tensor starts = std::get<1>(run_starts(sorted.transpose(axis, -1)).cummax(-1));
-        const Tensor places = at::arange(sorted.size(axis), starts.options());
-        return places.sub(starts).argmax(-1, /*keepdim=*/true).transpose(axis, -1);
-      });
+  return pick_sorted("mode", self, dim, keepdim, values, indices, std::nullopt,
+                     [](const Tensor& sorted, int axis) {
+                       const Tensor starts =
+                           std::get<1>(run_starts(sorted.transpose(axis, -1)).cummax(-1));
+                       const Tensor places = at::arange(sorted.size(axis), starts.options());
+                       return places.sub(starts).argmax(-1, /*keepdim=*/true).transpose(axis, -1);
+                     });
 }
 
 std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim, bool keepdim) {

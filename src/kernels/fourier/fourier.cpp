@@ -192,7 +192,8 @@ void run_passes(const Transform& transform, const Signal& output, const Signal& 
   const Dims radices = radices_of(transform.length, method).value_or(Dims{});
   const bool is_dense =
       !lies_across(input.view, transform.dim) && !lies_across(output.view, transform.dim);
-  const bool is_one_pass = (is_dense || !method.is_specialised) && transform.length <= method.capacity;
+  const bool is_one_pass =
+      (is_dense || !method.is_specialised) && transform.length <= method.capacity;
   const int64_t most = method.capacity / (is_one_pass ? 1 : method.neighbours);
   std::array<std::optional<Scratch>, 2> scratch;
   Signal source = input;

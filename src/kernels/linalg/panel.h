@@ -15,9 +15,10 @@ class HeldPanel {
  public:
   explicit HeldPanel(const Matrix& matrix)
       : matrix_(matrix),
-        threads_(std::clamp<int64_t>(
-            ceiling(matrix.rows), std::max(kLargeTile, matrix.device().capabilities().subgroup_size),
-            gpu::kDefaultWorkgroupSize)),
+        threads_(
+            std::clamp<int64_t>(ceiling(matrix.rows),
+                                std::max(kLargeTile, matrix.device().capabilities().subgroup_size),
+                                gpu::kDefaultWorkgroupSize)),
         items_(ceiling(divide_up(matrix.rows, threads_))),
         width_(std::min({int64_t{tile_for(matrix, matrix.columns)},
                          kMostBytesPerThread / (items_ * matrix.number_bytes()),

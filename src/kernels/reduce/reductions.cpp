@@ -34,7 +34,10 @@ void mean(const View& result, const View& input, Axes axes) {
 }
 
 void multiply_out(const View& result, const View& input, Axes axes) {
-  reduce({kSums, "PRODUCT"}, result.dtype, result, input, axes);
+  const bool is_float = value_type(result.dtype) == DType::Float32;
+  reduce(is_float ? ReduceFunction{"kernels/reduce/functions/float_product.glsl", "PRODUCT", 2}
+                  : ReduceFunction{kSums, "PRODUCT"},
+         result.dtype, result, input, axes);
 }
 
 void multiply_out_complex(const View& result, const View& input, Axes axes) {

@@ -1,6 +1,7 @@
 // The functions of scan.glsl: a State, its identity, its result, and a `merge` that takes either order.
 
 #include "kernels/glsl/limits.glsl"
+#include "kernels/glsl/long_product.glsl"
 #include "kernels/glsl/maths.glsl"
 
 #if defined(MINIMUM) || defined(MAXIMUM)
@@ -29,6 +30,20 @@ State merge(State first, State second) {
   return State(keeps_first ? first.value : second.value,
                keeps_first ? first.position : second.position);
 }
+
+#elif defined(PRODUCT) && IS_FLOAT(OUTPUT) && SIZE(OUTPUT) < 8
+#define HAS_POSITIONS 0
+
+struct State {
+  vec2 parts;
+};
+
+#define STATE_OF(value, position) State(vec2(value, 0))
+#define RESULT_OF(state) rounded_product(state.parts)
+#define SHUFFLED(SHUFFLE, state, by) State(SHUFFLE(state.parts, by))
+
+State identity() { return State(vec2(1, 0)); }
+State merge(State first, State second) { return State(long_product(first.parts, second.parts)); }
 
 #elif defined(SUM) || defined(PRODUCT)
 #define HAS_POSITIONS 0

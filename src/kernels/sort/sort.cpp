@@ -25,8 +25,8 @@ constexpr int64_t kDigits = 1 << kDigitBits;
 constexpr int kMostRadixSubgroups = 8;
 // More parts fill the device better, and make more counts to scan.
 constexpr int64_t kRadixPartsPerCore = 8;
-// Selecting gives each row a workgroup. Shorter rows would leave it idle, and longer ones the device,
-// unless there is one for each core.
+// Selecting gives each row a workgroup. Shorter rows would leave it idle, and longer ones the
+// device, unless there is one for each core.
 constexpr int64_t kShortestSelectedRow = 512;
 constexpr int64_t kLongestSelectedRow = int64_t{1} << 18;
 constexpr int64_t kLongestLoneSelectedRow = int64_t{1} << 14;
