@@ -2,6 +2,7 @@
 
 import gc
 import os
+from pathlib import Path
 
 # The CPU must not answer for the device, and the matrix path is tested wherever a driver has it.
 os.environ.setdefault("HEKLA_FALLBACK", "error")
@@ -31,6 +32,7 @@ for name, examples in (("quick", 25), ("slow", 300)):
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="add the long sweeps")
+    parser.addoption("--soak", type=float, default=0, metavar="MINUTES", help="of test_soak.py")
 
 
 def pytest_configure(config):
@@ -71,6 +73,15 @@ def ranks(tmp_path_factory):
     group = Ranks(SIZE, lambda: tmp_path_factory.mktemp("ranks"))
     yield group
     group.stop()
+
+
+@pytest.fixture
+def faulty_vulkan():
+    """The variable that puts tests/cpp/faults/faulty_vulkan.h beneath a new process."""
+    built = [*(Path(__file__).parents[1] / "build/dev/tests/cpp").glob("libfaulty_vulkan.*")]
+    if not built:
+        pytest.skip("it needs a library that ./dev test builds")
+    return {"HEKLA_VULKAN_LIBRARY": str(built[0])}
 
 
 @pytest.fixture

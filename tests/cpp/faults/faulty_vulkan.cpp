@@ -3,11 +3,15 @@
 #include "faulty_vulkan.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <mutex>
 #include <stdexcept>
 #include <string>
@@ -117,6 +121,18 @@ void pose(VkPhysicalDeviceProperties& properties) {
   properties.driverVersion += added_version.get();
 }
 
+// Named by its contents, and renamed into place, since several processes may hand over the same.
+void keep_module(const VkShaderModuleCreateInfo& module) {
+  static const char* const kFolder = std::getenv("FAULTY_VULKAN_MODULES");
+  if (kFolder == nullptr) return;
+  const std::string_view code(reinterpret_cast<const char*>(module.pCode), module.codeSize);
+  const auto path = std::filesystem::path(kFolder) / std::to_string(std::hash<std::string_view>()(code));
+  const std::string draft = path.string() + "." + std::to_string(getpid());
+  std::ofstream(draft, std::ios::binary) << code;
+  std::error_code lost_to_another_thread;
+  std::filesystem::rename(draft, path.string() + ".spv", lost_to_another_thread);
+}
+
 // What a sick device answers in place of the real one.
 template <Id id, class... Arguments>
 VkResult answer_when_sick(Health sickness, Arguments... arguments) {
@@ -155,6 +171,7 @@ struct Hook<id, change, Result(VKAPI_PTR*)(Arguments...)> {
       } else if constexpr (id == Id::vkGetSemaphoreCounterValue || id == Id::vkWaitSemaphores) {
         if (now != Health::Good) return answer_when_sick<id>(now, arguments...);
       }
+      if constexpr (id == Id::vkCreateShaderModule) keep_module(*std::get<1>(all));
       const VkResult result = real(arguments...);
       if (result < VK_SUCCESS) return result;
       live_objects.add(change);

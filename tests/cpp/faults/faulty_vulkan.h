@@ -1,5 +1,6 @@
 // A Vulkan library that passes calls on to the real loader, and fails those that a test names.
 // HEKLA_VULKAN_LIBRARY puts it beneath gpu/. Python reaches these functions through ctypes.
+// If FAULTY_VULKAN_MODULES names a folder, each kernel's SPIR-V is also written there.
 #pragma once
 
 #define VK_NO_PROTOTYPES
