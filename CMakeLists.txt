@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(hekla LANGUAGES CXX)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(hekla VERSION ${version} LANGUAGES CXX)
 
 option(HEKLA_BUILD_TESTS "Build the C++ tests" OFF)
 option(HEKLA_WARNINGS_ARE_ERRORS "Stop at a compiler warning" OFF)
@@ -10,6 +12,7 @@ if(NOT HEKLA_TOP_LAYER IN_LIST layers)
   message(FATAL_ERROR "HEKLA_TOP_LAYER is '${HEKLA_TOP_LAYER}'. Use gpu, kernels or aten.")
 endif()
 set(HEKLA_LIBRARY_DIR "${CMAKE_BINARY_DIR}" CACHE PATH "Where the built library is written")
+set(HEKLA_BUNDLED_LICENSES "" CACHE PATH "A folder with the licences of what a wheel will bundle")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -63,38 +66,26 @@ if(NOT HEKLA_TOP_LAYER STREQUAL "aten")
   return()
 endif()
 
-# aten/, and a registration file for each list of operators.
-file(GLOB_RECURSE aten_sources CONFIGURE_DEPENDS src/aten/*.cpp)
-file(GLOB operator_lists CONFIGURE_DEPENDS src/aten/ops/*.yaml)
-foreach(list IN LISTS operator_lists)
-  cmake_path(GET list STEM family)
-  list(APPEND registrations "${CMAKE_BINARY_DIR}/generated/${family}.cpp")
-  list(APPEND declarations "${CMAKE_BINARY_DIR}/generated/${family}.h")
+add_custom_target(hekla)
+add_custom_target(registrations)
+foreach(torch_folder IN LISTS torch_folders)
+  hekla_inspect_torch("${torch_folder}")
+  add_subdirectory(src/aten "torch${torch_minor}")
 endforeach()
-cmake_path(GET HEKLA_TORCH_DIR PARENT_PATH torch_site)
-# The generator needs that PyTorch's torchgen, and no other package from beside it.
-file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/python")
-file(CREATE_LINK "${torch_site}/torchgen" "${CMAKE_BINARY_DIR}/python/torchgen" SYMBOLIC)
-add_custom_command(
-  OUTPUT generated/stamp
-  BYPRODUCTS ${registrations} ${declarations}
-  COMMAND "${CMAKE_COMMAND}" -E env --modify "PYTHONPATH=path_list_prepend:${CMAKE_BINARY_DIR}/python"
-          "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/generate_registrations.py"
-          generated ${operator_lists}
-  COMMAND "${CMAKE_COMMAND}" -E touch generated/stamp
-  DEPENDS ${operator_lists} tools/generate_registrations.py
-  VERBATIM)
-# The wrappers only forward, and take half as long to compile like this.
-set_source_files_properties(${registrations} PROPERTIES COMPILE_OPTIONS -O1)
 
-add_library(hekla SHARED ${aten_sources} ${registrations} generated/stamp)
-target_include_directories(hekla PRIVATE "${CMAKE_BINARY_DIR}")
-target_link_libraries(hekla PRIVATE hekla_core hekla::torch)
-# Each of these roughly halves the time that a file takes. The first keeps PyTorch's headers from
-# declaring every operator.
-target_compile_definitions(hekla PRIVATE AT_PER_OPERATOR_HEADERS)
-target_precompile_headers(hekla PRIVATE <ATen/Context.h> <ATen/ExpandUtils.h> <ATen/TensorIterator.h>
-                          <ATen/core/IListRef.h> <ATen/native/Resize.h> <torch/library.h>)
-set_target_properties(hekla PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY "${HEKLA_LIBRARY_DIR}" INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS hekla LIBRARY DESTINATION torch_hekla/lib)
+if(HEKLA_BUILD_TESTS)
+  # Only so that clang-tidy finds its flags. The test builds it against the installed package.
+  add_library(libtorch_example OBJECT EXCLUDE_FROM_ALL examples/libtorch/classify.cpp)
+  target_include_directories(libtorch_example PRIVATE include)
+  target_include_directories(libtorch_example SYSTEM PRIVATE
+                             "${torch_headers}" "${torch_headers}/torch/csrc/api/include")
+endif()
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(HeklaConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/HeklaConfig.cmake "${CMAKE_BINARY_DIR}/HeklaConfigVersion.cmake"
+        DESTINATION torch_hekla/lib/cmake/Hekla)
+install(DIRECTORY include DESTINATION torch_hekla)
+if(HEKLA_BUNDLED_LICENSES)
+  install(DIRECTORY "${HEKLA_BUNDLED_LICENSES}/" DESTINATION torch_hekla/licenses)
+endif()

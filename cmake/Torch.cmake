@@ -1,45 +1,37 @@
-# Defines the target hekla::torch, and HEKLA_TORCH_DIR.
-#
-# PyTorch's own CMake package is not used: a CUDA build of it demands the CUDA toolkit.
+# Sets torch_folders, the torch packages to build for, and torch_prefixes, the interpreter's prefixes.
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
-set(HEKLA_TORCH_DIR "" CACHE PATH "The torch package to build against (default: the interpreter's)")
+set(HEKLA_TORCH_DIR "" CACHE STRING
+    "The torch packages to build for, one per minor version (default: the interpreter's)")
 
 # -E looks past pip's build isolation, to the PyTorch that the user has.
 execute_process(
   COMMAND "${Python_EXECUTABLE}" -E "${CMAKE_CURRENT_LIST_DIR}/locate_torch.py"
-  OUTPUT_VARIABLE prefixes ERROR_VARIABLE problem RESULT_VARIABLE failed)
+  OUTPUT_VARIABLE torch_prefixes ERROR_VARIABLE problem RESULT_VARIABLE failed)
 if(failed)
   execute_process(
     COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_LIST_DIR}/locate_torch.py"
-    OUTPUT_VARIABLE prefixes ERROR_QUIET)
+    OUTPUT_VARIABLE torch_prefixes ERROR_QUIET)
 endif()
-list(POP_FRONT prefixes installed_torch)
-if(NOT HEKLA_TORCH_DIR)
-  set(HEKLA_TORCH_DIR "${installed_torch}")
+list(POP_FRONT torch_prefixes torch_folders)
+if(HEKLA_TORCH_DIR)
+  set(torch_folders ${HEKLA_TORCH_DIR})
 endif()
-if(NOT HEKLA_TORCH_DIR)
+if(NOT torch_folders)
   message(FATAL_ERROR "${problem}")
 endif()
-list(APPEND CMAKE_PREFIX_PATH ${prefixes})
+list(APPEND CMAKE_PREFIX_PATH ${torch_prefixes})
 
-# conda-forge keeps the headers in the environment's prefix.
-find_path(torch_headers ATen/ATen.h PATHS "${HEKLA_TORCH_DIR}" ${prefixes} PATH_SUFFIXES include
-          NO_DEFAULT_PATH NO_CACHE REQUIRED)
-add_library(hekla::torch INTERFACE IMPORTED)
-target_include_directories(hekla::torch INTERFACE "${torch_headers}")
-# The profiler's plug-in needs a PyTorch that was built with Kineto, whose headers need fmt's.
-find_path(kineto_headers kineto/libkineto.h PATHS "${HEKLA_TORCH_DIR}/include" "${torch_headers}"
-          NO_DEFAULT_PATH NO_CACHE)
-if(kineto_headers AND EXISTS "${torch_headers}/fmt/format.h")
-  set_source_files_properties(src/aten/backend/profiler.cpp PROPERTIES
-    COMPILE_DEFINITIONS HEKLA_HAS_KINETO COMPILE_OPTIONS "-isystem;${kineto_headers}"
-    SKIP_PRECOMPILE_HEADERS ON)
-else()
-  message(STATUS "This PyTorch has no Kineto headers, so torch.profiler will show no device time")
-endif()
-foreach(name c10 torch_cpu)
-  find_library(${name}_library ${name} PATHS "${HEKLA_TORCH_DIR}/lib" NO_DEFAULT_PATH NO_CACHE REQUIRED)
-  target_link_libraries(hekla::torch INTERFACE "${${name}_library}")
-endforeach()
-message(STATUS "Building for the PyTorch in ${HEKLA_TORCH_DIR}")
+# Sets torch_headers and torch_minor, such as 2.13, for the package in `folder`.
+function(hekla_inspect_torch folder)
+  # conda-forge keeps the headers in the environment's prefix.
+  find_path(headers ATen/ATen.h PATHS "${folder}" ${torch_prefixes} PATH_SUFFIXES include
+            NO_DEFAULT_PATH NO_CACHE REQUIRED)
+  file(STRINGS "${folder}/version.py" version REGEX "^__version__")
+  string(REGEX MATCH "[0-9]+\\.[0-9]+" minor "${version}")
+  if(minor VERSION_LESS 2.11)
+    message(FATAL_ERROR "Hekla needs torch 2.11 or later, and ${folder} is torch ${minor}.")
+  endif()
+  set(torch_headers "${headers}" PARENT_SCOPE)
+  set(torch_minor "${minor}" PARENT_SCOPE)
+endfunction()

@@ -44,7 +44,7 @@ def check_python(files: list[Path], fix: bool) -> bool:
 
 def check_cpp_bugs(files: list[Path]) -> bool:
     # This writes the operators' headers, and lists any new source file in compile_commands.json.
-    if not passes(["ninja", "-C", str(BUILD), "generated/stamp"]):
+    if not passes(["ninja", "-C", str(BUILD), "registrations"]):
         return False
     commands = json.loads((BUILD / "compile_commands.json").read_text())
     compiled = {Path(command["file"]).resolve() for command in commands}

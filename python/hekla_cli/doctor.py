@@ -129,7 +129,7 @@ def examine(transcript: Transcript, is_thorough: bool) -> bool:
     from torch_hekla import device as hekla
     from torch_hekla._library import control
 
-    show("library", f"{control.build_stamp()}; {control.compiler_version()}")
+    show("compiler", control.compiler_version())
     if folder := control.cache_folder():
         show("kernel cache", folder, "in use")
     else:

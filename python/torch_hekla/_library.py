@@ -1,6 +1,5 @@
 """Loads the C++ library, which makes Hekla PyTorch's outside device."""
 
-import mmap
 import os
 import re
 import sys
@@ -12,21 +11,27 @@ import torch
 REINSTALL = "pip install --force-reinstall --no-deps --no-cache-dir"
 
 
-def _check_torch(library: Path) -> None:
-    """Runs before loading, because a library for another PyTorch may crash as it loads."""
+def _library_for_torch() -> Path:
+    """Each minor version of PyTorch has its own library. Another's may crash as it loads."""
     if torch.xpu._is_compiled():
         raise ImportError(
             "Intel's XPU build of PyTorch lays out its dispatch tables in a way that Hekla cannot "
             "use. Install a CPU, CUDA or ROCm build of PyTorch."
         )
-    with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        stamp = re.search(rb"Hekla built for torch (\d+\.\d+)", data)
-        built_for = stamp[1].decode() if stamp else "another version"
-    if not torch.__version__.startswith(f"{built_for}."):
+    libraries = {
+        match[1]: path
+        for path in sorted((Path(__file__).parent / "lib").glob("*hekla_torch*"))
+        if (match := re.search(r"(\d+\.\d+)\.(so|dylib|dll)$", path.name))
+    }
+    if not libraries:
+        raise ImportError("Hekla's library is not built. In a checkout, use `./dev exec python`.")
+    minor = ".".join(torch.__version__.split(".")[:2])
+    if minor not in libraries:
         raise ImportError(
-            f"Hekla was built for torch {built_for}, but torch {torch.__version__} is installed. "
-            f"Rebuild it: give its source to `{REINSTALL}`."
+            f"This Hekla was built for torch {', '.join(libraries)}, but torch {torch.__version__} "
+            f"is installed. Install one of those, or rebuild it: give its source to `{REINSTALL}`."
         )
+    return libraries[minor]
 
 
 def _reveal_conda_drivers() -> None:
@@ -46,13 +51,10 @@ def _load() -> Any:
             f"PyTorch has one slot for an outside device, and '{occupant}' holds it. "
             "Do not import that back end together with torch_hekla."
         )
-    libraries = sorted((Path(__file__).parent / "lib").glob("*hekla.*"))
-    if not libraries:
-        raise ImportError("Hekla's library is not built. In a checkout, use `./dev exec python`.")
-    _check_torch(libraries[0])
+    library = _library_for_torch()
     _reveal_conda_drivers()
     try:
-        torch.ops.load_library(str(libraries[0]))
+        torch.ops.load_library(str(library))
     except OSError as error:
         raise ImportError(
             f"Hekla's library does not load: {error.__cause__ or error}. If PyTorch or glslang has "

@@ -2,7 +2,6 @@
 // library free of Python.
 #include <ATen/Context.h>
 #include <c10/core/CachingDeviceAllocator.h>
-#include <torch/headeronly/version.h>
 #include <torch/library.h>
 
 #include "aten/backend/fallback.h"
@@ -120,19 +119,10 @@ bool is_any_open() {
   return false;
 }
 
-// _library.py finds this text in the file before it loads the library.
-std::string build_stamp() {
-  // Volatile, or the compiler would copy the text with immediate operands and drop it from the
-  // file.
-  static const char* const volatile kStamp = "Hekla built for torch " TORCH_VERSION;
-  return kStamp;
-}
-
 std::string cache_folder() { return gpu::settings().cache_folder.string(); }
 
 TORCH_LIBRARY(_hekla, library) {
   gpu::Tuner::set_switch(&wants_tuning);
-  library.def("build_stamp", &build_stamp);
   library.def("cache_folder", &cache_folder);
   library.def("device_count", +[]() -> int64_t { return gpu::device_count(); });
   library.def("current_device", +[]() -> int64_t { return current_device(); });
