@@ -15,6 +15,8 @@ FIRST_DTYPES = (
 )
 OPERATOR_LETTERS = {"values": "V", "gradients": "G", "sparse": "S", "errors": "E"}
 MODULE_LETTERS = {"module": "M", "module_errors": "E"}
+# What a pass is marked with where this field of its record is false.
+MARKS = {"strict": "°", "whole": "?"}
 TITLES = {
     "values": "Values",
     "gradients": "Gradients",
@@ -32,13 +34,15 @@ from the device, with `HEKLA_FALLBACK=error`. The run used {setups}.
 
 ## Totals
 
-Entries that passed, of those that ran and that the CPU supports. A number in brackets counts the
-passes for which only some of the entry's samples were run.
+Entries that passed, of those that the CPU supports. A number with ° counts the passes in which an
+element missed the plain tolerance, and was [held to double precision](conformance.md#tolerances)
+instead. One with ? counts those for which only some of the entry's samples were run.
 """
 LEGEND = """\
 V stands for values, G for gradients, S for sparse inputs, M for a module's values and gradients,
 and E for error inputs. A capital passed on every sample, a small letter passed on the samples that
-were run, and one that is ~~struck out~~ failed. Anything else was not run, or the CPU lacks it.
+were run, one with ° needed double precision, and one that is ~~struck out~~ failed. Anything else was
+not run, or the CPU lacks it.
 """
 
 
@@ -77,8 +81,9 @@ def table(header: list[str], rows: Iterable[list[str]]) -> str:
 
 def tally(records: list[Record]) -> str:
     passes = [record for record in records if has_passed(record)]
-    partial = sum(not record["whole"] for record in passes)
-    brackets = f" ({partial})" if partial else ""
+    counts = {mark: sum(not record[field] for record in passes) for field, mark in MARKS.items()}
+    notes = ", ".join(f"{count}{mark}" for mark, count in counts.items() if count)
+    brackets = f" ({notes})" if notes else ""
     return f"{len(passes)} of {len(records)}{brackets}" if records else ""
 
 
@@ -112,7 +117,8 @@ def cell(records: list[Record], letters: dict[str, str]) -> str:
         letter = letters[record["check"]]
         if not has_passed(record):
             return f"~~{letter}~~"
-        return letter if record["whole"] else letter.lower()
+        letter = letter if record["whole"] else letter.lower()
+        return letter if record["strict"] else letter + MARKS["strict"]
 
     return " ".join(
         mark(record) for check in letters for record in grouped(records, "check")[check]
