@@ -71,7 +71,12 @@ class Soak:
             ordered, order = rows.flatten().sort()
             counts = rows.new_zeros(7).index_add_(0, order % 7, ordered)
             gram = rows.double() @ rows.double().t() + torch.eye(8, device=DEVICE)
-            results = [counts, ordered.cumsum(0), torch.fft.rfft(rows).abs(), torch.linalg.cholesky(gram)]
+            results = [
+                counts,
+                ordered.cumsum(0),
+                torch.fft.rfft(rows).abs(),
+                torch.linalg.cholesky(gram),
+            ]
         torch.hekla.current_stream().wait_stream(self.stream)
         return results
 

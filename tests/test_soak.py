@@ -36,6 +36,8 @@ def test_memory_stays_flat_and_bits_are_those_of_a_barrier_after_every_kernel(re
 
     settled = max(len(free) // 4, 2)
     for name, slack in SLACK.items():
-        early, late = (max(each[name] for each in part) for part in (free[:settled], free[settled:]))
+        early, late = (
+            max(each[name] for each in part) for part in (free[:settled], free[settled:])
+        )
         print(f"{name}: {early} bytes in the first {settled} cycles, {late} after; {both} compared")
         assert late <= early + slack, name

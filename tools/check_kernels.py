@@ -1,4 +1,4 @@
-"""Validates the SPIR-V modules in a folder, and may translate them to Metal; see docs/platforms.md."""
+"""Validates a folder of SPIR-V, and may translate it to Metal; see docs/platforms.md."""
 
 import argparse
 import os

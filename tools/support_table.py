@@ -41,8 +41,8 @@ instead. One with ? counts those for which only some of the entry's samples were
 LEGEND = """\
 V stands for values, G for gradients, S for sparse inputs, M for a module's values and gradients,
 and E for error inputs. A capital passed on every sample, a small letter passed on the samples that
-were run, one with ° needed double precision, and one that is ~~struck out~~ failed. Anything else was
-not run, or the CPU lacks it.
+were run, one with ° needed double precision, and one that is ~~struck out~~ failed. Anything else
+was not run, or the CPU lacks it.
 """
 
 

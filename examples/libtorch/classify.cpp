@@ -23,9 +23,8 @@ struct Batch {
 Batch draw_bars(torch::Device device) {
   const auto integers = torch::dtype(torch::kLong).device(device);
   const torch::Tensor labels = torch::randint(2, {kBatch}, integers);
-  const torch::Tensor level =
-      torch::arange(kSide, integers).view({kSide, 1}) ==
-      torch::randint(kSide, {kBatch, 1, 1, 1}, integers);
+  const torch::Tensor level = torch::arange(kSide, integers).view({kSide, 1}) ==
+                              torch::randint(kSide, {kBatch, 1, 1, 1}, integers);
   const torch::Tensor bars = torch::where(labels.view({kBatch, 1, 1, 1}) == 0, level, level.mT());
   return {bars + 0.1 * torch::randn(bars.sizes(), device), labels};
 }

@@ -20,6 +20,8 @@ from torch_hekla.launcher.patching import replace
 
 
 def _device(index: int | None) -> torch.device:
+    if index is None:
+        return torch.device("hekla")
     return torch.device("cpu") if index == -1 else torch.device("hekla", index)
 
 

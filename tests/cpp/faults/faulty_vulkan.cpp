@@ -126,7 +126,8 @@ void keep_module(const VkShaderModuleCreateInfo& module) {
   static const char* const kFolder = std::getenv("FAULTY_VULKAN_MODULES");
   if (kFolder == nullptr) return;
   const std::string_view code(reinterpret_cast<const char*>(module.pCode), module.codeSize);
-  const auto path = std::filesystem::path(kFolder) / std::to_string(std::hash<std::string_view>()(code));
+  const auto path =
+      std::filesystem::path(kFolder) / std::to_string(std::hash<std::string_view>()(code));
   const std::string draft = path.string() + "." + std::to_string(getpid());
   std::ofstream(draft, std::ios::binary) << code;
   std::error_code lost_to_another_thread;

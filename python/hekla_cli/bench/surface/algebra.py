@@ -52,7 +52,7 @@ SOLVES: dict[str, Call] = {
     "lu_unpack": lambda lu: torch.lu_unpack(*lu),
     "matrix_power": lambda a: linalg.matrix_power(a, 5),
     "matrix_rank": lambda a: linalg.matrix_rank(a),
-    "ormqr": lambda reflectors, b: torch.ormqr(*reflectors, b),
+    "ormqr": lambda reflectors, b: torch.ormqr(reflectors[0], reflectors[1], b),
     "pinv": lambda a: linalg.pinv(a),
     "qr": lambda spd: linalg.qr(spd),
     "solve": lambda a, b: linalg.solve(a, b),

@@ -63,7 +63,7 @@ def alignment_loss(signals: Tensor, i: Tensor, edge: int) -> Tensor:
     scores = signals.view(edge * 8, -1, edge).log_softmax(2)
     steps, batch, classes = scores.shape
     targets = i[:batch, :edge] % (classes - 1) + 1
-    return F.ctc_loss(scores, targets, [steps] * batch, [edge] * batch)
+    return F.ctc_loss(scores, targets, torch.full([batch], steps), torch.full([batch], edge))
 
 
 CALLS: dict[str, Call] = {
