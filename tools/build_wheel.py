@@ -95,6 +95,8 @@ def main() -> None:
             *("auditwheel", "repair", "--wheel-dir", str(arguments.output)),
             *(f"--exclude={name}" for name in TORCH_LIBRARIES),
             next(Path(folder).glob("*.whl")),
+            # Where a conda environment has its glslang.
+            AUDITWHEEL_LD_LIBRARY_PATH=str(Path(sys.prefix, "lib")),
         )
 
 
