@@ -32,9 +32,14 @@ def assert_same_form(actual, expected, *, strides):
 def comparable(value):
     """A dense CPU tensor, in a dtype that every comparison supports."""
     tensor = torch.as_tensor(value).detach().cpu()
-    if tensor.layout != torch.strided:
-        tensor = tensor.to_dense()
-    return widened(tensor) if is_inexact(tensor.dtype) else tensor.long()
+    if tensor.layout == torch.sparse_csr and tensor.dim() == 2:
+        # PyTorch's masked reductions may leave more values than entries, which to_dense refuses.
+        rows, columns = tensor.crow_indices(), tensor.col_indices()
+        values = tensor.values()[: len(columns)]
+        tensor = torch.sparse_csr_tensor(rows, columns, values, tensor.shape)
+    if is_inexact(tensor.dtype):
+        return widened(tensor).to_dense()
+    return tensor.to_dense().long()
 
 
 def is_close(actual, expected, tolerance):

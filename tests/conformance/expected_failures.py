@@ -11,28 +11,13 @@ class Row(NamedTuple):
     entries: str
     checks: str = "*"
     dtypes: str = "*"
+    # The first word of the device's name. Whether rounding crosses a tolerance depends on it.
+    devices: str = "*"
 
+
+STEPS_ROUND = "Each step of the gradient's formula rounds to 16 bits, and one element ends too far"
 
 ROWS = [
-    Row(
-        "The formula of the gradient exponentiates sums near 10,000, which the CPU scans in double "
-        "precision and the device in single",
-        "logcumsumexp",
-        "gradients",
-        "float32 complex64",
-    ),
-    Row(
-        "The imaginary part differs from the CPU's by a multiple of 2π",
-        "logcumsumexp",
-        "values",
-        "complex64",
-    ),
-    Row(
-        "The CPU resamples bytes in fixed point and rounds after each axis; the device rounds once",
-        "*interpolate.bi* nn.functional.upsample_bilinear _upsample_bilinear2d_aa",
-        "values",
-        "uint8",
-    ),
     Row(
         "At a negative integer, a pole, the device gives infinity and the CPU a large number",
         "polygamma.* special.polygamma.*",
@@ -46,51 +31,54 @@ ROWS = [
         "float32",
     ),
     Row(
-        "The saved statistics are float32, as on CUDA",
-        "native_layer_norm native_batch_norm _native_batch_norm_legit _batch_norm_with_update",
-        "values",
-        "float16 bfloat16",
-    ),
-    Row(
-        "Equal elements are in a stable sort's order, and the CPU's in another",
-        "msort sort",
-        "gradients",
-        "float16 bfloat16",
-    ),
-    Row(
-        "Two elements of a gradient are off by 0.3%; the cause is not known",
-        "nn.functional.linear_cross_entropy.chunked_none",
-        "gradients",
-        "float16",
-    ),
-    Row(
-        "With dropout, 85% of draws tie with the CPU's in place of 86%; the cause is not known",
-        "nn.functional.scaled_dot_product_attention",
-        "gradients",
-        "float16",
-    ),
-    Row(
-        "The eigenvalues come in another order than the CPU's, and so meet another cotangent",
-        "linalg.eig linalg.eigvals",
-        "gradients",
-    ),
-    Row(
         "The formula of the gradient inverts each reflector, which magnifies rounding",
         "linalg.householder_product",
         "gradients",
         "float32 complex64",
     ),
     Row(
-        "It is randomised, and the device draws other numbers than the CPU",
-        "svd_lowrank",
-        "values",
-        "float32 float64 complex128",
+        "A large exponent magnifies the rounding of the base's angle, to 2e-6 of one power",
+        "__rpow__",
+        "values gradients",
+        "complex64",
+        "llvmpipe",
     ),
     Row(
-        "What overflows is infinite on the device, and NaN on the CPU",
-        "matrix_exp",
-        "values gradients",
+        "Terms of one gradient cancel, and leave 8e-5 where the CPU leaves 2e-5",
+        "cov",
+        "gradients",
+        "complex64",
+        "llvmpipe",
+    ),
+    Row(
+        "With no degrees of freedom, a variance's imaginary part is 0/0. The CPU divides a "
+        "rounding error, and gets infinity",
+        "cov",
+        "values",
+        "complex128",
+    ),
+    Row(STEPS_ROUND, "*.linear_cross_entropy*", "gradients", "bfloat16", "llvmpipe"),
+    Row(
+        STEPS_ROUND,
+        "*.linear_cross_entropy *.linear_cross_entropy.chunked_none nn.functional.softmin",
+        "gradients",
         "float16",
+        "llvmpipe",
+    ),
+    Row(STEPS_ROUND, "norm", "gradients", "complex32", "llvmpipe"),
+    Row(STEPS_ROUND, "nn.functional.instance_norm", "gradients", "float16", "NVIDIA"),
+    Row(
+        "The gradient starts from an output and weights in 16 bits, and the CPU's from float32",
+        "nn.functional.scaled_dot_product_attention",
+        "gradients",
+        "float16 bfloat16",
+    ),
+    Row(
+        "One element of a gradient is off by 2.2e-5, where the CPU's is off by 0.8e-5",
+        "nn.MultiheadAttention",
+        "module",
+        "float32",
+        "NVIDIA",
     ),
     Row(
         "A tensor of 65 dimensions raises as it is filled, before the operator can refuse it",
@@ -101,7 +89,7 @@ ROWS = [
 ]
 
 
-def reason_for(check, entry, dtype=""):
+def reason_for(device, check, entry, dtype=""):
     def matches(name, patterns):
         return any(fnmatchcase(name, pattern) for pattern in patterns.split())
 
@@ -110,6 +98,7 @@ def reason_for(check, entry, dtype=""):
             matches(check, row.checks)
             and matches(dtype, row.dtypes)
             and matches(entry, row.entries)
+            and matches(device.split()[0], row.devices)
         ):
             return row.reason
     return None

@@ -77,7 +77,7 @@ def cases(config, check, entries, dtypes_of):
         for dtype in dtypes if option.whole else dict.fromkeys(sliced(check, dtypes, seed)):
             words = [name] if dtype is None else [name, dtype_name(dtype)]
             # A known failure runs whole, since a slice might leave out the sample that fails.
-            reason = reason_for(check, *words)
+            reason = reason_for(torch.hekla.get_device_name(), check, *words)
             marks = [pytest.mark.xfail(reason=reason)] if reason else []
             if reason:
                 case = Case(entry, dtype, None, seed)

@@ -44,10 +44,19 @@ def sparse_dtypes(entry):
     return forward_dtypes(entry) if any(map(entry.supports_sparse_layout, SPARSE_LAYOUTS)) else []
 
 
+def names_cuda(argument):
+    device = getattr(argument, "device", argument)
+    return isinstance(device, torch.device) and device.type == "cuda"
+
+
 def samples_of(case, requires_grad=False):
-    return case.choose(
-        lambda: case.entry.sample_inputs("cpu", case.dtype, requires_grad, set_seed=False)
-    )
+    def samples():
+        for sample in case.entry.sample_inputs("cpu", case.dtype, requires_grad, set_seed=False):
+            # Beside a CUDA device, `to` has samples that go there.
+            if not any(map(names_cuda, sample.args)):
+                yield sample
+
+    return case.choose(samples)
 
 
 def call_of(entry, number, sample):
