@@ -32,7 +32,9 @@ else()
   foreach(_hekla_name c10 torch_cpu)
     find_library(_hekla_${_hekla_name} ${_hekla_name} PATHS "${HEKLA_TORCH_DIR}/lib"
                  NO_DEFAULT_PATH NO_CACHE REQUIRED)
-    target_link_libraries(Hekla::torch INTERFACE "${_hekla_${_hekla_name}}")
+    # conda-forge's are links, and the libraries that they need lie beside the real files.
+    get_filename_component(_hekla_file "${_hekla_${_hekla_name}}" REALPATH)
+    target_link_libraries(Hekla::torch INTERFACE "${_hekla_file}")
   endforeach()
 endif()
 

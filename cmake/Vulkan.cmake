@@ -25,6 +25,9 @@ foreach(name glslang-default-resource-limits SPIRV glslang MachineIndependent Ge
     target_link_libraries(hekla::vulkan INTERFACE "${${name}_library}")
   endif()
   if(glslang_library AND NOT glslang_library MATCHES "\\.(a|lib)$")
+    # CMake leaves a folder out of the installed path if it is in the checkout, as .dev is.
+    cmake_path(GET glslang_library PARENT_PATH glslang_folder)
+    list(APPEND CMAKE_INSTALL_RPATH "${glslang_folder}")
     break()
   endif()
 endforeach()

@@ -129,7 +129,8 @@ def test_densities_and_moments(name, dtype):
                 distribution.entropy,
                 lambda: distribution.cdf(points),
                 lambda: distribution.icdf(torch.full_like(points, 0.3)),
-                lambda: distributions.kl_divergence(distribution, another),
+                # PyTorch finds some of these by differentiating.
+                torch.enable_grad()(lambda: distributions.kl_divergence(distribution, another)),
             ):
                 with pass_over_what_pytorch_lacks():
                     others.append(find().detach())

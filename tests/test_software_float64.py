@@ -5,6 +5,7 @@ Settings are read once, so each test runs other tests in a new process.
 
 import struct
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,59 +24,62 @@ FEATURES = """
 """.split()  # noqa: SIM905
 
 
-def kernels_in(cache: Path) -> list[bytes]:
-    """An entry is a digest of 32 bytes, the number of words of SPIR-V, and those words."""
-    entries = [path.read_bytes() for path in (cache / "kernels").iterdir()]
-    return [entry[40 : 40 + 4 * struct.unpack_from("<Q", entry, 32)[0]] for entry in entries]
-
-
 def declares_float64(spirv: bytes) -> bool:
     """Capabilities come first, after a header of 20 bytes, and take 8 bytes each."""
     return FLOAT64_CAPABILITY in (spirv[place : place + 8] for place in range(20, 400, 8))
 
 
-def assert_passes(file: str, *options: str, cache: Path, variables: dict[str, str]) -> None:
+def has_float64(modules: Path) -> bool:
+    return any(declares_float64(path.read_bytes()) for path in modules.glob("*.spv"))
+
+
+@pytest.fixture
+def assert_passes(faulty_vulkan, tmp_path):
     """The file's tests pass, and every kernel that they use is valid and has no doubles."""
-    arguments = [str(FOLDER / file), "-p", "no:cacheprovider", *options]
-    run_python(
-        f"import pytest; raise SystemExit(pytest.main({arguments!r}))",
-        HEKLA_CACHE_DIR=str(cache),
-        **variables,
-    )
-    kernels = kernels_in(cache)
-    assert kernels
-    assert not any(map(declares_float64, kernels))
-    for spirv in kernels:
-        command = ["spirv-val", "--target-env", "vulkan1.2", "--scalar-block-layout", "-"]
-        result = subprocess.run(command, input=spirv, capture_output=True, check=False)
-        assert result.returncode == 0, result.stderr.decode()
+
+    def check(file, *options, variables):
+        arguments = [str(FOLDER / file), "-p", "no:cacheprovider", *options]
+        run_python(
+            f"import pytest; raise SystemExit(pytest.main({arguments!r}))",
+            FAULTY_VULKAN_MODULES=str(tmp_path),
+            **faulty_vulkan,
+            **variables,
+        )
+        assert not has_float64(tmp_path)
+        command = [sys.executable, FOLDER.parent / "tools/check_kernels.py", tmp_path]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout + result.stderr
+
+    return check
 
 
-def test_each_operation_gives_the_cpus_bits(tmp_path: Path, pytestconfig: pytest.Config) -> None:
+def test_each_operation_gives_the_cpus_bits(assert_passes, pytestconfig: pytest.Config) -> None:
     options = ["--slow"] * pytestconfig.option.slow
-    assert_passes("software_float64_cases.py", *options, cache=tmp_path, variables=DISABLED)
+    assert_passes("software_float64_cases.py", *options, variables=DISABLED)
 
 
-def test_the_apple_profile_has_float64_in_every_engine(tmp_path: Path) -> None:
-    assert_passes("software_float64_engines.py", cache=tmp_path, variables=APPLE)
+def test_the_apple_profile_has_float64_in_every_engine(assert_passes) -> None:
+    assert_passes("software_float64_engines.py", variables=APPLE)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("feature", FEATURES)
-def test_the_float64_tests_of_a_feature_pass(feature: str, tmp_path: Path) -> None:
+def test_the_float64_tests_of_a_feature_pass(feature: str, assert_passes) -> None:
     options = ["--slow", "-p", "float64_selection"]
-    assert_passes(f"test_{feature}.py", *options, cache=tmp_path, variables=DISABLED)
+    assert_passes(f"test_{feature}.py", *options, variables=DISABLED)
 
 
 @pytest.mark.slow
-def test_a_cache_keeps_both_forms_of_a_kernel(tmp_path: Path) -> None:
+def test_a_cache_keeps_both_forms_of_a_kernel(faulty_vulkan, tmp_path):
     if not torch.hekla.get_device_properties(0).float64:
         pytest.skip("the device has no float64 hardware")
     code = 'assert (torch.full([9], 3.0).double().to("hekla") ** 2).tolist() == [9] * 9'
-    run_python(code, HEKLA_CACHE_DIR=str(tmp_path))
-    native = kernels_in(tmp_path)
-    assert any(map(declares_float64, native))
-    run_python(code, HEKLA_CACHE_DIR=str(tmp_path), **DISABLED)
-    added = {*kernels_in(tmp_path)} - {*native}
-    assert added
-    assert not any(map(declares_float64, added))
+    for number, variables in enumerate([{}, DISABLED, {}]):
+        modules = tmp_path / str(number)
+        modules.mkdir()
+        folders = {
+            "HEKLA_CACHE_DIR": str(tmp_path / "cache"),
+            "FAULTY_VULKAN_MODULES": str(modules),
+        }
+        run_python(code, **folders, **faulty_vulkan, **variables)
+        assert has_float64(modules) == (not variables)

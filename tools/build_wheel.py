@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -27,9 +26,8 @@ NEEDED_TO_BUILD = (
 BUNDLED = {"glslang": "glslang-dev", "spirv-tools": "spirv-tools"}
 
 
-def run(module: str, *arguments: str | Path, **variables: str) -> None:
-    command = [sys.executable, "-m", module, *arguments]
-    subprocess.run(command, check=True, env={**os.environ, **variables})
+def run(module: str, *arguments: str | Path) -> None:
+    subprocess.run([sys.executable, "-m", module, *arguments], check=True)
 
 
 def torch_package(version: str) -> Path:
@@ -95,8 +93,6 @@ def main() -> None:
             *("auditwheel", "repair", "--wheel-dir", str(arguments.output)),
             *(f"--exclude={name}" for name in TORCH_LIBRARIES),
             next(Path(folder).glob("*.whl")),
-            # Where a conda environment has its glslang.
-            AUDITWHEEL_LD_LIBRARY_PATH=str(Path(sys.prefix, "lib")),
         )
 
 

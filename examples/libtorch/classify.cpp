@@ -13,7 +13,7 @@ namespace nn = torch::nn;
 
 constexpr int64_t kBatch = 32;
 constexpr int64_t kSide = 12;
-constexpr int kSteps = 30;
+constexpr int kSteps = 100;
 
 struct Batch {
   torch::Tensor pictures;
