@@ -44,8 +44,8 @@ void train(nn::Sequential& model, torch::Device device) {
 int main() try {
   torch::manual_seed(0);
   const torch::Device device = hekla::device();
-  nn::Sequential model(nn::Conv2d(1, 8, 3), nn::ReLU(), nn::AdaptiveMaxPool2d(1), nn::Flatten(),
-                       nn::Linear(8, 2));
+  nn::Sequential model(nn::Conv2d(nn::Conv2dOptions(1, 8, 3).padding(1)), nn::ReLU(),
+                       nn::AdaptiveMaxPool2d(1), nn::Flatten(), nn::Linear(8, 2));
   model->to(device);
   train(model, device);
 
