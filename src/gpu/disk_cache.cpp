@@ -92,7 +92,8 @@ bool make_room(uint64_t bytes) {
   static std::atomic<int64_t> allowance{0};
   const uint64_t limit = settings().cache_limit;
   if (bytes > limit) return false;
-  if ((allowance -= static_cast<int64_t>(bytes)) >= 0) return true;
+  const auto size = static_cast<int64_t>(bytes);
+  if (allowance.fetch_sub(size) >= size) return true;
   const uint64_t wanted = std::max(bytes, limit / kSharesOfLimit);
   trim(limit - wanted);
   allowance = static_cast<int64_t>(wanted - bytes);

@@ -143,7 +143,7 @@ std::filesystem::path read_cache_folder() {
 
 std::filesystem::path read_vulkan_library() {
   constexpr const char* kName = "HEKLA_VULKAN_LIBRARY";
-  const std::string value = variable(kName);
+  std::string value = variable(kName);
   if (!value.empty() && load_function(value, "vkGetInstanceProcAddr") == nullptr) {
     reject(kName, value, "the path of a Vulkan loader, or of MoltenVK's library");
   }

@@ -34,7 +34,7 @@ class FaultTest : public testing::Test {
 
 // What `action` raises. If it does not, the test fails.
 template <class Action>
-Error error_of(Action action) {
+Error error_of(const Action& action) {
   try {
     action();
   } catch (const Error& error) {

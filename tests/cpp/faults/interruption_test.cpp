@@ -1,6 +1,7 @@
 // A wait is interrupted, or the process exits while the device works.
 #include "gpu/interruption.h"
 
+#include <exception>
 #include <functional>
 #include <thread>
 
@@ -11,7 +12,7 @@
 namespace hekla::gpu {
 namespace {
 
-struct Interrupted {};
+struct Interrupted : std::exception {};
 
 std::function<void()> handler;
 
