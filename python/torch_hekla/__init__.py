@@ -2,6 +2,7 @@
 
 import atexit
 import copyreg
+import os
 from typing import Any
 
 import torch
@@ -28,3 +29,5 @@ _signals.install()
 compiler.install_on_demand()
 _accumulation.install()
 distributed.register()
+# transformers looks for downloadable kernels by default, and raises for a device that has none.
+os.environ.setdefault("USE_HUB_KERNELS", "NO")

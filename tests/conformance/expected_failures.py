@@ -66,7 +66,13 @@ ROWS = [
         "llvmpipe",
     ),
     Row(STEPS_ROUND, "norm", "gradients", "complex32", "llvmpipe"),
-    Row(STEPS_ROUND, "nn.functional.instance_norm", "gradients", "float16", "NVIDIA"),
+    Row(
+        STEPS_ROUND,
+        "nn.functional.instance_norm nn.functional.kl_div",
+        "gradients",
+        "float16",
+        "NVIDIA",
+    ),
     Row(
         "The gradient starts from an output and weights in 16 bits, and the CPU's from float32",
         "nn.functional.scaled_dot_product_attention",

@@ -141,6 +141,8 @@ CALLS: dict[str, Call] = {
     "hinge_embedding_loss": lambda x, i: F.hinge_embedding_loss(x, i % 2 * 2 - 1),
     "kl_div": lambda x, unit: F.kl_div(x, unit, reduction="batchmean"),
     "margin_ranking_loss": lambda x, y, z: F.margin_ranking_loss(x, y, z),
-    "multilabel_margin_loss": lambda tall, label_lists: F.multilabel_margin_loss(tall, label_lists),
+    "multilabel_margin_loss": lambda tall, label_lists: F.multilabel_margin_loss(
+        tall.view_as(label_lists), label_lists
+    ),
     "triplet_margin_loss": lambda x, y, z: F.triplet_margin_loss(x, y, z),
 }

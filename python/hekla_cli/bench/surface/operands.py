@@ -46,7 +46,8 @@ class Operands:
     x = y = z = property(lambda self: self.signed(self.side, self.side))
     unit = other_unit = property(lambda self: self.uniform(self.side, self.side))
     positive = property(lambda self: self.unit * 4 + 1)
-    near_one = property(lambda self: self.x / self.side + 1)
+    # Mostly 1, since CUDA's product of millions of other numbers drifts by several per cent.
+    near_one = property(lambda self: self.x * (self.unit < 1 / self.side) / self.edge + 1)
     mask = property(lambda self: self.unit < 0.5)
     i = j = property(lambda self: self.bits(self.side, self.side) % self.side)
     shift = property(lambda self: self.i % 8)
@@ -108,8 +109,8 @@ class Operands:
 
     @property
     def label_lists(self) -> Tensor:
-        """Each row names different columns of `tall`, up to a -1."""
-        return self.bits(self.side * self.edge, self.edge).argsort(stable=True) - 1
+        """Each row names different columns, up to a -1. Beyond 32, CUDA's gradient races."""
+        return self.bits(self.side * self.edge * 2, self.edge // 2).argsort(stable=True) - 1
 
     # 1,024², or 4,096 × 16².
     b = property(lambda self: self.signed(*self._matrix_shape))
