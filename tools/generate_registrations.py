@@ -304,18 +304,23 @@ def read_families(path: Path, catalogue: Catalogue) -> list[Family]:
 
 
 def read_family(listing: dict[str, Any], catalogue: Catalogue, layout: str, prefix: str) -> Family:
-    includes, complex_ops = (set(listing.pop(key, [])) for key in ("includes", "complex"))
+    includes, complex_ops = (set(names_in(listing.pop(key, []))) for key in ("includes", "complex"))
     listing.pop("layout", None)
     family = Family(
         catalogue, layout, prefix, listing.pop("any_dtype", False), includes, complex_ops
     )
-    newer = [name for name in listing.pop("own_if_present", []) if name in catalogue.functions]
-    for name in [*names_in(listing.pop("own", [])), *newer]:
+
+    def section(key: str) -> list[str]:
+        optional = listing.pop(f"{key}_if_present", [])
+        present = [name for name in optional if name in catalogue.functions]
+        return names_in(listing.pop(key, [])) + present
+
+    for name in section("own"):
         family.add(name, own=True)
     for name in listing.pop("as_dense", []):
         with native_function_manager(catalogue.functions[name]):
             family.add_own(catalogue.functions[name], prefix="")
-    for name in names_in(listing.pop("shared", [])):
+    for name in section("shared"):
         family.add(name, own=False)
     for file, functions in listing.pop("maps", {}).items():
         types = functions.pop("types", "All")

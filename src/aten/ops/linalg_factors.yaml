@@ -2,8 +2,6 @@
 # PyTorch builds on them.
 shared: &all
   - linalg_cholesky_ex
-  - cholesky
-  - cholesky.out
   - cholesky_inverse
   - cholesky_inverse.out
   - linalg_lu_factor_ex
@@ -26,4 +24,5 @@ shared: &all
   - ormqr.out
   - linalg_ldl_factor_ex
   - linalg_ldl_solve
-complex: *all
+shared_if_present: &some [cholesky, cholesky.out]
+complex: [*all, *some]

@@ -1,5 +1,5 @@
 # Eigenvalues and singular values, which take iterations.
-own: [linalg_eig, linalg_eig.out, _linalg_eigvals, linalg_eigvals.out]
-shared: [_linalg_eigh, _linalg_svd]
-complex:
-  [linalg_eig, linalg_eig.out, _linalg_eigvals, linalg_eigvals.out, _linalg_eigh, _linalg_svd]
+own: &own [linalg_eig, linalg_eig.out, _linalg_eigvals, linalg_eigvals.out]
+shared: &shared [_linalg_eigh, _linalg_svd]
+shared_if_present: &newer [linalg_matrix_sqrth, linalg_polar]
+complex: [*own, *shared, *newer]
