@@ -2,6 +2,7 @@
 
 #include <ATen/native/GridSamplerUtils.h>
 
+#include "aten/backend/versions.h"
 #include "aten/checks.h"
 #include "aten/lookups.h"
 #include "aten/operands.h"
@@ -18,7 +19,7 @@ kernels::GridSampling checked(const Tensor& input, const Tensor& grid, const Gri
   if (options.axes == 2) {
     at::native::check_grid_sampler_2d(input, grid);
   } else {
-    at::native::check_grid_sampler_3d(input, grid, options.mode);
+    at::native::check_grid_sampler_3d(input, grid HEKLA_GRID_MODE_ARGUMENT(options.mode));
   }
   check_floating(input);
   TORCH_CHECK(input.dtype() == grid.dtype(),

@@ -14,3 +14,10 @@
 #define HEKLA_NAMES_PARAMETER , [[maybe_unused]] at::DimnameList names
 #define HEKLA_NAMES_ARGUMENT , names
 #endif
+
+// The last argument of check_grid_sampler_3d, which refused cubic sampling before 2.16.
+#if HEKLA_TORCH_AT_LEAST(2, 16)
+#define HEKLA_GRID_MODE_ARGUMENT(mode)
+#else
+#define HEKLA_GRID_MODE_ARGUMENT(mode) , mode
+#endif

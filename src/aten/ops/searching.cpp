@@ -10,7 +10,7 @@ namespace hekla::aten::ops {
 namespace {
 
 using at::Tensor;
-using OptionalSide = std::optional<c10::string_view>;
+using OptionalSide = std::optional<std::string_view>;
 
 void check_boundaries(const Tensor& boundaries) {
   TORCH_CHECK(boundaries.dim() == 1, "boundaries tensor must be 1 dimension, but got dim(",

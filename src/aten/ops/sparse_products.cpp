@@ -269,7 +269,7 @@ Tensor& sparse_sparse_sampled_addmm_out(const Tensor& self, const Tensor& left, 
 
 // With the result comes, for a gradient of extremes, the first entry that reaches each.
 std::tuple<Tensor, Tensor> sparse_sparse_mm_reduce_impl(const Tensor& self, const Tensor& other,
-                                                        c10::string_view name) {
+                                                        std::string_view name) {
   check_csr(self);
   check_factors(self, other);
   check_floating(other);
@@ -296,7 +296,7 @@ std::tuple<Tensor, Tensor> sparse_sparse_mm_reduce_impl(const Tensor& self, cons
 }
 
 std::tuple<Tensor, Tensor> sparse_sparse_mm_reduce_impl_backward(
-    const Tensor& self, const Tensor& gradient, const Tensor& other, c10::string_view name,
+    const Tensor& self, const Tensor& gradient, const Tensor& other, std::string_view name,
     const Tensor& winners, std::array<bool, 2> wanted) {
   check_csr(self);
   check_factors(self, other);
