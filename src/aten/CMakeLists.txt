@@ -43,6 +43,10 @@ foreach(name c10 torch_cpu)
   find_library(${name}_library ${name} PATHS "${torch_folder}/lib" NO_DEFAULT_PATH NO_CACHE REQUIRED)
   target_link_libraries(${library} PRIVATE "${${name}_library}")
 endforeach()
+if(LINUX)
+  # An operator whose signature differs in this PyTorch then fails here, and not at the import.
+  target_link_options(${library} PRIVATE LINKER:--no-undefined)
+endif()
 
 # Each of these roughly halves the time that a file takes. The first keeps PyTorch's headers from
 # declaring every operator.

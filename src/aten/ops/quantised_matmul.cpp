@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "aten/backend/versions.h"
 #include "aten/checks.h"
 #include "aten/operands.h"
 #include "aten/results.h"
@@ -169,6 +170,20 @@ Tensor _scaled_mm_v2(const Tensor& left, const Tensor& right, at::TensorList lef
                          only_scale(right_scales, right_recipes), bias, {}, dtype, is_fast);
 }
 
+#if HEKLA_TORCH_AT_LEAST(2, 14)
+void _scaled_mm_v2_out(const Tensor& left, const Tensor& right,
+                       const at::ITensorListRef& left_scales, at::IntArrayRef left_recipes,
+                       at::IntArrayRef left_swizzles, const at::ITensorListRef& right_scales,
+                       at::IntArrayRef right_recipes, at::IntArrayRef right_swizzles,
+                       at::OptionalTensorRef bias, OptionalType /*dtype*/,
+                       at::IntArrayRef contracted, bool is_fast, const Tensor& out) {
+  const std::vector<Tensor> of_left(left_scales.begin(), left_scales.end());
+  const std::vector<Tensor> of_right(right_scales.begin(), right_scales.end());
+  out.copy_(ops::_scaled_mm_v2(left, right, of_left, left_recipes, left_swizzles, of_right,
+                               right_recipes, right_swizzles, bias ? *bias : Tensor(),
+                               out.scalar_type(), contracted, is_fast));
+}
+#else
 Tensor& _scaled_mm_v2_out(const Tensor& left, const Tensor& right, at::TensorList left_scales,
                           at::IntArrayRef left_recipes, at::IntArrayRef left_swizzles,
                           at::TensorList right_scales, at::IntArrayRef right_recipes,
@@ -179,5 +194,6 @@ Tensor& _scaled_mm_v2_out(const Tensor& left, const Tensor& right, at::TensorLis
                                            right_scales, right_recipes, right_swizzles, bias,
                                            dtype.value_or(out.scalar_type()), contracted, is_fast));
 }
+#endif
 
 }  // namespace hekla::aten::ops
