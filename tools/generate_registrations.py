@@ -117,7 +117,11 @@ class Family:
             self.add(name, own=False)
         stub = options.pop("stub", f"{function}_stub")
         function = options.pop("function", function)
-        fields = [f'{{"{file}", "{function}"}}', f"Types::{options.pop('types', types)}"]
+        choice = f'"{function}"'
+        for version, newer in options.pop("since", {}).items():
+            self.includes.add("aten/backend/versions.h")
+            choice = f'HEKLA_TORCH_AT_LEAST({version.replace(".", ", ")}) ? "{newer}" : {choice}'
+        fields = [f'{{"{file}", {choice}}}', f"Types::{options.pop('types', types)}"]
         for flag in ("precise_scalars", "rounded_scalars", "in_output_dtype", "complex"):
             fields.append(str(options.pop(flag, False)).lower())
         if options:

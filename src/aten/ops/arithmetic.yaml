@@ -40,7 +40,7 @@ maps:
     types: Floating
     signbit: {types: Numeric}
     copysign: {ops: [copysign.Tensor]}
-    angle: {ops: [angle, angle.out], complex: true}
+    angle: {ops: [angle, angle.out], complex: true, since: {"2.16": angle_of_sign}}
     nextafter:
     frexp: {ops: [frexp.Tensor_out]}
     ldexp: {ops: [], types: Floating, in_output_dtype: true}

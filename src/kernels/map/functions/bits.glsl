@@ -8,6 +8,9 @@ bool map_isposinf(Value value) { return is_inf(value) && !has_sign(value); }
 bool map_isneginf(Value value) { return is_inf(value) && has_sign(value); }
 Value map_copysign(Value magnitude, Value source) { return copy_sign(magnitude, source); }
 Value map_angle(Value value) { return is_nan(value) ? value : (value < 0 ? FLOAT_PI : 0); }
+Value map_angle_of_sign(Value value) {
+  return is_nan(value) ? value : (has_sign(value) ? FLOAT_PI : 0);
+}
 
 Value map_nan_to_num(Value value, Value for_nan, Value highest, Value lowest) {
   if (is_finite(value)) return value;

@@ -47,6 +47,7 @@ Complex complex_conj_physical(Complex z) { return Complex(z.x, -z.y); }
 Complex complex_neg(Complex z) { return -z; }
 Complex complex_abs(Complex z) { return Complex(modulus(z), 0); }
 Complex complex_angle(Complex z) { return Complex(precise_atan2(z.y, z.x), 0); }
+Complex complex_angle_of_sign(Complex z) { return complex_angle(z); }
 Complex complex_sgn(Complex z) { return is_nonzero(z) ? complex_div(z, complex_abs(z)) : Complex(0); }
 Complex complex_add(Complex left, Complex right, Complex alpha) { return left + weighted(right, alpha); }
 Complex complex_square(Complex z) { return complex_mul(z, z); }
