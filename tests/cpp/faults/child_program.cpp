@@ -64,7 +64,6 @@ int run(int kernels, const std::string& circumstance) {
   // The host runs far ahead only of a GPU.
   if (circumstance == "exit") faulty_pose(VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, 0);
   Device& device = gpu::device(0);
-  if (circumstance == "full-disk") limit_file_size();
   if (circumstance == "unprivileged" && geteuid() == 0 && seteuid(kNobody) != 0) return 2;
   if (circumstance == "refusing-driver") {
     faulty_fail("vkCreatePipelineCache", 0, 1, VK_ERROR_INITIALIZATION_FAILED);
@@ -78,6 +77,11 @@ int run(int kernels, const std::string& circumstance) {
 
   Words words(device, 1000, 1);
   const Words other(device, 1000, 2);
+  if (circumstance == "full-disk") {
+    // lavapipe may keep its memory in a file, so all of that is allocated first.
+    if (!words.is_right()) return 1;
+    limit_file_size();
+  }
   for (int kernel = 0; kernel < kernels; ++kernel) words.mix(other, kernel);
   if (!words.is_right()) return 1;
   std::cout << device.cache_statistics().compiled_kernels << std::flush;
