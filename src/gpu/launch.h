@@ -105,7 +105,7 @@ class Launch {
 
  private:
   friend class HeldLaunch;
-  friend class Stream;
+  friend class Recorder;
 
   Launch& operand(const Range& range, bool writes);
   [[noreturn]] static void raise_too_many_parameters();

@@ -16,6 +16,7 @@ class Context;
 class Faults;
 class Launch;
 class Pipelines;
+class Recorder;
 struct Opening;
 struct Recording;
 
@@ -99,8 +100,6 @@ class Stream {
   void close() noexcept;
 
  private:
-  class Recorder;
-
   // The one that takes this thread's commands.
   [[nodiscard]] Recorder& current() const {
     const bool is_private =
