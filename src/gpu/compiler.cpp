@@ -46,7 +46,10 @@ std::vector<uint32_t> compile_glsl(const std::string& source, const std::string&
   if (glslang_program_link(program.get(), messages) == 0) {
     fail(glslang_program_get_info_log(program.get()));
   }
-  glslang_program_SPIRV_generate(program.get(), GLSLANG_STAGE_COMPUTE);
+  // glslang's validator stays off. It only logs, and it makes statics on first use, which an
+  // exiting process destroys under a thread that is still compiling.
+  glslang_spv_options_t options{.disable_optimizer = true, .validate = false};
+  glslang_program_SPIRV_generate_with_options(program.get(), GLSLANG_STAGE_COMPUTE, &options);
   std::vector<uint32_t> words(glslang_program_SPIRV_get_size(program.get()));
   glslang_program_SPIRV_get(program.get(), words.data());
   return words;
