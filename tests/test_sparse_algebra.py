@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from comparison import DEVICE, assert_matches_cpu, sample
+from comparison import DEVICE, assert_matches_cpu, laid_out, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse (invariant checks|... tensor support)")
 
@@ -152,3 +152,17 @@ def test_a_triangular_system_with_a_compressed_matrix(upper):
     matrix, sides = holed(5, 5) + 20 * torch.eye(5), sample(5, 2)
     actual = torch.triangular_solve(sides.to(DEVICE), matrix.to(DEVICE).to_sparse_csr(), upper)
     torch.testing.assert_close(actual[0].cpu(), torch.triangular_solve(sides, matrix, upper)[0])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex64])
+@pytest.mark.parametrize(
+    ("batch", "depth"), [((), 0), ((), 3), ((2,), 40), ((), 1030), ((2, 3), 64)]
+)
+def test_sampled_products(batch, depth, dtype):
+    def multiply(pattern, left, right):
+        product = torch.sparse.sampled_addmm(pattern.to_sparse_csr(), left, right, beta=2, alpha=3)
+        return product.values()
+
+    left, right = (torch.randn(*batch, *shape, dtype=dtype) for shape in [(9, depth), (depth, 70)])
+    pattern = holed(9, 70, dtype=dtype)
+    assert_matches_cpu(multiply, pattern, laid_out(left, "offset"), right, rtol=1e-5, atol=2e-4)

@@ -7,6 +7,7 @@
 #include "aten/checks.h"
 #include "aten/lookups.h"
 #include "aten/operands.h"
+#include "aten/row_products.h"
 #include "kernels/gather/bags.h"
 
 namespace hekla::aten::ops {
@@ -126,9 +127,9 @@ Tensor _embedding_bag_per_sample_weights_backward(const Tensor& grad, const Tens
                                                   const Tensor& indices, const Tensor& /*offsets*/,
                                                   const Tensor& owners, int64_t /*mode*/,
                                                   int64_t padding_row) {
-  const Tensor products =
-      widened(grad).index_select(0, owners).mul_(table.index_select(0, indices));
-  return products.sum(1).to(grad.scalar_type()).masked_fill_(indices.eq(padding_row), 0);
+  check_indices(indices);
+  return row_products(grad, owners.to(indices.dtype()), table, indices)
+      .masked_fill_(indices.eq(padding_row), 0);
 }
 
 }  // namespace hekla::aten::ops

@@ -1,7 +1,6 @@
 #include "generated/sparse_products.h"
 
 #include <ATen/ExpandUtils.h>
-#include <ATen/OpMathType.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/native/ReductionType.h>
 #include <ATen/ops/_convert_indices_from_coo_to_csr.h>
@@ -9,11 +8,14 @@
 #include <ATen/ops/_embedding_bag_forward_only.h>
 #include <ATen/ops/_sparse_compressed_tensor_unsafe.h>
 #include <ATen/ops/arange.h>
+#include <ATen/ops/complex.h>
 #include <ATen/ops/stack.h>
+#include <ATen/ops/view_as_real.h>
 
 #include <algorithm>
 
 #include "aten/checks.h"
+#include "aten/row_products.h"
 #include "aten/sparse_entries.h"
 #include "gpu/error.h"
 
@@ -100,17 +102,20 @@ Tensor product_of(const Tensor& left, const Tensor& right) {
 // The dot products of chosen rows of two tensors, whose leading dimensions the indices choose.
 Tensor paired_products(const Tensor& left, const Tensor& left_indices, const Tensor& right,
                        const Tensor& right_indices) {
-  const Tensor products = left.new_empty({left_indices.size(1)});
-  in_chunks(products.numel(), left.size(-1), [&](int64_t first, int64_t count) {
-    const auto rows = [&](const Tensor& tensor, const Tensor& indices) {
-      c10::List<std::optional<Tensor>> chosen;
-      for (const Tensor& index : indices.narrow(1, first, count).unbind()) chosen.push_back(index);
-      return tensor.index(chosen);
-    };
-    const Tensor factors = rows(left, left_indices).to(at::toOpMathType(left.scalar_type()));
-    products.narrow(0, first, count).copy_(factors.mul_(rows(right, right_indices)).sum(1));
-  });
-  return products;
+  const Tensor left_rows = flatten_indices(left_indices, left.sizes());
+  const Tensor right_rows = flatten_indices(right_indices, right.sizes());
+  const auto real_products = [&](const Tensor& first, const Tensor& second) {
+    return row_products(first.flatten(0, -2).contiguous(), left_rows,
+                        second.flatten(0, -2).contiguous(), right_rows);
+  };
+  if (!left.is_complex()) return real_products(left, right);
+  const auto parts = [](const Tensor& tensor) {
+    return at::view_as_real(tensor.resolve_conj()).flatten(-2);
+  };
+  // (a + bi)(c + di) has the parts (a, b)·(c, -d) and (a, b)·(d, c).
+  const Tensor swapped = at::view_as_real(right.resolve_conj()).flip(-1).flatten(-2);
+  return at::complex(real_products(parts(left), parts(right.conj())),
+                     real_products(parts(left), swapped));
 }
 
 Tensor with_values(const Tensor& csr, const Tensor& values) {
