@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -76,6 +77,8 @@ def main() -> None:
     if sys.platform != "linux":
         parser.error("it builds for Linux only. Elsewhere, use `pip install .`")
 
+    # scikit-build-core would name Python's compiler, and miss what ./dev has put in the cache.
+    os.environ.setdefault("CXX", "c++")
     settings = {
         "build-dir": BUILD,
         "cmake.define.HEKLA_TORCH_DIR": ";".join(
