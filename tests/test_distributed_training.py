@@ -4,6 +4,7 @@ import copy
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 import torch
@@ -72,7 +73,12 @@ def test_ddp_starts_from_rank_0s_weights(rank, options):
     assert_trains_as_one_process(DistributedDataParallel(model.to(DEVICE), **options), rank)
 
 
-@pytest.mark.parametrize("hook", ["allreduce", "fp16", "bf16", "powerSGD"])
+WITHOUT_CUDA = pytest.mark.skipif(torch.cuda.is_available(), reason="the hook would call CUDA")
+
+
+@pytest.mark.parametrize(
+    "hook", ["allreduce", "fp16", "bf16", pytest.param("powerSGD", marks=WITHOUT_CUDA)]
+)
 @on_every_rank
 def test_ddps_communication_hooks(rank, hook):
     def build(device, group=None):
@@ -195,11 +201,14 @@ def test_shards_that_are_initialised_in_place_differ(rank):
     assert len(weight.unique()) == weight.numel() and weight.abs().max() <= 0.5
 
 
+@pytest.mark.parametrize("has_mps", [False, True])
 @on_every_rank
-def test_a_sharded_checkpoint_loads_into_whole_tensors(rank, tmp_path):
+def test_a_sharded_checkpoint_loads_into_whole_tensors(rank, has_mps, tmp_path):
     from torch.distributed import checkpoint
 
-    checkpoint.save(sharded(make_model()).state_dict(), checkpoint_id=tmp_path)
+    state = sharded(make_model()).state_dict()
+    with mock.patch("torch.backends.mps.is_available", return_value=has_mps):
+        checkpoint.save(state, checkpoint_id=tmp_path)
     expected = make_model().state_dict()
     loaded = {name: torch.zeros_like(each, device=DEVICE) for name, each in expected.items()}
     checkpoint.load(loaded, checkpoint_id=tmp_path)

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from torch_hekla import _accumulation, _signals, compiler, device, distributed
+from torch_hekla import _accumulation, _on_demand, _signals, device, distributed
 from torch_hekla._library import control
 from torch_hekla.launcher import pose_as
 
@@ -26,7 +26,7 @@ torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 copyreg.pickle(torch.device, _reduce_device)
 atexit.register(control.end_background_work)
 _signals.install()
-compiler.install_on_demand()
+_on_demand.install()
 _accumulation.install()
 distributed.register()
 # transformers looks for downloadable kernels by default, and raises for a device that has none.

@@ -1,0 +1,52 @@
+"""Installs parts of Hekla when a program first imports the part of PyTorch that they serve."""
+
+import importlib
+import importlib.machinery
+import importlib.util
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+
+# Importing these takes seconds, which a program that does not use them should not pay.
+_INSTALLERS = {
+    "torch._dynamo.device_interface": "torch_hekla.compiler.interface",
+    "torch._inductor.compile_fx": "torch_hekla.compiler.backend",
+    "torch.distributed.checkpoint": "torch_hekla._checkpoints",
+}
+
+
+def _install(trigger: str) -> None:
+    importlib.import_module(_INSTALLERS[trigger]).install()
+
+
+class _InstallAfterImport:
+    """A meta path finder."""
+
+    def __init__(self) -> None:
+        self._finding: set[str] = set()
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: object = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        if name not in _INSTALLERS or name in self._finding:
+            return None
+        self._finding.add(name)
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._finding.remove(name)
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_install(module: ModuleType) -> None:
+                execute(module)
+                _install(name)
+
+            spec.loader.exec_module = execute_and_install  # type: ignore[method-assign]
+        return spec
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _InstallAfterImport())
+    for trigger in [name for name in _INSTALLERS if name in sys.modules]:
+        _install(trigger)
