@@ -115,6 +115,8 @@ def test_vulkan_starts_on_first_use_and_the_current_device_follows_blocks():
         assert not torch.hekla.is_initialized() and not torch.hekla._initialized
         assert torch.hekla.device_count() == 2
         with torch.hekla.device(1):
+            assert torch.hekla.is_initialized()
+            assert torch.empty(4, pin_memory=True).is_pinned()
             x = torch.ones(3).to("hekla")
         assert torch.hekla.is_initialized() and torch.hekla._initialized
         assert x.device.index == 1 and torch.hekla.current_device() == 0

@@ -10,6 +10,7 @@ from torch_hekla._library import control
 DeviceLike = torch.device | str | int | None
 
 _deferred_calls: list[Callable[[], None]] = []
+_is_chosen = False
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,11 @@ def current_device() -> int:
 
 def set_device(device: DeviceLike) -> None:
     """Makes `device` this thread's current device. A negative number changes nothing."""
+    global _is_chosen
     if (index := index_of(device)) >= 0:
         control.set_device(index)
+        _is_chosen = True
+        _lazy_init()
 
 
 class device:
@@ -109,7 +113,8 @@ def _lazy_call(call: Callable[[], None]) -> None:
 
 
 def is_initialized() -> bool:
-    return bool(control.is_any_open()) and not _is_in_bad_fork()
+    """A chosen device counts, as on CUDA. Otherwise a device mesh would choose again."""
+    return (_is_chosen or bool(control.is_any_open())) and not _is_in_bad_fork()
 
 
 def _is_in_bad_fork() -> bool:

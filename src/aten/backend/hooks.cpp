@@ -87,6 +87,8 @@ void throw_as_torch_error(gpu::ErrorKind kind, const std::string& message) {
   c10::register_privateuse1_backend("hekla");
   c10::SetAllocator(c10::DeviceType::PrivateUse1, device_allocator());
   at::RegisterPrivateUse1HooksInterface(std::make_unique<Hooks>().release());
+  // This starts nothing. Until it is called, PyTorch says that no tensor is pinned.
+  at::globalContext().lazyInitDevice(c10::DeviceType::PrivateUse1);
   return true;
 }();
 
