@@ -45,6 +45,14 @@ def test_a_missing_driver_gets_a_remedy(tmp_path):
     assert "no Vulkan driver" in report and "mesa-vulkan-drivers" in report
 
 
+def test_a_closed_pipe_ends_it_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        result = subprocess.run([*HEKLA_COMMAND, "doctor"], stdout=pipe, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (1, b"")
+
+
 def test_a_bad_variable_is_named():
     assert "warn, error, allow" in report_of(*HEKLA_COMMAND, "doctor", HEKLA_FALLBACK="maybe")
 
