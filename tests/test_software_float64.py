@@ -3,6 +3,7 @@
 Settings are read once, so each test runs other tests in a new process.
 """
 
+import shutil
 import struct
 import subprocess
 import sys
@@ -46,9 +47,10 @@ def assert_passes(faulty_vulkan, tmp_path):
             **variables,
         )
         assert not has_float64(tmp_path)
-        command = [sys.executable, FOLDER.parent / "tools/check_kernels.py", tmp_path]
-        result = subprocess.run(command, capture_output=True, text=True)
-        assert result.returncode == 0, result.stdout + result.stderr
+        if shutil.which("spirv-val"):  # test_kernel_modules.py reports its absence
+            command = [sys.executable, FOLDER.parent / "tools/check_kernels.py", tmp_path]
+            result = subprocess.run(command, capture_output=True, text=True)
+            assert result.returncode == 0, result.stdout + result.stderr
 
     return check
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -29,7 +30,11 @@ def main() -> int:
     modules = sorted(arguments.folder.glob("*.spv"))
     if not modules:
         parser.error(f"there are no .spv files in {arguments.folder}")
-    check = partial(fault_in, commands=[VALIDATE, TRANSLATE] if arguments.metal else [VALIDATE])
+    commands = [VALIDATE, TRANSLATE] if arguments.metal else [VALIDATE]
+    for program, *_ in commands:
+        if not shutil.which(program):
+            parser.error(f"{program} is not on PATH")
+    check = partial(fault_in, commands=commands)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         faults = [fault for fault in pool.map(check, modules) if fault]
     print(*faults, f"{len(modules) - len(faults)} of {len(modules)} kernels pass", sep="\n")
