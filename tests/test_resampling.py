@@ -82,6 +82,15 @@ def test_bytes_are_resampled_to_the_levels_of_the_cpu(mode, antialias, align_cor
     assert_matches_cpu(F.interpolate, x, scale_factor=0.7, **options, exact=True)
 
 
+@pytest.mark.skipif(torch.__version__ < "2.16", reason="this PyTorch has no such mode")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.uint8])
+@given(sizes, sizes, st.sampled_from(LAYOUTS), st.sampled_from([0.45, 1.01, (1.01, 0.7), 2]))
+def test_opencvs_areas(dtype, inputs, outputs, layout, factor):
+    x = laid_out(sample(2, 3, 3 * inputs[0], 1 + 70 * inputs[1], dtype=dtype, high=255), layout)
+    for options in ({"size": outputs[:2]}, {"scale_factor": factor}):
+        assert_matches_cpu(F.interpolate, x, mode="inter-area", **options)
+
+
 @pytest.mark.parametrize("mode", BORDERS)
 @pytest.mark.parametrize("axes", [1, 2, 3])
 @given(st.lists(st.integers(-1, 3), min_size=6, max_size=6), st.sampled_from([[], [0], [2]]))

@@ -2,7 +2,7 @@
 
 #include "aten/windows.h"
 #include "kernels/window/resample.h"
-#include "kernels/window/resample_bytes.h"
+#include "kernels/window/resample_by_tables.h"
 
 namespace hekla::aten::ops {
 namespace {
@@ -16,7 +16,7 @@ void forward(const Tensor& out, const Tensor& input, const kernels::Resampling& 
   check_floating(input, at::kByte);
   const WindowViews views(out.dim() - 2, out, input);
   if (input.scalar_type() == at::kByte && out.dim() == 4 && taps_of(resampling.filter) > 1) {
-    kernels::resample_bytes(views, resampling);
+    kernels::resample_by_tables(views, resampling);
   } else {
     kernels::resample(kernels::Pass::Forward, views, resampling);
   }
@@ -169,6 +169,14 @@ void _upsample_lanczos2d_aa_backward_grad_input(const Tensor& grad, Sizes /*size
                                                 Sizes /*input_size*/, bool aligns, Factor height,
                                                 Factor width, const Tensor& out) {
   backward(out, grad, {Lanczos, aligns, {height, width}});
+}
+
+void _upsample_inter_area2d_out(const Tensor& self, Sizes /*size*/, Factor height, Factor width,
+                                const Tensor& out) {
+  const at::ScalarType dtype = self.scalar_type();
+  TORCH_CHECK_NOT_IMPLEMENTED(dtype == at::kFloat || dtype == at::kDouble || dtype == at::kByte,
+                              "inter-area takes float32, float64 or uint8, but got ", dtype);
+  kernels::resample_by_tables(WindowViews(2, out, self), {Area, false, {height, width}});
 }
 
 }  // namespace hekla::aten::ops

@@ -24,4 +24,4 @@ own:
   - _upsample_bilinear2d_aa_backward
   - _upsample_bicubic2d_aa
   - _upsample_bicubic2d_aa_backward
-own_if_present: [_upsample_lanczos2d_aa, _upsample_lanczos2d_aa_backward]
+own_if_present: [_upsample_lanczos2d_aa, _upsample_lanczos2d_aa_backward, _upsample_inter_area2d]

@@ -13,6 +13,7 @@ enum class Filter : uint8_t {
   NearestExact,
   Linear,
   Cubic,
+  Area,  // OpenCV's, which only resample_by_tables takes.
   AntialiasedLinear,
   AntialiasedCubic,
   Lanczos,

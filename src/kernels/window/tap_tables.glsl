@@ -1,4 +1,4 @@
-// The tables of resample_bytes.glsl, as functions of the map engine in float64. A filter that is 2
+// The tables of resample_by_tables.glsl, as functions of the map engine in float64. A filter that is 2
 // `wide` is linear, 4 is cubic and 6 is Lanczos's. `centre` is that of a pixel: 0 or 0.5.
 
 #include "kernels/map/functions/floating.glsl"
@@ -42,6 +42,32 @@ void map_antialiased_tap(Value coordinate, Value tap, Value scale, Value size, V
     results[0] = wide == 2 ? 1 - span : cubic_weight(span, -0.5);
   }
   results[1] = min(source, size - 1);
+}
+
+// OpenCV's two rules for areas, whose weights are float32's. Where neither axis grows, an input
+// counts by how much of it the output covers, unless that is a sliver.
+void map_covered_tap(Value coordinate, Value tap, Value scale, Value size, Value factor,
+                     out Value results[OUTPUTS]) {
+  const Value sliver = 1e-3lf;
+  precise Value start = coordinate * scale;
+  precise Value end = start + scale;
+  const Value width = min(scale, size - start);
+  const Value last = min(floor(end), size - 1);
+  const Value source = floor(start) + tap;
+  Value covered = source == last ? min(min(end - last, 1), width) : Value(source < last);
+  if (source < min(start, last)) covered = source + 1 - start;
+  results[0] = covered > sliver ? float(precise_divide(covered, width)) : 0;
+  results[1] = min(source, size - 1);
+}
+
+// Otherwise an output mixes the two inputs whose border it straddles.
+void map_straddled_tap(Value coordinate, Value tap, Value scale, Value size, Value factor,
+                       out Value results[OUTPUTS]) {
+  const Value before = floor(coordinate * scale);
+  const float overlap = float(coordinate + 1 - (before + 1) * factor);
+  const float past = before < size - 1 ? fract(max(overlap, 0)) : 0;
+  results[0] = tap == 0 ? 1 - past : past;
+  results[1] = min(before + tap, size - 1);
 }
 #endif
 

@@ -1,11 +1,11 @@
-// Resamples bytes along one axis, with the tables of byte_weights.glsl. A thread makes one byte.
+// Resamples along one axis, with the tables of tap_tables.glsl. A thread makes one element.
 
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
 
 #define FRACTION_BITS 22
 
-// The offsets of the byte, of the line that it reads, and of its row in the tables.
+// The offsets of the element, of the line that it reads, and of its row in the tables.
 DECLARE_INDEXER(Indexer, RANK, 3)
 
 struct Parameters {
@@ -25,11 +25,15 @@ void main() {
   if (position >= parameters.count) return;
   Index offsets[3];
   locate(parameters.indexer, position, offsets);
-  int total = 1 << FRACTION_BITS - 1;
+  VALUE_TYPE(WEIGHT) total = IS_SAME(ELEMENT, u8) ? 1 << FRACTION_BITS - 1 : 0;
   for (Index entry = offsets[2]; entry < offsets[2] + parameters.taps; ++entry) {
+    const VALUE_TYPE(WEIGHT) weight = LOAD(WEIGHT, parameters.weights, entry);
+    if (weight == 0) continue;  // It only pads its row, and must not spread a NaN.
     const Index place = Index(LOAD(i64, parameters.sources, entry));
-    total += LOAD(i32, parameters.weights, entry) *
-             LOAD(u8, parameters.source, offsets[1] + place * parameters.stride);
+    total += weight * LOAD(ELEMENT, parameters.source, offsets[1] + place * parameters.stride);
   }
-  STORE(u8, parameters.target, offsets[0], clamp(total >> FRACTION_BITS, 0, 255));
+#if IS_SAME(ELEMENT, u8)
+  total = clamp(total >> FRACTION_BITS, 0, 255);
+#endif
+  STORE(ELEMENT, parameters.target, offsets[0], total);
 }
