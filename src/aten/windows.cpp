@@ -2,10 +2,17 @@
 
 #include <ATen/ops/view_as_real.h>
 
+#include "aten/backend/versions.h"
 #include "aten/operands.h"
 
 namespace hekla::aten {
 namespace {
+
+#if HEKLA_TORCH_AT_LEAST(2, 15)
+constexpr auto kEmptyPicture = "Expected input to have non-zero size for non-batch dimensions";
+#else
+constexpr auto kEmptyPicture = "Expected input's non-batch dimensions to have positive length";
+#endif
 
 kernels::View batched(const at::Tensor& tensor, int64_t axes) {
   return tensor.dim() == axes + 1 ? view_of(tensor).unsqueeze(0) : view_of(tensor);
@@ -45,9 +52,8 @@ void check_picture(const at::Tensor& input, int64_t axes) {
               "D (batch mode) tensor expected for input, but got ", input.sizes());
   TORCH_CHECK(c10::multiply_integers(input.sizes().slice(input.dim() - axes - 1)) > 0,
               gpu::current_operator(), ": Expected ", axes + 1, "D or ", axes + 2,
-              "D (batch mode) tensor with optional 0 dim batch size for input. Expected input's "
-              "non-batch dimensions to have positive length, but got: ",
-              input.sizes());
+              "D (batch mode) tensor with optional 0 dim batch size for input. ", kEmptyPicture,
+              ", but got: ", input.sizes());
 }
 
 at::DimVector with_axes(const at::Tensor& input, at::IntArrayRef axes) {

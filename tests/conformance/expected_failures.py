@@ -91,6 +91,7 @@ ROWS = [
         "amax amin aminmax",
         "errors",
     ),
+    Row("PyTorch calls this operator for the CPU alone", "*_flash_attention_for_cpu"),
     Row("The device does not share PyTorch's limit of 2^24 categories", "multinomial", "errors"),
 ]
 

@@ -43,6 +43,8 @@ void fold(const Tensor& picture, const Tensor& windows, const kernels::Sliding& 
 Tensor& unpool(int64_t axes, const Tensor& input, const Tensor& indices, IntArrayRef size,
                Tensor& out) {
   check_floating(input);
+  TORCH_CHECK(input.dim() == axes + 1 || input.dim() == axes + 2, "Input to max_unpooling", axes,
+              "d should be a ", axes + 1, "d or ", axes + 2, "d Tensor, but got ", input.sizes());
   check_picture(input, axes);
   TORCH_CHECK(indices.scalar_type() == at::kLong,
               "elements in indices should be type int64 but got: ", indices.scalar_type());
@@ -140,14 +142,16 @@ Tensor max_unpool2d(const Tensor& self, const Tensor& indices, IntArrayRef size)
 }
 
 Tensor& max_unpool3d_out(const Tensor& self, const Tensor& indices, IntArrayRef size,
-                         IntArrayRef /*stride*/, IntArrayRef /*padding*/, Tensor& out) {
+                         IntArrayRef stride, IntArrayRef /*padding*/, Tensor& out) {
+  TORCH_CHECK(std::ranges::all_of(stride, [](int64_t step) { return step > 0; }),
+              "strides should be greater than zero, but got ", stride);
   return unpool(3, self, indices, size, out);
 }
 
-Tensor max_unpool3d(const Tensor& self, const Tensor& indices, IntArrayRef size,
-                    IntArrayRef /*stride*/, IntArrayRef /*padding*/) {
+Tensor max_unpool3d(const Tensor& self, const Tensor& indices, IntArrayRef size, IntArrayRef stride,
+                    IntArrayRef padding) {
   Tensor out;
-  return unpool(3, self, indices, size, out);
+  return ops::max_unpool3d_out(self, indices, size, stride, padding, out);
 }
 
 // PyTorch's function takes a view that tensors with gaps do not have.
