@@ -133,15 +133,17 @@ def _find_images(graph: Graph, convolutions: Sequence[Node]) -> set[Node]:
     return {node for node in images if isinstance(node.meta["val"], torch.Tensor)}
 
 
-def _as_lowering(function: Callable[..., Any], name: str, **facts: Any) -> Any:
-    """A target of a node that Inductor calls with the lowered arguments."""
+def _as_lowering(function: Callable[..., Any], name: str, like: Any, **facts: Any) -> Any:
+    """A target of a node that Inductor calls with the lowered arguments, and `like` with fakes."""
     bound = partial(function, **facts)
 
     def lower(*args: Any) -> Any:
         return bound(*args)
 
     lower.__name__ = lower.__qualname__ = name
-    lower._inductor_lowering_function = True  # type: ignore[attr-defined]
+    vars(lower).update(
+        _inductor_lowering_function=True, _inductor_lowering_output_metadata_fn=like
+    )
     return lower
 
 
@@ -151,12 +153,13 @@ def take_over(graph: Graph) -> None:
     images = _find_images(graph, convolutions)
     for node in convolutions:
         function = _forward if node.target is aten.convolution.default else _backward
-        node.target = _as_lowering(function, function.__name__, images=images)
+        node.target = _as_lowering(function, function.__name__, node.target, images=images)
     for node in graph.find_nodes(op="call_function", target=aten.reshape.default):
         image = node.args[0]
         if image in images:
             with graph.inserting_before(node):
-                settled = graph.call_function(_as_lowering(_settle, "settle"), (image,))
+                settle = _as_lowering(_settle, "settle", lambda fake: fake)
+                settled = graph.call_function(settle, (image,))
             settled.meta["val"] = image.meta["val"]
             node.replace_input_with(image, settled)
 

@@ -136,8 +136,20 @@ def _(original: Any, nodes_by_device: dict[torch.device, Any], *args: Any, **kwa
     if len(ours) != 1:
         return original(nodes_by_device, *args, **kwargs)
     others = {device.type for device in nodes_by_device} - {"hekla", "meta"}
-    is_partitioned = others == {"cpu"} and utils.is_using_cudagraph_partition()
-    return None if not others or is_partitioned else f"the graph also runs on {sorted(others)}"
+    is_partitioned = kwargs.get("cpu_nodes_partitioned_out")
+    if is_partitioned is None:
+        is_partitioned = utils.is_using_cudagraph_partition()
+    if is_partitioned:
+        others.discard("cpu")
+    return f"the graph also runs on {sorted(others)}" if others else None
+
+
+if hasattr(output_code, "_get_runtime_cudagraph_fail_reason"):
+
+    @_replaces(output_code, "_get_runtime_cudagraph_fail_reason")
+    def _(original: Any, graph: Any) -> Any:
+        # The original asks for a back end of Inductor's own replay, which Hekla does not use.
+        return None if {*graph.device_types} - {"cpu", "meta"} == {"hekla"} else original(graph)
 
 
 @_replaces(output_code.CompiledFxGraph, "post_compile")
