@@ -27,11 +27,14 @@ def is_current_stream_capturing() -> bool:
 class Graph:
     """Like `torch.cuda.CUDAGraph`. A replay uses the same memory as the capture."""
 
-    def __init__(self, keep_graph: bool = False) -> None:
+    def __init__(self, keep_graph: bool = False, num_rng_states: int = 8) -> None:
         self._captured: tuple[int, PoolHandle, weakref.finalize[[int], Graph]] | None = None
 
     def capture_begin(
-        self, pool: PoolHandle | None = None, capture_error_mode: str = "global"
+        self,
+        pool: PoolHandle | None = None,
+        capture_error_mode: str = "global",
+        check_input_liveness: bool = False,
     ) -> None:
         """From here on, all work on the current device is recorded and does not run."""
         self._begin(pool, is_private=False)
@@ -80,6 +83,9 @@ def graph(
     pool: PoolHandle | None = None,
     stream: torch.Stream | None = None,
     capture_error_mode: str = "global",
+    enable_annotations: bool = False,
+    annotation_config: dict[str, object] | None = None,
+    check_input_liveness: bool = False,
 ) -> Iterator[None]:
     """Captures the block's work into `graph`. If the block raises, the graph is left empty."""
     with devices.device(stream.device if stream else None):
