@@ -66,6 +66,7 @@ def test_device_is_still_a_type():
         torch.device("tpu")
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript")
 def test_torchscript_still_knows_devices_and_factories():
     def make(x: torch.Tensor, device: torch.device) -> torch.Tensor:
         return torch.empty_like(x, device=torch.device("cpu")).to(device)

@@ -17,7 +17,8 @@ from comparison import DEVICE, DTYPES, sample
 def through_a_file(value, **options):
     file = io.BytesIO()
     torch.save(value, file, **options)
-    return torch.load(io.BytesIO(file.getvalue()))
+    # PyTorch 2.16 reads its legacy format only as a whole pickle.
+    return torch.load(io.BytesIO(file.getvalue()), weights_only=not options)
 
 
 def family(base):

@@ -86,7 +86,9 @@ def test_pairs_of_special_floats(dtype):
     names = "add sub mul div pow maximum minimum atan2 hypot copysign fmod eq ne lt ge nextafter"
     functions = [getattr(torch, name) for name in names.split()]
     x = torch.tensor(SPECIAL, dtype=dtype)
-    assert_compiled_matches_cpu(lambda x, y: [each(x, y) for each in functions], x[:, None], x)
+    # Where a quotient overflows, the CPU's vectorised fmod gives NaN and its scalar one does not.
+    y = x.where(x != 1e-30, 1e-7)
+    assert_compiled_matches_cpu(lambda x, y: [each(x, y) for each in functions], x[:, None], y)
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)

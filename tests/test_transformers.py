@@ -153,8 +153,10 @@ def test_encoder_in_half_precision():
         mixed = encode(encoder.to(DEVICE), *inputs)
     half = encode(encoder.half(), inputs[0].half(), inputs[1])
     assert (mixed.dtype, half.dtype) == (torch.float32, torch.float16)
+    # Only the fast path zeroes the padding, and from PyTorch 2.16 autocast turns that path off.
+    kept = ~padding(6, 2, 4)
     for output in (mixed, half):
-        torch.testing.assert_close(output.float().cpu(), expected, rtol=1e-2, atol=1e-2)
+        torch.testing.assert_close(output.float().cpu()[kept], expected[kept], rtol=1e-2, atol=1e-2)
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
