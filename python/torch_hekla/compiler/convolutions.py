@@ -141,9 +141,7 @@ def _as_lowering(function: Callable[..., Any], name: str, like: Any, **facts: An
         return bound(*args)
 
     lower.__name__ = lower.__qualname__ = name
-    vars(lower).update(
-        _inductor_lowering_function=True, _inductor_lowering_output_metadata_fn=like
-    )
+    vars(lower).update(_inductor_lowering_function=True, _inductor_lowering_output_metadata_fn=like)
     return lower
 
 

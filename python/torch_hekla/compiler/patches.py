@@ -144,14 +144,6 @@ def _(original: Any, nodes_by_device: dict[torch.device, Any], *args: Any, **kwa
     return f"the graph also runs on {sorted(others)}" if others else None
 
 
-if hasattr(output_code, "_get_runtime_cudagraph_fail_reason"):
-
-    @_replaces(output_code, "_get_runtime_cudagraph_fail_reason")
-    def _(original: Any, graph: Any) -> Any:
-        # The original asks for a back end of Inductor's own replay, which Hekla does not use.
-        return None if {*graph.device_types} - {"cpu", "meta"} == {"hekla"} else original(graph)
-
-
 @_replaces(output_code.CompiledFxGraph, "post_compile")
 def _(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
     token = _is_wrapping_hekla.set("hekla" in self.device_types)
@@ -172,6 +164,11 @@ def _(original: Any, model: Any, static_input_idxs: Any = (), **facts: Any) -> A
 def _(original: Any, *args: Any, **kwargs: Any) -> None:
     if not _is_wrapping_hekla.get():
         original(*args, **kwargs)
+
+
+def _reason_not_to_replay(original: Any, graph: Any) -> Any:
+    """The original asks for a back end of Inductor's own replay, which Hekla does not use."""
+    return None if {*graph.device_types} - {"cpu", "meta"} == {"hekla"} else original(graph)
 
 
 def _attention_operands(node: Any, *args: Any, **kwargs: Any) -> Any:
@@ -210,3 +207,5 @@ def install() -> None:
         lowering.add_layout_constraint(op, _attention_operands)
     for owner, name, function in _replacements:
         _replace(owner, name, function)
+    if hasattr(output_code, name := "_get_runtime_cudagraph_fail_reason"):
+        _replace(output_code, name, _reason_not_to_replay)
