@@ -54,6 +54,19 @@ def test_scalars_and_lengths_arrive_whole(kernels):
     assert set(vars(kernels)) == {"axpy", "describe"}
 
 
+def test_an_array_may_share_its_name_with_a_member():
+    parts = torch.hekla.compile_shader("""
+    struct Pair { float x; };
+    #define AT(i) z[i]
+    kernel void mix_parts(float[] y, const vec2[] x, const float[] z) {
+      const uint i = thread_index();
+      y[i] = Pair(x[i].x).x + 2 * x[x_length - 1 - i]. y + AT(i);
+    }""")
+    x, z, y = torch.complex(sample(9), sample(9)), sample(9), torch.empty(9, device=DEVICE)
+    parts.mix_parts(y, x.to(DEVICE), z.to(DEVICE))
+    torch.testing.assert_close(y.cpu(), x.real + 2 * x.imag.flip(0) + z)
+
+
 def test_groups_share_memory():
     reverse, values = torch.hekla.compile_shader(REVERSING).reverse, sample(3, 128).half()
     ours = values.to(DEVICE)

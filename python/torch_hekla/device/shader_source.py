@@ -32,6 +32,8 @@ SCALARS = {
 
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 KERNEL = re.compile(r"\bkernel\s+void\s+(\w+)\s*\(([^)]*)\)\s*\{")
+MEMBER = re.compile(r"\.\s*(\w+)")
+NAME = re.compile(r"(?:\.\s*)?\w+")
 PARAMETER = re.compile(r"(const\s+)?(\w+)\s*(\[\s*\])?\s*\b(\w+)\s*(\[\s*\])?")
 
 
@@ -92,6 +94,14 @@ def _end_of_body(source: str, header: re.Match[str]) -> int:
     )
 
 
+def _spare_members(body: str, macros: dict[str, str]) -> tuple[str, dict[str, str]]:
+    """A macro `x` would also replace the member in `point.x`, so there it takes another name."""
+    members = set(MEMBER.findall(body))
+    renamed = {name: f"shader_array_{name}" for name in macros.keys() & members}
+    body = NAME.sub(lambda name: renamed.get(name[0], name[0]), body)
+    return body, {renamed.get(name, name): value for name, value in macros.items()}
+
+
 def _wrap(source: str, header: re.Match[str], end: int) -> KernelSource:
     """`source` holds no other kernel. Its lines keep their numbers in the compiler's errors."""
     line = _line_at(source, header.start())
@@ -119,8 +129,10 @@ def _wrap(source: str, header: re.Match[str], end: int) -> KernelSource:
         SCALARS[each.type].format(word) for each, word in zip(scalars, words[2 * len(arrays) :])
     ]
 
-    def numbered(start: int, stop: int) -> str:
-        lines = enumerate(source[start:stop].split("\n"), _line_at(source, start))
+    body, macros = _spare_members(source[header.end() : end], macros)
+
+    def numbered(part: str, start: int) -> str:
+        lines = enumerate(part.split("\n"), _line_at(source, start))
         return _resume_at(_line_at(source, start)) + "".join(
             text + (_resume_at(number + 1) if text.startswith("#include") else "\n")
             for number, text in lines
@@ -128,13 +140,13 @@ def _wrap(source: str, header: re.Match[str], end: int) -> KernelSource:
 
     text = [
         "\n".join(opening),
-        numbered(0, header.start()),
+        numbered(source[: header.start()], 0),
         *(f"#define {name} {value}\n" for name, value in macros.items()),
         _resume_at(line),
         f"void shader_body({', '.join(f'{each.type} {each.name}' for each in scalars)}) {{",
-        numbered(header.end(), end),
+        numbered(body, header.end()),
         *(f"#undef {name}\n" for name in macros),
-        numbered(end, len(source)),
+        numbered(source[end:], end),
         f"void main() {{ if (thread_index() < {words[-1]}) shader_body({', '.join(values)}); }}\n",
     ]
     return KernelSource(
