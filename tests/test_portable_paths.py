@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 
 from comparison import run_python
 
@@ -20,6 +21,25 @@ TOUR = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); import tou
 )
 def test_results_do_not_depend_on_optional_features(variables):
     run_python(TOUR, **variables)
+
+
+@pytest.fixture
+def lavapipe():
+    if not torch.hekla.get_device_properties(0).driver.startswith("llvmpipe"):
+        pytest.skip("only lavapipe's subgroups can be resized")
+
+
+@pytest.mark.parametrize("lanes", [4, 16])
+def test_results_do_not_depend_on_the_size_of_subgroups(lavapipe, lanes):
+    run_python(
+        f"assert torch.hekla.get_device_properties(0).subgroup_size == {lanes}; {TOUR}",
+        LP_NATIVE_VECTOR_WIDTH=str(32 * lanes),
+    )
+
+
+def test_subgroups_wider_than_lavapipe_runs_are_refused(lavapipe):
+    result = run_python("torch.ones(1, device='hekla')", check=False, LP_NATIVE_VECTOR_WIDTH="1024")
+    assert "lower LP_NATIVE_VECTOR_WIDTH" in result.stderr
 
 
 def has_validation_layer():

@@ -54,13 +54,18 @@ uint64_t share_of_system_memory() {
 }
 
 // Known driver faults, each with its reason.
-void apply_driver_faults(const VkPhysicalDeviceVulkan12Properties& driver, Capabilities& device) {
+void apply_driver_faults(const VkPhysicalDeviceVulkan12Properties& driver, Capabilities& device,
+                         std::string& missing) {
   // NVIDIA's driver reports a cap of 4 GiB on one allocation, and grants any size that fits.
   if (driver.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) device.largest_allocation = INT64_MAX;
   if (driver.driverID != VK_DRIVER_ID_MESA_LLVMPIPE) return;
   // lavapipe 22 has a loop limit and 26 has none. For those between, kernels check at run time.
   const char* version = std::strpbrk(driver.driverInfo, "0123456789");
   device.truncates_loops = version == nullptr || std::strtol(version, nullptr, 10) < 26;
+  // It reports any width that it is asked for, and runs at most 16 lanes.
+  if (device.subgroup_size > 16) {
+    missing += "subgroups as wide as it reports (lower LP_NATIVE_VECTOR_WIDTH to 512), ";
+  }
 }
 
 }  // namespace
@@ -192,7 +197,7 @@ void Adapter::read_properties() {
         std::min<uint64_t>(device.max_workgroup_size,
                            uint64_t{v11.subgroupSize} * subgroup.maxComputeWorkgroupSubgroups));
   }
-  apply_driver_faults(v12, device);
+  apply_driver_faults(v12, device, missing);
 
   cache_identity = join(device.name, device.driver, core.properties.driverVersion);
   for (const uint8_t byte : core.properties.pipelineCacheUUID) cache_identity += join(int{byte});
@@ -335,9 +340,10 @@ void Adapter::apply_settings() {
   }
   if (chosen.disabled.float16) device.float16 = false;
   if (chosen.disabled.float_atomics) device.float32_atomic_add = false;
-  // A software driver's matrices are far slower than its plain arithmetic.
+  // A software driver's matrices are far slower than its plain arithmetic. lavapipe also loads a
+  // row for each lane, and so overruns its 8x8 matrices with more than eight.
   if (chosen.disabled.matrix || chosen.emulate_apple || !device.float16 ||
-      (device.is_software() && !chosen.software_matrix)) {
+      (device.is_software() && (!chosen.software_matrix || device.subgroup_size > 8))) {
     device.float16_matrix = device.bfloat16_matrix = {};
   }
   if (chosen.emulate_apple) {

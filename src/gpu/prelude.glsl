@@ -27,6 +27,12 @@
 #define subgroupBarrier subgroupMemoryBarrierShared
 #endif
 
+// With more than eight lanes, lavapipe's compiler overruns its stack on pack64.
+#if IS_SOFTWARE && SUBGROUP_SIZE > 8
+uint64_t pack64_by_shift(uvec2 words) { return uint64_t(words.y) << 32 | words.x; }
+#define pack64 pack64_by_shift
+#endif
+
 layout(local_size_x = WORKGROUP_SIZE) in;
 
 // gpu/entry_point.glsl calls the kernel's main.
