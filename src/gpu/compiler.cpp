@@ -6,8 +6,10 @@
 
 #include <memory>
 #include <mutex>
+#include <unordered_set>
 
 #include "gpu/error.h"
+#include "gpu/spirv.h"
 
 namespace hekla::gpu {
 
@@ -72,6 +74,26 @@ void add_float_modes(std::vector<uint32_t>& spirv, const std::vector<FloatMode>&
     capabilities.insert(capabilities.end(), {2 << 16 | kCapability, mode.kind + kModeToCapability});
   }
   spirv.insert(spirv.begin() + kHeaderWords, capabilities.begin(), capabilities.end());
+}
+
+void keep_multiply_adds(std::vector<uint32_t>& words) {
+  constexpr uint32_t kFma = 50;
+  constexpr uint32_t kNoContraction = 42;
+  spirv::Module module(words);
+  std::unordered_set<spirv::Id> marked;
+  for (const auto& [op, operands] : module.preamble) {
+    if (op == spirv::Op::Decorate && operands[1] == kNoContraction) marked.insert(operands[0]);
+  }
+  const spirv::Id standard = module.standard_functions();
+  for (const spirv::Instructions& function : module.functions) {
+    for (const auto& [op, operands] : function) {
+      if (op == spirv::Op::ExtInst && operands[2] == standard && operands[3] == kFma &&
+          !marked.contains(operands[1])) {
+        module.preamble.push_back({spirv::Op::Decorate, {operands[1], kNoContraction}});
+      }
+    }
+  }
+  words = module.words();
 }
 
 std::string compiler_version() {
