@@ -32,7 +32,8 @@ def lavapipe():
 @pytest.mark.parametrize("lanes", [4, 16])
 def test_results_do_not_depend_on_the_size_of_subgroups(lavapipe, lanes):
     run_python(
-        f"assert torch.hekla.get_device_properties(0).subgroup_size == {lanes}; {TOUR}",
+        f"assert torch.hekla.get_device_properties(0).subgroup_size == {lanes}; {TOUR}; "
+        "torch.hekla.compile_shader('kernel void of_the_default_size(float[] x) { x[0] = 1; }')",
         LP_NATIVE_VECTOR_WIDTH=str(32 * lanes),
     )
 

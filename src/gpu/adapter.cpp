@@ -191,11 +191,14 @@ void Adapter::read_properties() {
            {v12.shaderRoundingModeRTEFloat64, {FloatMode::kRoundToEven, 64}}}) {
     if (is_offered != VK_FALSE) float_modes.push_back(mode);
   }
-  pins_subgroup_size = (subgroup.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
-  if (pins_subgroup_size) {
-    device.max_workgroup_size = static_cast<int>(
-        std::min<uint64_t>(device.max_workgroup_size,
-                           uint64_t{v11.subgroupSize} * subgroup.maxComputeWorkgroupSubgroups));
+  // Pinning caps a workgroup's subgroups. Where that leaves too few threads, a driver that has only
+  // one size can do without it.
+  const int64_t pinned_threads = int64_t{v11.subgroupSize} * subgroup.maxComputeWorkgroupSubgroups;
+  pins_subgroup_size = (subgroup.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
+                       (pinned_threads >= kDefaultWorkgroupSize ||
+                        subgroup.minSubgroupSize != subgroup.maxSubgroupSize);
+  if (pins_subgroup_size && pinned_threads < device.max_workgroup_size) {
+    device.max_workgroup_size = static_cast<int>(pinned_threads);
   }
   apply_driver_faults(v12, device, missing);
 
@@ -211,6 +214,7 @@ void Adapter::read_properties() {
   }
   push_constant_bytes = std::min(limits.maxPushConstantsSize, kPushConstantBytes);
   if (device.shared_memory < kPortableSharedMemory) missing += "32 KiB of shared memory, ";
+  if (device.max_workgroup_size < kDefaultWorkgroupSize) missing += "workgroups of 256 threads, ";
 }
 
 void Adapter::read_features() {

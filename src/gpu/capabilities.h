@@ -6,6 +6,9 @@
 
 namespace hekla::gpu {
 
+// Every device that Hekla accepts runs workgroups of this size.
+inline constexpr int kDefaultWorkgroupSize = 256;
+
 enum class DeviceKind : uint8_t { Discrete, Integrated, Other, Software };
 
 // A subgroup's cooperative matrix product, with float32 accumulation. All zero when there is none.

@@ -9,14 +9,13 @@
 #include <type_traits>
 
 #include "gpu/address.h"
+#include "gpu/capabilities.h"
 #include "gpu/fixed_vector.h"
 #include "gpu/variant.h"
 
 namespace hekla::gpu {
 
 class Device;
-
-inline constexpr int kDefaultWorkgroupSize = 256;
 
 struct Access {
   Range range;
