@@ -23,6 +23,24 @@ def test_results_do_not_depend_on_optional_features(variables):
     run_python(TOUR, **variables)
 
 
+def test_attention_needs_no_arithmetic_on_the_elements_of_matrices():
+    run_python(
+        f"""
+import sys; sys.path.append({str(Path(__file__).parent)!r})
+from comparison import assert_matches_cpu, sample
+
+operands = [sample(1, 2, 40, 32).half().requires_grad_() for _ in range(3)]
+attend = torch.nn.functional.scaled_dot_product_attention
+with torch.hekla.profile_kernels() as launches:
+    assert_matches_cpu(attend, *operands, rtol=1e-2, atol=1e-2)
+sources = {{launch.kernel.split()[0].removeprefix("kernels/attention/") for launch in launches}}
+assert "weights.glsl" in sources
+assert not sources & {{"forward.glsl", "query_gradient.glsl", "key_gradient.glsl"}}
+""",
+        HEKLA_DISABLE="matrix_elements",
+    )
+
+
 @pytest.fixture
 def lavapipe():
     if not torch.hekla.get_device_properties(0).driver.startswith("llvmpipe"):

@@ -10,12 +10,18 @@ from functools import partial
 from pathlib import Path
 
 VALIDATE = ["spirv-val", "--target-env", "vulkan1.2", "--scalar-block-layout"]
-# macOS 13, the first with buffer addresses, has Metal 3.0.
-TRANSLATE = ["spirv-cross", "--msl", "--msl-version", "30000"]
+TRANSLATE = ["spirv-cross", "--msl"]
+
+
+def metal_version(module: Path) -> str:
+    """macOS 13, the first with buffer addresses, has Metal 3.0. Matrices need 3.1."""
+    return "30100" if b"SPV_KHR_cooperative_matrix" in module.read_bytes() else "30000"
 
 
 def fault_in(module: Path, commands: list[list[str]]) -> str | None:
     for program, *options in commands:
+        if program == TRANSLATE[0]:
+            options += ["--msl-version", metal_version(module)]
         result = subprocess.run([program, module, *options], capture_output=True, text=True)
         if result.returncode != 0:
             return f"{module}: {program}: {result.stderr.strip()[:500]}"

@@ -58,6 +58,8 @@ void apply_driver_faults(const VkPhysicalDeviceVulkan12Properties& driver, Capab
                          std::string& missing) {
   // NVIDIA's driver reports a cap of 4 GiB on one allocation, and grants any size that fits.
   if (driver.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) device.largest_allocation = INT64_MAX;
+  // MoltenVK's translator, SPIRV-Cross, refuses to compute with the elements of a matrix.
+  if (driver.driverID == VK_DRIVER_ID_MOLTENVK) device.matrix_elements = false;
   if (driver.driverID != VK_DRIVER_ID_MESA_LLVMPIPE) return;
   // lavapipe 22 has a loop limit and 26 has none. For those between, kernels check at run time.
   const char* version = std::strpbrk(driver.driverInfo, "0123456789");
@@ -344,6 +346,7 @@ void Adapter::apply_settings() {
   }
   if (chosen.disabled.float16) device.float16 = false;
   if (chosen.disabled.float_atomics) device.float32_atomic_add = false;
+  if (chosen.disabled.matrix_elements) device.matrix_elements = false;
   // A software driver's matrices are far slower than its plain arithmetic. lavapipe also loads a
   // row for each lane, and so overruns its 8x8 matrices with more than eight.
   if (chosen.disabled.matrix || chosen.emulate_apple || !device.float16 ||

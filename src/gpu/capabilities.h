@@ -41,6 +41,7 @@ struct Capabilities {
   bool int64_atomics = false;
   MatrixShape float16_matrix;
   MatrixShape bfloat16_matrix;
+  bool matrix_elements = true;  // Otherwise matrices can only be loaded, multiplied and stored.
 
   bool float32_subnormals = false;  // Otherwise arithmetic flushes them to zero.
 

@@ -119,6 +119,7 @@ Disabled read_disabled() {
                     {"float16", &disabled.float16},
                     {"float_atomics", &disabled.float_atomics},
                     {"matrix", &disabled.matrix},
+                    {"matrix_elements", &disabled.matrix_elements},
                     {"fusion", &disabled.fusion},
                     {"barrier_elision", &disabled.barrier_elision},
                     {"index32", &disabled.index32},

@@ -16,6 +16,7 @@ struct Disabled {
   bool float16 = false;  // The arithmetic; storage is always available.
   bool float_atomics = false;
   bool matrix = false;
+  bool matrix_elements = false;
   bool fusion = false;
   bool barrier_elision = false;
   bool index32 = false;

@@ -164,8 +164,9 @@ bool can_fuse(const Attention& attention) {
            view.sizes[kFeatureDim] % kPacketLanes == 0 &&
            view.sizes[1] * view.sizes[2] < kMostPositions;
   };
+  const gpu::Capabilities& device = attention.query.device().capabilities();
   // The kernels compare products before they scale them.
-  return matrix_shape(attention.query.device().capabilities(), attention.query.dtype) &&
+  return device.matrix_elements && matrix_shape(device, attention.query.dtype) &&
          static_cast<float>(attention.scale) > 0 && fits(attention.query) && fits(attention.value);
 }
 
