@@ -130,6 +130,14 @@ def test_rounding_and_classes_of_floats(dtype):
     assert_all_pairs_match(["copysign", "nextafter"], edges(dtype), edges(dtype)[:-1], exact=True)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_rounding_of_ties_and_of_large_numbers(dtype):
+    wholes = torch.tensor([0, 1, 2, 3, 2**22 + 1, 2**25, 2**40 + 1, 2**51 + 1], dtype=dtype)
+    values = wholes[:, None] + torch.tensor([0, 0.25, 0.5, 0.75], dtype=dtype)
+    for name in ("floor", "ceil", "trunc", "round", "frac"):
+        assert_matches_cpu(getattr(torch, name), torch.cat([values, -values]), exact=True)
+
+
 @pytest.mark.parametrize("decimals", [-2, 0, 1, 3])
 def test_rounding_to_decimals(decimals):
     assert_matches_cpu(torch.round, sample(200) * 300, decimals=decimals, exact=True)

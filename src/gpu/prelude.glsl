@@ -33,6 +33,24 @@ uint64_t pack64_by_shift(uvec2 words) { return uint64_t(words.y) << 32 | words.x
 #define pack64 pack64_by_shift
 #endif
 
+// On vectors wider than the processor's, lavapipe rounds ties towards zero, and neither rounds nor
+// truncates doubles above 2^24. Its floor and ceil are right. These hide the built-in functions.
+#if IS_SOFTWARE && HAS_FLOAT64
+double trunc(double x) { return x < 0 ? ceil(x) : floor(x); }
+double roundEven(double x) {
+  const double whole = trunc(x);
+  const double rest = abs(x - whole);
+  const bool is_odd = floor(whole * 0.5) != whole * 0.5;
+  return rest > 0.5 || rest == 0.5 && is_odd ? whole + sign(x) : whole;
+}
+#endif
+// Sixteen floats may be too wide as well. glslang lets only a macro hide their function.
+#if IS_SOFTWARE && SUBGROUP_SIZE > 8
+float round_ties(float x) { return abs(x - trunc(x)) == 0.5 ? 2 * roundEven(x / 2) : roundEven(x); }
+double round_ties(double x) { return roundEven(x); }
+#define roundEven round_ties
+#endif
+
 layout(local_size_x = WORKGROUP_SIZE) in;
 
 // gpu/entry_point.glsl calls the kernel's main.
