@@ -67,6 +67,33 @@ def test_an_array_may_share_its_name_with_a_member():
     torch.testing.assert_close(y.cpu(), x.real + 2 * x.imag.flip(0) + z)
 
 
+@pytest.mark.parametrize("width", [1, 2, 3, 4])
+@pytest.mark.parametrize(("name", "dtype"), [("float", torch.float32), ("double", torch.float64)])
+def test_scalars_and_vectors_are_rounded(name, dtype, width):
+    vector = name if width == 1 else f"f{dtype.itemsize * 8}vec{width}"
+    lanes = ", ".join(f"x[i + {lane}]" for lane in range(width))
+    rounding = torch.hekla.compile_shader(f"""
+    kernel void run({name}[] cut, {name}[] even, {name}[] near, const {name}[] x) {{
+      const uint i = {width} * thread_index();
+      const {vector} value = {vector}({lanes});
+      for (uint lane = 0; lane < {width}; ++lane) {{
+        cut[i + lane] = trunc(value){"[lane]" * (width > 1)};
+        even[i + lane] = roundEven(value){"[lane]" * (width > 1)};
+        near[i + lane] = round(value){"[lane]" * (width > 1)};
+      }}
+    }}""")
+    wholes = torch.tensor([0, 1, 2, 3, 2**22 + 1, 2**25, 2**30, 2**40 + 1, 2**51 + 1], dtype=dtype)
+    values = (wholes[:, None] + torch.tensor([0, 0.25, 0.5, 0.75], dtype=dtype)).flatten()
+    values = torch.cat([values, -values])
+    cut, even, near = torch.empty(3, len(values), dtype=dtype, device=DEVICE)
+    rounding.run(cut, even, near, values.to(DEVICE), threads=len(values) // width)
+    assert torch.equal(cut.cpu(), values.trunc())
+    assert torch.equal(even.cpu(), values.round())
+    # GLSL lets round take a tie either way.
+    assert torch.equal(near.cpu(), near.cpu().trunc())
+    assert (near.cpu() - values).abs().max() <= 0.5
+
+
 def test_groups_share_memory():
     reverse, values = torch.hekla.compile_shader(REVERSING).reverse, sample(3, 128).half()
     ours = values.to(DEVICE)

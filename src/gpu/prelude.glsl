@@ -33,6 +33,12 @@ uint64_t pack64_by_shift(uvec2 words) { return uint64_t(words.y) << 32 | words.x
 #define pack64 pack64_by_shift
 #endif
 
+// Defines NAME for the vectors of one TYPE, from the scalar function of that name.
+#define FOR_VECTORS(NAME, TYPE)                                         \
+  TYPE##2 NAME(TYPE##2 x) { return TYPE##2(NAME(x.x), NAME(x.y)); }     \
+  TYPE##3 NAME(TYPE##3 x) { return TYPE##3(NAME(x.xy), NAME(x.z)); }    \
+  TYPE##4 NAME(TYPE##4 x) { return TYPE##4(NAME(x.xy), NAME(x.zw)); }
+
 // On vectors wider than the processor's, lavapipe rounds ties towards zero, and neither rounds nor
 // truncates doubles above 2^24. Its floor and ceil are right. These hide the built-in functions.
 #if IS_SOFTWARE && HAS_FLOAT64
@@ -43,13 +49,20 @@ double roundEven(double x) {
   const bool is_odd = floor(whole * 0.5) != whole * 0.5;
   return rest > 0.5 || rest == 0.5 && is_odd ? whole + sign(x) : whole;
 }
+double round(double x) { return roundEven(x); }
+FOR_VECTORS(trunc, dvec)
+FOR_VECTORS(roundEven, dvec)
+FOR_VECTORS(round, dvec)
 #endif
 // Sixteen floats may be too wide as well. glslang lets only a macro hide their function.
 #if IS_SOFTWARE && SUBGROUP_SIZE > 8
 float round_ties(float x) { return abs(x - trunc(x)) == 0.5 ? 2 * roundEven(x / 2) : roundEven(x); }
 double round_ties(double x) { return roundEven(x); }
+FOR_VECTORS(round_ties, vec)
+FOR_VECTORS(round_ties, dvec)
 #define roundEven round_ties
 #endif
+#undef FOR_VECTORS
 
 layout(local_size_x = WORKGROUP_SIZE) in;
 
