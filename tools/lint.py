@@ -3,8 +3,10 @@
 import argparse
 import json
 import os
+import shlex
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "dev"
 # The build's flags and precompiled header may be GCC's.
-TIDY_FLAGS = ("--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-ignored-gch")
+TIDY_FLAGS = ("-Wno-unknown-warning-option", "-Wno-ignored-gch")
 TYPED_FOLDERS = ("python", "tools", "examples")
 
 
@@ -42,16 +44,44 @@ def check_python(files: list[Path], fix: bool) -> bool:
     return passes(["ruff", "format", *([] if fix else ["--diff"])], files) and is_clean
 
 
+def precompiled_header(command: str) -> str | None:
+    return next((word for word in shlex.split(command) if word.endswith("cmake_pch.hxx")), None)
+
+
+def module_flags(header: str, folder: Path) -> list[str]:
+    """Makes clang-tidy parse `header` once, and not for each file.
+
+    It cannot read another compiler's precompiled header, but it builds and caches a module.
+    """
+    module_map = folder / "module.modulemap"
+    module_map.write_text(f'module precompiled [system] {{ header "{header}" export * }}\n')
+    return [
+        *("-fmodules", "-fno-implicit-module-maps"),
+        *(f"-fmodule-map-file={module_map}", f"-fmodules-cache-path={folder}"),
+    ]
+
+
 def check_cpp_bugs(files: list[Path]) -> bool:
     # This writes the operators' headers, and lists any new source file in compile_commands.json.
     if not passes(["ninja", "-C", str(BUILD), "registrations"]):
         return False
-    commands = json.loads((BUILD / "compile_commands.json").read_text())
-    compiled = {Path(command["file"]).resolve() for command in commands}
-    tidy = ["clang-tidy", "--quiet", "-p", str(BUILD), *TIDY_FLAGS]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = pool.map(lambda file: passes(tidy, [file]), sorted(compiled.intersection(files)))
-        return all(list(results))
+    headers = {
+        Path(entry["file"]).resolve(): precompiled_header(entry["command"])
+        for entry in json.loads((BUILD / "compile_commands.json").read_text())
+    }
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        modules = {
+            header: module_flags(header, Path(tempfile.mkdtemp(dir=folder)))
+            for header in set(headers.values())
+            if header
+        }
+
+        def is_clean(file: Path) -> bool:
+            flags = [*TIDY_FLAGS, *modules.get(headers[file] or "", [])]
+            extra = [f"--extra-arg={flag}" for flag in flags]
+            return passes(["clang-tidy", "--quiet", "-p", str(BUILD), *extra], [file])
+
+        return all(list(pool.map(is_clean, sorted(headers.keys() & files))))
 
 
 def main() -> int:
