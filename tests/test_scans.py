@@ -97,6 +97,23 @@ def test_nonzero_static_cuts_or_pads(size):
     assert_matches_cpu(torch.nonzero_static, torch.rand(4, 6) < 0.5, size=size, fill_value=-7)
 
 
+@pytest.mark.parametrize(
+    ("shape", "dim"), [((300, 20), 1), ((300, 21), 1), ((7, 4100), 1), ((3000, 70), 0)]
+)
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_products_keep_the_precision_of_their_dtype(shape, dim, dtype):
+    factors = (1 + 1e-2 * torch.randn(shape)).to(dtype)
+    exact, on_device = factors.double().cumprod(dim).to(dtype), factors.to(DEVICE)
+    torch.testing.assert_close(on_device.cumprod(dim).cpu(), exact)
+    torch.testing.assert_close(on_device.prod(dim).cpu(), exact.select(dim, -1))
+
+
+def test_long_products_pass_on_zeros_and_infinities():
+    factors = 1 + 1e-2 * torch.randn(5, 600)
+    factors[:, 301] = torch.tensor([0.0, -0.0, INF, -INF, NAN])
+    assert_matches_cpu(lambda x: (x.cumprod(1), x.prod(1), x.cumprod(1)[:4].signbit()), factors)
+
+
 def test_long_products_of_factors_near_one_do_not_drift():
     factors = 1 + 1e-4 * torch.randn(2_000_000)
     assert_matches_cpu(lambda x: x.cumprod(0), factors)

@@ -58,6 +58,8 @@ void apply_driver_faults(const VkPhysicalDeviceVulkan12Properties& driver, Capab
                          std::string& missing) {
   // NVIDIA's driver reports a cap of 4 GiB on one allocation, and grants any size that fits.
   if (driver.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) device.largest_allocation = INT64_MAX;
+  // Vulkan lets `fma` round twice. Only this driver is known not to.
+  device.fused_multiply_add = driver.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
   // MoltenVK's translator, SPIRV-Cross, refuses to compute with the elements of a matrix.
   if (driver.driverID == VK_DRIVER_ID_MOLTENVK) device.matrix_elements = false;
   if (driver.driverID != VK_DRIVER_ID_MESA_LLVMPIPE) return;
@@ -346,6 +348,7 @@ void Adapter::apply_settings() {
   }
   if (chosen.disabled.float16) device.float16 = false;
   if (chosen.disabled.float_atomics) device.float32_atomic_add = false;
+  if (chosen.disabled.fma || chosen.emulate_apple) device.fused_multiply_add = false;
   if (chosen.disabled.matrix_elements) device.matrix_elements = false;
   // A software driver's matrices are far slower than its plain arithmetic. lavapipe also loads a
   // row for each lane, and so overruns its 8x8 matrices with more than eight.

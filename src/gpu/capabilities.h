@@ -48,6 +48,8 @@ struct Capabilities {
   // The driver silently ends an invocation's loops after 65,535 iterations in all.
   bool truncates_loops = false;
 
+  bool fused_multiply_add = false;  // Otherwise float32's `fma` may round its product.
+
   [[nodiscard]] bool is_software() const { return kind == DeviceKind::Software; }
 };
 

@@ -118,6 +118,7 @@ Disabled read_disabled() {
                    {{"float64", &disabled.float64},
                     {"float16", &disabled.float16},
                     {"float_atomics", &disabled.float_atomics},
+                    {"fma", &disabled.fma},
                     {"matrix", &disabled.matrix},
                     {"matrix_elements", &disabled.matrix_elements},
                     {"fusion", &disabled.fusion},

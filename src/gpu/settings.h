@@ -15,6 +15,7 @@ struct Disabled {
   bool float64 = false;
   bool float16 = false;  // The arithmetic; storage is always available.
   bool float_atomics = false;
+  bool fma = false;
   bool matrix = false;
   bool matrix_elements = false;
   bool fusion = false;

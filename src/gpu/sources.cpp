@@ -106,6 +106,7 @@ std::string assemble_source(const Variant& variant, const Capabilities& device) 
            {"HAS_FLOAT16", device.float16},
            {"HAS_FLOAT32_ATOMIC_ADD", device.float32_atomic_add},
            {"HAS_INT64_ATOMICS", device.int64_atomics},
+           {"HAS_FUSED_MULTIPLY_ADD", device.fused_multiply_add},
            {"ROUNDS_DIVISION", device.is_software()},
            {"IS_SOFTWARE", device.is_software()},
            {"TRUNCATES_LOOPS", device.truncates_loops}}) {

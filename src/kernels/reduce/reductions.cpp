@@ -17,6 +17,11 @@ void reduce(const ReduceFunction& function, DType common, const View& result, co
 
 }  // namespace
 
+bool is_long_product(DType dtype, int64_t count) {
+  // Each factor adds at most 6e-8. float32 allows 1.3e-6, and float16 rounds by 5e-4 in any case.
+  return value_type(dtype) == DType::Float32 && count > (dtype == DType::Float32 ? 20 : 4096);
+}
+
 void sum(const View& result, const View& input, Axes axes) {
   if (input.dtype == DType::Bool && result.dtype == DType::Int64) {
     count_nonzero(result, input, axes);
@@ -34,9 +39,10 @@ void mean(const View& result, const View& input, Axes axes) {
 }
 
 void multiply_out(const View& result, const View& input, Axes axes) {
-  const bool is_float = value_type(result.dtype) == DType::Float32;
-  reduce(is_float ? ReduceFunction{"kernels/reduce/functions/float_product.glsl", "PRODUCT", 2}
-                  : ReduceFunction{kSums, "PRODUCT"},
+  if (result.empty()) return;
+  const bool is_long = is_long_product(result.dtype, input.numel() / result.numel());
+  reduce(is_long ? ReduceFunction{"kernels/reduce/functions/float_product.glsl", "PRODUCT", 2}
+                 : ReduceFunction{kSums, "PRODUCT"},
          result.dtype, result, input, axes);
 }
 

@@ -8,6 +8,9 @@
 
 namespace hekla::kernels {
 
+// Whether the roundings of a plain product of `count` floats could exceed PyTorch's tolerance.
+bool is_long_product(DType dtype, int64_t count);
+
 // These convert elements to the result's dtype first. 16-bit floats accumulate in float32. A bias
 // gradient is `sum(bias_gradient, output_gradient, Axes::all_but(1))`.
 void sum(const View& result, const View& input, Axes axes);

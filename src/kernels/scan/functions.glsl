@@ -31,7 +31,7 @@ State merge(State first, State second) {
                keeps_first ? first.position : second.position);
 }
 
-#elif defined(PRODUCT) && IS_FLOAT(OUTPUT) && SIZE(OUTPUT) < 8
+#elif defined(LONG_PRODUCT)
 #define HAS_POSITIONS 0
 
 struct State {
@@ -44,6 +44,13 @@ struct State {
 
 State identity() { return State(vec2(1, 0)); }
 State merge(State first, State second) { return State(long_product(first.parts, second.parts)); }
+
+// Only totals that are carried along need their corrections. A result takes under twenty roundings.
+State merge_item(State state, State item) { return State(long_product(state.parts, item.parts.x)); }
+State uncorrected(State state) { return State(vec2(state.parts.x, 0)); }
+State merge_for_result(State first, State second) {
+  return State(vec2(RESULT_OF(first) * RESULT_OF(second), 0));
+}
 
 #elif defined(SUM) || defined(PRODUCT)
 #define HAS_POSITIONS 0
@@ -87,4 +94,10 @@ State merge(State first, State second) {
                                      : fma(1 + first.rest, ratio, second.rest);
   return State(peak, is_finite(peak) ? rest : Value(0));
 }
+#endif
+
+#ifndef LONG_PRODUCT
+#define merge_item merge
+#define uncorrected(state) (state)
+#define merge_for_result merge
 #endif

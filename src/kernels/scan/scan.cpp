@@ -86,7 +86,9 @@ void run(const char* function, const View& output, const View& positions, const 
 
 void scan(Scan kind, const View& output, const View& input, int dim) {
   static constexpr std::array kNames{"SUM", "PRODUCT", "LOG_SUM_EXP"};
-  run(kNames[static_cast<size_t>(kind)], output, output, input, dim);
+  const bool is_long =
+      kind == Scan::Product && !input.empty() && is_long_product(output.dtype, input.sizes[dim]);
+  run(is_long ? "LONG_PRODUCT" : kNames[static_cast<size_t>(kind)], output, output, input, dim);
 }
 
 void scan_extreme(Extreme which, const View& values, const View& positions, const View& input,

@@ -37,22 +37,43 @@ int thread;
 int member;
 int neighbours;  // The members of this team in this subgroup.
 
-// Returns what the neighbours before this one hold, and sets `total` to what they all hold.
-State scan_neighbours(State state, out State total) {
-  const uint shift = parameters.team_shift;
-  const int place = member & neighbours - 1;
+// Merges into `state` that of the neighbour `distance` before this one.
+void reach_back(inout State state, int distance) {
+  const State earlier = SHUFFLED(subgroupShuffleUp, state, uint(distance) << parameters.team_shift);
+  if ((member & neighbours - 1) >= distance) state = merge(earlier, state);
+}
+
+State of_last_neighbour(State state) {
+  return SHUFFLED(subgroupShuffle, state,
+                  gl_SubgroupInvocationID | uint(neighbours - 1) << parameters.team_shift);
+}
+
+// Adds a thread's packet, which is one item if LANES is 1.
+State merge_packet(State state, State packet) {
+  return LANES == 1 ? merge_item(state, packet) : merge(state, packet);
+}
+
+// Returns the total of the neighbours' packets, and sets what comes before each of this thread's.
+State scan_neighbours(State packets[SLOTS], out State before[SLOTS]) {
+  State total = identity();
   if (neighbours == 1) {
-    total = state;
-    return identity();
+    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
+      before[slot] = uncorrected(total);
+      total = merge_packet(total, packets[slot]);
+    }
+    return total;
   }
+  // The slots go in step, so that their shuffles overlap.
   for (int distance = 1; distance < neighbours; distance *= 2) {
-    const State earlier = SHUFFLED(subgroupShuffleUp, state, uint(distance) << shift);
-    if (place >= distance) state = merge(earlier, state);
+    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) reach_back(packets[slot], distance);
   }
-  total = SHUFFLED(subgroupShuffle, state, gl_SubgroupInvocationID | uint(neighbours - 1) << shift);
-  state = SHUFFLED(subgroupShuffleUp, state, 1u << shift);
-  if (place == 0) state = identity();
-  return state;
+  [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
+    State earlier = SHUFFLED(subgroupShuffleUp, packets[slot], 1u << parameters.team_shift);
+    if ((member & neighbours - 1) == 0) earlier = identity();
+    before[slot] = merge_for_result(total, earlier);
+    total = merge(total, of_last_neighbour(packets[slot]));
+  }
+  return total;
 }
 
 shared State subgroup_totals[WORKGROUP_SIZE];
@@ -74,8 +95,8 @@ State scan_subgroups(inout State total) {
 }
 
 State team_total(State state) {
-  State total;
-  scan_neighbours(state, total);
+  for (int distance = 1; distance < neighbours; distance *= 2) reach_back(state, distance);
+  State total = of_last_neighbour(state);
   scan_subgroups(total);
   return total;
 }
@@ -84,7 +105,7 @@ void write_packet(Index offsets[3], Index position, State before, State items[LA
   uvec4 values = uvec4(0);
   uvec4 positions = uvec4(0);
   [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-    const State state = merge(before, items[lane]);
+    const State state = merge_for_result(before, items[lane]);
     SET_LANE(OUTPUT, values, lane, RESULT_OF(state));
 #if HAS_POSITIONS
     SET_LANE(i64, positions, lane, state.position);
@@ -134,27 +155,29 @@ void main() {
       }
     }
     State items[SLOTS][LANES];
-    State before[SLOTS];
-    State total = identity();
+    State packets[SLOTS];
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
-      State packet = identity();
+      packets[slot] = identity();
       if (IS_FILLED) {
         [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
           const State item =
               STATE_OF(CONVERT(OUTPUT, LANE(INPUT, words[slot], lane)), POSITION + lane);
-          packet = lane == 0 ? item : merge(packet, item);
-          items[slot][lane] = packet;
+          packets[slot] = lane == 0 ? item : merge_item(packets[slot], item);
+          items[slot][lane] = uncorrected(packets[slot]);
         }
       }
-#if !ONLY_TOTALS
-      before[slot] = merge(total, scan_neighbours(packet, packet));
-#endif
-      total = merge(total, packet);
     }
-#if !ONLY_TOTALS
-    const State earlier = merge(carry, scan_subgroups(total));
+#if ONLY_TOTALS
+    State total = identity();
+    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) total = merge_packet(total, packets[slot]);
+#else
+    State before[SLOTS];
+    State total = scan_neighbours(packets, before);
+    const State earlier = merge_for_result(carry, scan_subgroups(total));
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
-      if (IS_FILLED) write_packet(offsets, POSITION, merge(earlier, before[slot]), items[slot]);
+      if (IS_FILLED) {
+        write_packet(offsets, POSITION, merge_for_result(earlier, before[slot]), items[slot]);
+      }
     }
 #endif
     carry = merge(carry, total);

@@ -14,9 +14,9 @@ State merge(State first, State second) {
 }
 
 State summarise(const int column) {
-  State state = identity();
-  FOR_EACH_ITEM state = merge(state, State(ITEM(0), 0));
-  return state;
+  vec2 parts = vec2(FIRST_ITEM(0), 0);
+  FOR_EACH_ITEM if (slot + lane > 0) parts = long_product(parts, ITEM(0));
+  return State(parts.x, parts.y);
 }
 
 void finish(State state) { SET_RESULT(1, rounded_product(vec2(state.product, state.correction))); }
