@@ -108,6 +108,17 @@ def test_products_keep_the_precision_of_their_dtype(shape, dim, dtype):
     torch.testing.assert_close(on_device.prod(dim).cpu(), exact.select(dim, -1))
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_long_products_take_any_layout(layout):
+    factors = laid_out(1 + 1e-2 * torch.randn(23, 301), layout)
+    assert_matches_cpu(lambda x: (x.cumprod(0), x.cumprod(1), x.prod(0), x.prod(1)), factors)
+
+
+@pytest.mark.parametrize("shape", [(0, 50), (50, 0)])
+def test_long_products_of_nothing(shape):
+    assert_matches_cpu(lambda x: (x.cumprod(1), x.prod(0), x.prod(1)), sample(*shape))
+
+
 def test_long_products_pass_on_zeros_and_infinities():
     factors = 1 + 1e-2 * torch.randn(5, 600)
     factors[:, 301] = torch.tensor([0.0, -0.0, INF, -INF, NAN])
