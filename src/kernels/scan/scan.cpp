@@ -33,7 +33,7 @@ Tiling tiling_for(const Rows& rows, std::initializer_list<const View*> views) {
                                  .length = rows.length,
                                  .adjacent_slices = is_across ? rows.batch.sizes[0] : 1,
                                  .lanes = static_cast<int>(lanes),
-                                 .slots = lanes == 4 ? 4 : 8,
+                                 .slots = lanes == 1 ? 8 : 4,
                                  .gathers = true,
                                  .rewrites = true},
                                 (*views.begin())->device().capabilities());
@@ -54,10 +54,13 @@ void run(const char* function, const View& output, const View& positions, const 
   const Temporary totals(device, DType::Int64,
                          {tiling.parts > 1 ? rows.count() : 0, tiling.parts, kStateWords});
 
+  const bool has_neighbours =
+      tiling.team_bits > 0 && device.capabilities().subgroup_size >> tiling.team_shift > 1;
   const auto launch_stage = [&](bool only_totals) {
     gpu::Launch launch(device, "kernels/scan/scan.glsl", tiling.workgroup_size);
     launch.define(function, 1)
         .define("ONLY_TOTALS", only_totals)
+        .define("HAS_NEIGHBOURS", has_neighbours)
         .define("INPUT", glsl_name(input.dtype))
         .define("OUTPUT", glsl_name(output.dtype))
         .define("RANK", rows.batch.kernel_rank())

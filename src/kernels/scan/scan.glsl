@@ -2,6 +2,7 @@
 //
 // A team (see kernels/reduce/tiling.h) walks along one part of a row, carrying its total from trip
 // to trip. On each trip, the members in one subgroup take SLOTS runs of packets, one after another.
+// A member without neighbours (HAS_NEIGHBOURS is 0) scans its packets as one, in fewer registers.
 // No workgroup may wait for another, so rows in several parts take two launches: the first, with
 // ONLY_TOTALS, stores the total of each part.
 
@@ -48,25 +49,13 @@ State of_last_neighbour(State state) {
                   gl_SubgroupInvocationID | uint(neighbours - 1) << parameters.team_shift);
 }
 
-// Adds a thread's packet, which is one item if LANES is 1.
-State merge_packet(State state, State packet) {
-  return LANES == 1 ? merge_item(state, packet) : merge(state, packet);
-}
-
 // Returns the total of the neighbours' packets, and sets what comes before each of this thread's.
 State scan_neighbours(State packets[SLOTS], out State before[SLOTS]) {
-  State total = identity();
-  if (neighbours == 1) {
-    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
-      before[slot] = uncorrected(total);
-      total = merge_packet(total, packets[slot]);
-    }
-    return total;
-  }
   // The slots go in step, so that their shuffles overlap.
   for (int distance = 1; distance < neighbours; distance *= 2) {
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) reach_back(packets[slot], distance);
   }
+  State total = identity();
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
     State earlier = SHUFFLED(subgroupShuffleUp, packets[slot], 1u << parameters.team_shift);
     if ((member & neighbours - 1) == 0) earlier = identity();
@@ -125,7 +114,7 @@ void main() {
   const int teams = WORKGROUP_SIZE >> parameters.team_bits;
   const int team = parameters.team_shift == 0 ? thread >> parameters.team_bits : thread & teams - 1;
   member = thread >> parameters.team_shift & team_size - 1;
-  neighbours = clamp(SUBGROUP_SIZE >> parameters.team_shift, 1, team_size);
+  neighbours = HAS_NEIGHBOURS == 0 ? 1 : min(SUBGROUP_SIZE >> parameters.team_shift, team_size);
 
   Index part = Index(group_index());
   const Index row = peel(part, parameters.tiles) * teams + team;
@@ -144,7 +133,10 @@ void main() {
   }
 
   const int place = ((member & -neighbours) * SLOTS + (member & neighbours - 1)) * LANES;
-  for (Index trip = start; trip < end; trip += team_size * SLOTS * LANES) {
+  const int trip_length = team_size * SLOTS * LANES;
+  for (Index done = 0; done < end - start; done += trip_length) {
+    // Totals are of whole trips. They go backwards, to leave in the cache what the scan reads first.
+    const Index trip = ONLY_TOTALS != 0 ? end - trip_length - done : start + done;
 #define POSITION (trip + place + slot * neighbours * LANES)
 #define IS_FILLED (has_row && POSITION < end)
     uvec4 words[SLOTS];
@@ -154,30 +146,38 @@ void main() {
                                   offsets[0] + POSITION * parameters.rows.steps[0]);
       }
     }
+#define ITEM STATE_OF(CONVERT(OUTPUT, LANE(INPUT, words[slot], lane)), POSITION + lane)
     State items[SLOTS][LANES];
+#if HAS_NEIGHBOURS && !ONLY_TOTALS
     State packets[SLOTS];
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
       packets[slot] = identity();
       if (IS_FILLED) {
         [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-          const State item =
-              STATE_OF(CONVERT(OUTPUT, LANE(INPUT, words[slot], lane)), POSITION + lane);
-          packets[slot] = lane == 0 ? item : merge_item(packets[slot], item);
+          packets[slot] = lane == 0 ? ITEM : merge_item(packets[slot], ITEM);
           items[slot][lane] = uncorrected(packets[slot]);
         }
       }
     }
-#if ONLY_TOTALS
-    State total = identity();
-    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) total = merge_packet(total, packets[slot]);
-#else
     State before[SLOTS];
     State total = scan_neighbours(packets, before);
-    const State earlier = merge_for_result(carry, scan_subgroups(total));
+#define BEFORE_PACKET merge_for_result(earlier, before[slot])
+#else
+    State total = identity();
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
       if (IS_FILLED) {
-        write_packet(offsets, POSITION, merge_for_result(earlier, before[slot]), items[slot]);
+        [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+          total = slot + lane == 0 ? ITEM : merge_item(total, ITEM);
+          items[slot][lane] = uncorrected(total);
+        }
       }
+    }
+#define BEFORE_PACKET earlier
+#endif
+#if !ONLY_TOTALS
+    const State earlier = merge_for_result(carry, scan_subgroups(total));
+    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
+      if (IS_FILLED) write_packet(offsets, POSITION, BEFORE_PACKET, items[slot]);
     }
 #endif
     carry = merge(carry, total);
