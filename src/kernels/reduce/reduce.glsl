@@ -140,7 +140,7 @@ void rewrite_ends() {
 #endif
 
 #if COLUMNS == 1
-// Every member ends with the team's state, and finishes it for itself.
+// Every member that rewrites ends with the team's state, and finishes it for itself.
 void conclude() {
   const Index slice = tile_start + team;
 #if SOURCE != NOTHING

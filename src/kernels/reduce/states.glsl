@@ -90,7 +90,7 @@ State merge_shared(int column, int which_team) {
   return state;
 }
 
-// For one column. The whole workgroup must call it.
+// For one column. The whole workgroup must call it. Without REWRITES, only the first member's counts.
 State team_state(Index slice) {
 #if SOURCE == STATES
   states[0] = identity();
@@ -101,5 +101,6 @@ State team_state(Index slice) {
     return states[0];
   }
   share_states();
+  if (REWRITES == 0 && member != 0) return states[0];
   return merge_shared(0, team);
 }
