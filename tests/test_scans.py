@@ -129,3 +129,11 @@ def test_long_products_of_factors_near_one_do_not_drift():
     factors = 1 + 1e-4 * torch.randn(2_000_000)
     assert_matches_cpu(lambda x: x.cumprod(0), factors)
     torch.testing.assert_close(factors.to("hekla").prod().cpu(), factors.double().prod().float())
+
+
+@pytest.mark.parametrize("shape", [(5001, 33), (1345, 7), (30_011, 2)])
+def test_long_products_down_columns_in_several_parts(shape):
+    factors = 1 + 1e-3 * torch.randn(shape)
+    for product in (torch.cumprod, torch.prod):
+        expected = product(factors.double(), 0).float()
+        torch.testing.assert_close(product(factors.to(DEVICE), 0).cpu(), expected)

@@ -125,7 +125,8 @@ Workload Reduce::workload() const {
           .lanes = static_cast<int>(lanes),
           .slots = is_narrow && !is_small ? 2 * kWideSlots : kWideSlots,
           .gathers = function_.fields > 0,
-          .rewrites = rewrites_};
+          .rewrites = rewrites_,
+          .is_heavy = function_.is_heavy};
 }
 
 // The packets' length if each slice is dense, and starts at the same lane in every operand.

@@ -27,6 +27,7 @@ struct ReduceFunction {
   bool tracks_position = false;
   // It defines NEUTRAL, which changes no state, so dense slices are read in packets at any offset.
   bool has_neutral = false;
+  bool is_heavy = false;  // See Workload.
 };
 
 // Reduce(function, dtype, input, Axes::only(1)).result(sums).run()

@@ -41,9 +41,10 @@ void mean(const View& result, const View& input, Axes axes) {
 void multiply_out(const View& result, const View& input, Axes axes) {
   if (result.empty()) return;
   const bool is_long = is_long_product(result.dtype, input.numel() / result.numel());
-  reduce(is_long ? ReduceFunction{"kernels/reduce/functions/float_product.glsl", "PRODUCT", 2}
-                 : ReduceFunction{kSums, "PRODUCT"},
-         result.dtype, result, input, axes);
+  ReduceFunction long_product{"kernels/reduce/functions/float_product.glsl", "PRODUCT", 2};
+  long_product.is_heavy = true;
+  reduce(is_long ? long_product : ReduceFunction{kSums, "PRODUCT"}, result.dtype, result, input,
+         axes);
 }
 
 void multiply_out_complex(const View& result, const View& input, Axes axes) {

@@ -56,7 +56,8 @@ Tiling choose_tiling(const Workload& work, const gpu::Capabilities& device) {
   int64_t team =
       std::min(power_above(loads), workgroup / fewest_teams(work.adjacent_slices / columns, teams));
   // A smaller team merges less often. One that rewrites would rather hold its slice in registers.
-  const int64_t full = device.core_count * kSplitThreadsPerCore;
+  const int64_t full = device.core_count *
+                       (work.is_heavy && is_across ? kFewestThreadsPerCore : kSplitThreadsPerCore);
   while (!work.rewrites && team > (is_across ? 1 : kMostCoalesced) && teams * team >= 4 * full) {
     team /= 2;
   }

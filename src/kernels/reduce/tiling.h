@@ -16,6 +16,7 @@ struct Workload {
   int slots;  // Packets that a thread loads at once.
   bool gathers;
   bool rewrites;
+  bool is_heavy;  // Across slices, it takes so many registers that a core holds few threads.
 };
 
 // A team of 2^team_bits threads, 2^team_shift apart, takes one part of `columns` slices. A

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <string_view>
 
 #include "gpu/launch.h"
 #include "kernels/reduce/tiling.h"
@@ -14,8 +15,14 @@ namespace {
 // Each team merges the totals of all the parts before its own; this many for each member at most.
 constexpr int64_t kMostPartsPerMember = 32;
 constexpr int64_t kFewestPackedElements = 2048;
+constexpr const char* kLongProduct = "LONG_PRODUCT";
 
-Tiling tiling_for(const Rows& rows, std::initializer_list<const View*> views) {
+// A heavy scan across rows has few threads, so each loads more at once for the totals.
+int slots_for_totals(const Tiling& tiling, bool is_heavy) {
+  return is_heavy && tiling.team_shift > 0 ? 2 * tiling.slots : tiling.slots;
+}
+
+Tiling tiling_for(const Rows& rows, std::initializer_list<const View*> views, bool is_heavy) {
   const int64_t step_across = std::abs(rows.batch.strides[0][0]);
   const bool is_across = step_across != 0 && step_across < std::abs(rows.steps[0]);
   int64_t lanes = is_across || rows.count() * rows.length < kFewestPackedElements ? 1 : 4;
@@ -35,9 +42,12 @@ Tiling tiling_for(const Rows& rows, std::initializer_list<const View*> views) {
                                  .lanes = static_cast<int>(lanes),
                                  .slots = lanes == 1 ? 8 : 4,
                                  .gathers = true,
-                                 .rewrites = true},
+                                 .rewrites = true,
+                                 .is_heavy = is_heavy},
                                 (*views.begin())->device().capabilities());
   tiling.part_length *= divide_up(tiling.parts, kMostPartsPerMember << tiling.team_bits);
+  const int64_t trip = int64_t{slots_for_totals(tiling, is_heavy)} * lanes << tiling.team_bits;
+  tiling.part_length = round_up(tiling.part_length, trip);
   tiling.parts = divide_up(rows.length, tiling.part_length);
   return tiling;
 }
@@ -48,7 +58,8 @@ void run(const char* function, const View& output, const View& positions, const 
   if (input.empty()) return;
   gpu::Device& device = output.device();
   const Rows rows({&input, &output, &positions}, dim);
-  const Tiling tiling = tiling_for(rows, {&input, &output, &positions});
+  const bool is_heavy = std::string_view(function) == kLongProduct;
+  const Tiling tiling = tiling_for(rows, {&input, &output, &positions}, is_heavy);
   const IndexWidth width = IndexWidth::covering({&input, &output, &positions});
   constexpr int64_t kStateWords = 2;
   const Temporary totals(device, DType::Int64,
@@ -65,7 +76,7 @@ void run(const char* function, const View& output, const View& positions, const 
         .define("OUTPUT", glsl_name(output.dtype))
         .define("RANK", rows.batch.kernel_rank())
         .define("LANES", tiling.lanes)
-        .define("SLOTS", tiling.slots)
+        .define("SLOTS", only_totals ? slots_for_totals(tiling, is_heavy) : tiling.slots)
         .reads(input);
     width.define(launch);
     if (only_totals) {
@@ -91,7 +102,7 @@ void scan(Scan kind, const View& output, const View& input, int dim) {
   static constexpr std::array kNames{"SUM", "PRODUCT", "LOG_SUM_EXP"};
   const bool is_long =
       kind == Scan::Product && !input.empty() && is_long_product(output.dtype, input.sizes[dim]);
-  run(is_long ? "LONG_PRODUCT" : kNames[static_cast<size_t>(kind)], output, output, input, dim);
+  run(is_long ? kLongProduct : kNames[static_cast<size_t>(kind)], output, output, input, dim);
 }
 
 void scan_extreme(Extreme which, const View& values, const View& positions, const View& input,

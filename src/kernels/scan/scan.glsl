@@ -138,7 +138,7 @@ void main() {
     // Totals are of whole trips. They go backwards, to leave in the cache what the scan reads first.
     const Index trip = ONLY_TOTALS != 0 ? end - trip_length - done : start + done;
 #define POSITION (trip + place + slot * neighbours * LANES)
-#define IS_FILLED (has_row && POSITION < end)
+#define IS_FILLED (has_row && (ONLY_TOTALS != 0 || POSITION < end))
     uvec4 words[SLOTS];
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
       if (IS_FILLED) {
