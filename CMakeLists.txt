@@ -61,6 +61,7 @@ target_link_libraries(hekla_core PRIVATE hekla::vulkan Threads::Threads ${CMAKE_
 if(HEKLA_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(tools)
 endif()
 if(NOT HEKLA_TOP_LAYER STREQUAL "aten")
   return()

@@ -16,8 +16,8 @@ values = torch.ones(16, 16, device="hekla")
 """
 
 
-def check(folder):
-    return subprocess.run([sys.executable, CHECKER, folder], capture_output=True, text=True)
+def check(*arguments):
+    return subprocess.run([sys.executable, CHECKER, *arguments], capture_output=True, text=True)
 
 
 @pytest.mark.skipif(not shutil.which("spirv-val"), reason="spirv-val is not installed")
@@ -30,3 +30,4 @@ def test_kernels_are_valid_and_a_damaged_one_is_named(faulty_vulkan, tmp_path):
     modules[0].write_bytes(modules[0].read_bytes()[:-4])
     result = check(tmp_path)
     assert result.returncode == 1 and modules[0].name in result.stdout
+    assert check(tmp_path, "--only", modules[1].name).stdout.startswith("1 of 1 kernels pass")
