@@ -1,33 +1,49 @@
-# Defines the target hekla::vulkan: Vulkan's headers and glslang. The loader is opened at run time.
+# Defines the target hekla::vulkan: Vulkan's headers, glslang and SPIRV-Tools. The loader is opened
+# at run time.
 find_path(HEKLA_VULKAN_HEADERS vulkan/vulkan_core.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include)
 find_path(HEKLA_GLSLANG_HEADERS glslang/Include/glslang_c_interface.h
           HINTS ENV VULKAN_SDK PATH_SUFFIXES include)
-if(NOT HEKLA_VULKAN_HEADERS OR NOT HEKLA_GLSLANG_HEADERS)
+# glslang uses SPIRV-Tools too, and a process should hold one copy: the one beside it.
+find_path(HEKLA_SPIRV_TOOLS_HEADERS spirv-tools/optimizer.hpp HINTS "${HEKLA_GLSLANG_HEADERS}")
+if(NOT HEKLA_VULKAN_HEADERS OR NOT HEKLA_GLSLANG_HEADERS OR NOT HEKLA_SPIRV_TOOLS_HEADERS)
   message(FATAL_ERROR
-    "Hekla needs glslang and Vulkan's headers. Install them with one of:\n"
-    "  conda install -c conda-forge glslang libvulkan-headers libvulkan-loader\n"
+    "Hekla needs glslang, SPIRV-Tools and Vulkan's headers. Install them with one of:\n"
+    "  conda install -c conda-forge glslang spirv-tools libvulkan-headers libvulkan-loader\n"
     "  apt-get install glslang-dev spirv-tools libvulkan-dev\n"
-    "  brew install glslang vulkan-headers vulkan-loader molten-vk")
+    "  brew install glslang spirv-tools vulkan-headers vulkan-loader molten-vk")
 endif()
 
 add_library(hekla::vulkan INTERFACE IMPORTED)
-target_include_directories(hekla::vulkan INTERFACE "${HEKLA_VULKAN_HEADERS}" "${HEKLA_GLSLANG_HEADERS}")
+target_include_directories(hekla::vulkan INTERFACE
+  "${HEKLA_VULKAN_HEADERS}" "${HEKLA_GLSLANG_HEADERS}" "${HEKLA_SPIRV_TOOLS_HEADERS}")
 
-# glslang's CMake package is broken in some distributions. A static glslang comes in many parts,
-# listed here in link order; a shared one needs only the first three.
-cmake_path(GET HEKLA_GLSLANG_HEADERS PARENT_PATH glslang_prefix)
-foreach(name glslang-default-resource-limits SPIRV glslang MachineIndependent GenericCodeGen
-             OSDependent OGLCompiler SPIRV-Tools-opt SPIRV-Tools)
-  find_library(${name}_library ${name} PATHS "${glslang_prefix}/lib"
-               "${glslang_prefix}/lib/${CMAKE_LIBRARY_ARCHITECTURE}" "${glslang_prefix}/lib64"
-               NO_DEFAULT_PATH NO_CACHE)
-  if(${name}_library)
-    target_link_libraries(hekla::vulkan INTERFACE "${${name}_library}")
+# Links the library `name` from the prefix that holds `headers`, and sets `found` to its file.
+# Further arguments go to find_library. The CMake packages are broken in some distributions.
+function(hekla_link_from_prefix headers name)
+  cmake_path(GET headers PARENT_PATH prefix)
+  find_library(library ${name} PATHS "${prefix}/lib" "${prefix}/lib/${CMAKE_LIBRARY_ARCHITECTURE}"
+               "${prefix}/lib64" NO_DEFAULT_PATH NO_CACHE ${ARGN})
+  set(found "${library}" PARENT_SCOPE)
+  if(NOT library)
+    return()
   endif()
-  if(glslang_library AND NOT glslang_library MATCHES "\\.(a|lib)$")
+  target_link_libraries(hekla::vulkan INTERFACE "${library}")
+  if(NOT library MATCHES "\\.(a|lib)$")
     # CMake leaves a folder out of the installed path if it is in the checkout, as .dev is.
-    cmake_path(GET glslang_library PARENT_PATH glslang_folder)
-    list(APPEND CMAKE_INSTALL_RPATH "${glslang_folder}")
-    break()
+    cmake_path(GET library PARENT_PATH folder)
+    set(CMAKE_INSTALL_RPATH ${CMAKE_INSTALL_RPATH} "${folder}" PARENT_SCOPE)
   endif()
-endforeach()
+endfunction()
+
+# In link order.
+hekla_link_from_prefix("${HEKLA_GLSLANG_HEADERS}" glslang-default-resource-limits REQUIRED)
+hekla_link_from_prefix("${HEKLA_GLSLANG_HEADERS}" SPIRV)
+hekla_link_from_prefix("${HEKLA_GLSLANG_HEADERS}" glslang REQUIRED)
+if(found MATCHES "\\.(a|lib)$")
+  # A static glslang comes in parts, which differ by version.
+  foreach(name MachineIndependent GenericCodeGen OSDependent OGLCompiler)
+    hekla_link_from_prefix("${HEKLA_GLSLANG_HEADERS}" ${name})
+  endforeach()
+endif()
+hekla_link_from_prefix("${HEKLA_SPIRV_TOOLS_HEADERS}" SPIRV-Tools-opt REQUIRED)
+hekla_link_from_prefix("${HEKLA_SPIRV_TOOLS_HEADERS}" SPIRV-Tools REQUIRED)
