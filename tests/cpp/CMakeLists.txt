@@ -15,6 +15,8 @@ if(UNIX)
 endif()
 
 # Tests of what the Python API cannot reach. The demo's environment has no GoogleTest.
+# A system's copy that was found then must not outlast the arrival of the environment's own.
+unset(GTest_DIR CACHE)
 find_package(GTest CONFIG QUIET)
 if(NOT GTest_FOUND)
   message(STATUS "GoogleTest was not found, so the C++ tests are not built")
