@@ -146,7 +146,7 @@ def test_embedding_bag_pools_ragged_and_empty_bags(mode, width, options):
 @pytest.mark.parametrize(("tokens", "offsets"), [([0, 9], [0]), ([0, 1], [0, 3]), ([0, 1], [1])])
 def test_embedding_bag_raises_for_bad_tokens_and_offsets(tokens, offsets):
     arguments = [each.to(DEVICE) for each in (torch.tensor(tokens), sample(9, 2))]
-    with pytest.raises((IndexError, RuntimeError), match="embedding_bag"):
+    with pytest.raises(RuntimeError, match="embedding_bag"):
         F.embedding_bag(*arguments, torch.tensor(offsets).to(DEVICE)).cpu()
 
 
@@ -178,3 +178,29 @@ def test_scatter_reduce_takes_every_dtype(reduce, dtype, either_mode):
     x, source = small_whole_numbers(40, 48, dtype=dtype), small_whole_numbers(200, 48, dtype=dtype)
     for index in (torch.randint(40, (200, 48)), torch.randint(9, (200, 1)).expand(200, 48)):
         assert_matches_cpu(torch.scatter_reduce, x, 0, index, source, reduce, exact=True)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("mode", ["sum", "mean", "max", "weighted"])
+def test_tokens_beyond_the_last_offset_are_in_no_bag(mode, sparse):
+    def pool(table, tokens, offsets, weights):
+        # The CPU ignores them only on some of its paths.
+        end = 4 if table.is_cpu else None
+        return F.embedding_bag(
+            tokens[:end],
+            table,
+            offsets,
+            mode="sum" if mode == "weighted" else mode,
+            sparse=sparse and mode != "max",
+            per_sample_weights=weights[:end] if mode == "weighted" else None,
+            include_last_offset=True,
+        )
+
+    def pool_and_differentiate(table, *rest):
+        leaves = table.requires_grad_(), rest[-1].requires_grad_()
+        pooled = pool(table, *rest)
+        gradients = torch.autograd.grad(pooled.square().sum(), leaves, materialize_grads=True)
+        return pooled.detach(), *(each.to_dense() for each in gradients)
+
+    offsets = torch.tensor([0, 3, 4])
+    assert_matches_cpu(pool_and_differentiate, sample(6, 3), torch.arange(6), offsets, sample(6))

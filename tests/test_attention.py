@@ -207,3 +207,21 @@ def test_mismatched_operands_raise():
         F.scaled_dot_product_attention(values, values[..., :4], values)
     with pytest.raises(RuntimeError, match="size"):
         F.scaled_dot_product_attention(values, values, values, values)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16, torch.float64])
+@pytest.mark.parametrize("fill", ["lowest", -3e4])
+def test_rows_that_a_finite_number_masks_have_the_gradients_of_their_own_weights(dtype, fill):
+    query = torch.zeros(2, 2, 40, 16, dtype=dtype, requires_grad=True)
+    key, value = (sample(2, 2, 50, 16, dtype=dtype).requires_grad_() for _ in range(2))
+    mask = torch.zeros(2, 1, 40, 50, dtype=dtype)
+    mask[0, :, :20] = mask[0, :, :, :20] = torch.finfo(dtype).min if fill == "lowest" else fill
+
+    def attend(query, key, value, mask):
+        if not query.is_cpu:
+            return F.scaled_dot_product_attention(query, key, value, mask)
+        scores = query.double() @ key.double().mT / 4 + mask
+        return (scores.softmax(-1) @ value.double()).to(dtype)
+
+    bound = 8 * torch.finfo(dtype).eps
+    assert_matches_cpu(attend, query, key, value, mask, rtol=bound, atol=bound)

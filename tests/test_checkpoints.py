@@ -97,3 +97,36 @@ assert "torch_hekla" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, timeout=600)
     assert torch.load(tmp_path / "tensors.pt")["device"] == base.device
+
+
+class Named(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.name = "hekla:0"
+        self.layer = nn.Linear(2, 2).to(DEVICE)
+        self.home = torch.device(DEVICE, 0)
+        self.alias = "hekla:0"
+
+    def forward(self, values):
+        return self.layer(values)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_torchscript_opens_in_plain_pytorch(tmp_path):
+    model, ones = Named(), torch.ones(2, device=DEVICE)
+    torch.jit.save(torch.jit.script(model), tmp_path / "script.pt")
+    with (tmp_path / "trace.pt").open("wb") as file:
+        torch.jit.save(torch.jit.trace(model, ones), file)
+    torch.jit.save(
+        torch.jit.trace(lambda values: values + ones, ones * 1), str(tmp_path / "function.pt")
+    )
+    code = f"""
+import torch
+models = [torch.jit.load(f"{{name}}.pt", "cpu") for name in ("script", "trace", "function")]
+assert models[0].name == models[0].alias == "hekla:0"
+for model, expected in zip(models, [{model(ones).tolist()}] * 2 + [[2.0, 2.0]]):
+    torch.testing.assert_close(model(torch.ones(2)), torch.tensor(expected))
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, timeout=600)
+    loaded = torch.jit.load(tmp_path / "script.pt")
+    assert loaded.home == model.home and torch.equal(loaded(ones), model(ones))

@@ -515,9 +515,7 @@ def test_ranks_that_disagree_all_raise_and_carry_on(rank):
 def test_a_kernels_fault_on_one_rank_raises_on_all(rank):
     index = torch.tensor([9 if rank == 2 else 0], device=DEVICE)
     picked = torch.ones(3, device=DEVICE).index_select(0, index)
-    with pytest.raises(
-        (IndexError, RuntimeError), match="index_select" if rank == 2 else "rank 2 reported"
-    ):
+    with pytest.raises(RuntimeError, match="index_select" if rank == 2 else "rank 2 reported"):
         dist.all_reduce(picked)
     assert_group_works()
 

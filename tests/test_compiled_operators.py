@@ -226,7 +226,7 @@ def test_a_bad_index_raises_and_touches_nothing(index):
         table[rows] = table[rows] + 1
 
     memory = torch.zeros(15, 4, device=DEVICE)
-    with pytest.raises(IndexError, match=str(index)):
+    with pytest.raises(RuntimeError, match=str(index)):
         exchange(memory[5:10], torch.tensor([1, index], device=DEVICE))
         torch.hekla.synchronize()
     assert memory.sum().item() == memory[6].sum().item()

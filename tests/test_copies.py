@@ -150,3 +150,27 @@ def test_copies_to_and_from_another_accelerator():
     there = values.to(DEVICE).T.to("cuda", torch.float64)
     assert there.is_cuda and torch.equal(there.cpu(), values.T.double())
     assert torch.equal(there[::2].to(DEVICE, torch.float32).cpu(), values.T[::2])
+
+
+@pytest.mark.parametrize(
+    "send_back",
+    [
+        lambda host: host.to(DEVICE, torch.half),
+        lambda host: host[::2].to(DEVICE, non_blocking=True),
+        lambda host: host.to(DEVICE, torch.complex64),
+    ],
+)
+def test_a_download_has_arrived_before_the_host_converts_it_for_an_upload(send_back):
+    for _ in range(3):
+        values = sample(1 << 14)
+        result = send_back(values.to(DEVICE).neg().to("cpu", non_blocking=True))
+        assert torch.equal(result, send_back(-values))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_number_beyond_the_dtype_becomes_infinite_where_the_cpu_allows_it(dtype):
+    values = sample(4, dtype=dtype)
+    assert_matches_cpu(lambda each: torch.where(each > 0, each, -1e39), values)
+    assert_matches_cpu(lambda each: each.new_full((), 1e39), values)
+    with pytest.raises(RuntimeError, match="overflow"):
+        values.to(DEVICE).fill_(1e39)

@@ -49,5 +49,5 @@ def test_bad_arguments_raise():
         losses(given, torch.tensor([[1]]), [5], [1])
     with pytest.raises(RuntimeError, match="at most 1"):
         losses(given, torch.tensor([[1]]), [4], [2])
-    with pytest.raises(IndexError, match="out of bounds"):
+    with pytest.raises(torch.AcceleratorError, match="out of bounds"):
         losses(given, torch.tensor([[3]]), [4], [1]).cpu()

@@ -43,3 +43,10 @@ def test_bad_arguments_raise():
         cdist(rows, rows, -1)
     with pytest.raises(RuntimeError, match="floating-point"):
         cdist(rows.long(), rows.long(), 1)
+
+
+def test_the_arithmetic_of_all_pairs_is_declared():
+    points = torch.ones(64, 512, device=DEVICE)
+    with torch.hekla.profile_kernels() as kernels:
+        torch.cdist(points, points, p=1)
+    assert sum(kernel.operations for kernel in kernels) >= 2 * 64 * 64 * 512

@@ -94,3 +94,17 @@ def test_norms(order, dtype):
     ]
     expected = [each.double().norm(order).to(dtype) for each in values]
     torch.testing.assert_close(actual, expected, equal_nan=True)
+
+
+def test_an_input_that_overlaps_its_target_raises():
+    values = torch.ones(40, device=DEVICE)
+    with pytest.raises(RuntimeError, match="single memory location"):
+        torch._foreach_add_([values[1:]], [values[:-1]])
+
+
+def test_rows_that_read_each_others_targets_run_in_order():
+    def update(first, second):
+        torch._foreach_add_([first, second], [second, first])
+        torch._foreach_addcmul_([first, second], [first, second], [second, second])
+
+    assert_matches_cpu(update, sample(70000), sample(70000))

@@ -2,11 +2,13 @@
 
 import copy
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 from comparison import DEVICE, sample
 
@@ -164,5 +166,79 @@ def test_a_bad_index_in_a_replay_raises():
     table, rows = torch.ones(3, 2, device=DEVICE), torch.tensor([5], device=DEVICE)
     graph, result = captured(lambda: table.index_select(0, rows))
     graph.replay()
-    with pytest.raises(IndexError, match="replayed graph.*5"):
+    with pytest.raises(torch.AcceleratorError, match="replayed graph.*5"):
         result.cpu()
+
+
+def dropped(values):
+    return F.scaled_dot_product_attention(values, values, F.dropout(values * values), dropout_p=0.3)
+
+
+@pytest.mark.parametrize("graphs", ["one", "one for each pass", "forward only"])
+def test_a_checkpoint_recomputes_the_dropout_of_its_own_replay(graphs):
+    leaf = sample(1, 2, 8, 16).to(DEVICE).requires_grad_()
+
+    def forward():
+        return checkpoint(dropped, leaf, use_reentrant=False)
+
+    def backward(result):
+        return torch.autograd.grad(result.sum(), leaf, retain_graph=True)[0]
+
+    torch.manual_seed(1)
+    expected = [backward(dropped(leaf)) for _ in range(3)], torch.hekla.get_rng_state()
+    if graphs == "one":
+        first, gradient = captured(lambda: backward(forward()))
+    else:
+        first, result = captured(forward)
+    if graphs == "one for each pass":
+        second, gradient = captured(lambda: backward(result))
+    torch.manual_seed(1)
+    gradients = []
+    for _ in range(3):
+        first.replay()
+        if graphs == "one for each pass":
+            second.replay()
+        gradients.append(backward(result) if graphs == "forward only" else gradient.clone())
+    torch.testing.assert_close((gradients, torch.hekla.get_rng_state()), expected, rtol=0, atol=0)
+
+
+def test_a_seed_inside_a_graph_is_set_by_each_replay_and_not_by_the_capture():
+    own = torch.Generator(DEVICE).manual_seed(1)
+
+    def draw():
+        first = torch.rand(4, device=DEVICE, generator=own)
+        return first, torch.rand(4, device=DEVICE, generator=own.manual_seed(2))
+
+    expected = [draw() for _ in range(2)]
+    own.manual_seed(1)
+    graph, results = captured(draw)
+    for each in expected:
+        graph.replay()
+        torch.testing.assert_close(results, each, rtol=0, atol=0)
+
+
+def test_another_threads_work_runs_at_once_and_in_no_replay():
+    ours, theirs = torch.zeros(2, device=DEVICE), torch.zeros(2, device=DEVICE, requires_grad=True)
+
+    def train():
+        assert not torch.hekla.is_current_stream_capturing()
+        (theirs * 2).sum().backward()
+        return theirs.grad.tolist(), torch.rand(3, device=DEVICE).tolist()
+
+    with ThreadPoolExecutor(1) as pool:
+        graph, (_, seen) = captured(lambda: (ours.add_(1), pool.submit(train).result()))
+    assert seen[0] == [2, 2] and seen[1] != torch.rand(3, device=DEVICE).tolist()
+    graph.replay(), graph.replay()
+    assert ours.tolist() == [2, 2] and theirs.grad.tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("size", [4, 1 << 19])
+def test_new_graphs_reuse_the_memory_of_dead_ones(size):
+    source, kept, reserved = torch.ones(size, device=DEVICE), [], []
+    for _ in range(40):
+        graph, total = captured(lambda: (source + 1).sum())
+        graph.replay()
+        kept.append(total)
+        reserved.append(torch.hekla.memory_reserved())
+    assert reserved[-1] <= reserved[2] + (2 << 20)
+    assert torch.stack(kept).eq(2 * size).all()

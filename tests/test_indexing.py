@@ -183,14 +183,14 @@ LOOKUPS = {
 @pytest.mark.parametrize("bad", [6, -7, 2**32 + 1])
 def test_an_index_out_of_range_raises_and_the_device_goes_on(lookup, bad):
     x = sample(6, 3)
-    with pytest.raises(IndexError, match=f"index {bad} is out of bounds.* size 6"):
+    with pytest.raises(torch.AcceleratorError, match=f"index {bad} is out of bounds.* size 6"):
         LOOKUPS[lookup](x.to(DEVICE), torch.tensor([0, bad, 2]).to(DEVICE)).cpu()
     assert_matches_cpu(LOOKUPS[lookup], x, torch.tensor([0, 5, 2]))
 
 
 def test_a_bad_index_writes_nothing():
     whole = torch.zeros(9, device=DEVICE)
-    with pytest.raises(IndexError):
+    with pytest.raises(torch.AcceleratorError):
         whole[3:6].scatter_(0, torch.tensor([-1, 3, 1]).to(DEVICE), 1).cpu()
     assert whole.tolist() == [0, 0, 0, 0, 1, 0, 0, 0, 0]
 

@@ -44,6 +44,6 @@ def test_ignoring_every_sample():
 @pytest.mark.parametrize("bad", [3, -1, 2**32])
 def test_class_out_of_range_raises(shape, bad):
     scores, targets = (each.to(DEVICE) for each in problem(*shape))
-    with pytest.raises(IndexError, match=f"Target {bad} is out of bounds"):
+    with pytest.raises(torch.AcceleratorError, match=f"Target {bad} is out of bounds"):
         functional.nll_loss(scores, torch.full_like(targets, bad)).item()
     assert functional.nll_loss(scores, targets).cpu().isfinite()

@@ -179,9 +179,9 @@ def test_a_pivot_that_names_no_row_raises(pivot: int) -> None:
     matrix = torch.eye(3, device=DEVICE)
     pivots = torch.tensor([1, pivot, 3], dtype=torch.int32, device=DEVICE)
     for solve in (linalg.lu_solve, linalg.ldl_solve):
-        with pytest.raises(IndexError, match="out of bounds"):
+        with pytest.raises(torch.AcceleratorError, match="out of bounds"):
             solve(matrix, pivots, matrix).cpu()
-    with pytest.raises(IndexError, match="out of bounds"):
+    with pytest.raises(torch.AcceleratorError, match="out of bounds"):
         torch.lu_unpack(matrix, pivots)[0].cpu()
 
 

@@ -71,5 +71,5 @@ def test_reductions_over_the_jagged_dimension():
 
 def test_offsets_past_the_rows_raise():
     rows, offsets = torch.ones(3, 2, device=DEVICE), torch.tensor([0, 2, 7], device=DEVICE)
-    with pytest.raises((IndexError, RuntimeError), match="out of"):
+    with pytest.raises(RuntimeError, match="out of"):
         torch.ops.aten._jagged_to_padded_dense_forward(rows, [offsets], [5]).cpu()

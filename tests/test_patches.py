@@ -50,7 +50,7 @@ def test_unpooling_puts_maxima_back(axes, layout):
 
 def test_unpooling_to_a_place_outside_raises():
     x = torch.ones(1, 1, 1, 1, device=DEVICE)
-    with pytest.raises(IndexError, match="index 4"):
+    with pytest.raises(torch.AcceleratorError, match="index 4"):
         F.max_unpool2d(x, x.long() * 4, 2).cpu()
 
 

@@ -192,3 +192,24 @@ def test_pools_take_every_float(pool, axes, dtype, layout):
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_max_pool_takes_every_integer(dtype):
     assert_matches_cpu(F.max_pool2d, sample(2, 3, 7, 7, dtype=dtype), 3, 2, return_indices=True)
+
+
+@pytest.mark.parametrize(
+    "name", ["max_pool2d_with_indices_backward", "adaptive_max_pool2d_backward"]
+)
+def test_a_backward_operator_takes_any_index_in_the_plane_and_raises_for_others(name):
+    window = () if name.startswith("adaptive") else ([2, 2], [2, 2], [0, 0], [1, 1], False)
+
+    def route(gradient, picture, indices):
+        return getattr(torch.ops.aten, name)(gradient, picture, *window, indices)
+
+    gradient, picture = sample(1, 1, 2, 2), sample(1, 1, 4, 4)
+    assert_matches_cpu(route, gradient, picture, torch.tensor([[[[15, 0], [0, 3]]]]))
+    for bad in (-1, 16, 2**32):
+        given = [each.to(DEVICE) for each in (gradient, picture, torch.full((1, 1, 2, 2), bad))]
+        with pytest.raises(torch.AcceleratorError, match=f"index {bad} is out of bounds"):
+            route(*given).cpu()
+        leaf = torch.ones((), device=DEVICE, requires_grad=True)
+        leaf.register_hook(lambda _, given=given: route(*given).sum())
+        with pytest.raises(torch.AcceleratorError, match=f"index {bad} is out of bounds"):
+            torch.autograd.grad(leaf * 2, leaf)[0].item()

@@ -1,5 +1,8 @@
 """Fake quantisation, and matrix products with narrow factors."""
 
+import re
+from pathlib import Path
+
 import pytest
 import torch
 from torch.ao import quantization
@@ -78,18 +81,43 @@ def test_int8_weights(count, dtype):
     assert_is_product(product, rows, weights * scales.double()[:, None])
 
 
+def pack_int4(nibbles, tiles, device=DEVICE):
+    pairs = nibbles[:, ::2] << 4 | nibbles[:, 1::2]
+    return torch._convert_weight_to_int4pack(pairs.to(device), tiles)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("count", [1, 3, 20])
-def test_int4_weights(count, dtype):
-    rows, grids = whole(count, 128, dtype=dtype), whole(4, 16, 2, dtype=dtype) / 8
-    nibbles = torch.randint(16, (16, 128), dtype=torch.uint8)
-    packed = torch._convert_weight_to_int4pack(
-        (nibbles[:, ::2] << 4 | nibbles[:, 1::2]).to(DEVICE), 4
-    )
-    assert packed.shape == (2, 2, 32, 2)
-    product = torch._weight_int4pack_mm(rows.to(DEVICE), packed, 32, grids.to(DEVICE))
-    scales, offsets = grids.double().repeat_interleave(32, 0).permute(2, 1, 0)
+@pytest.mark.parametrize(("count", "tiles", "group"), [(1, 8, 32), (3, 2, 16), (20, 4, 128)])
+def test_int4_weights(count, tiles, group, dtype):
+    depth = 1280
+    rows, grids = whole(depth, count, dtype=dtype).T, whole(depth // group, 16, 2, dtype=dtype) / 8
+    nibbles = torch.randint(16, (16, depth), dtype=torch.uint8)
+    packed = pack_int4(nibbles, tiles)
+    product = torch._weight_int4pack_mm(rows.to(DEVICE), packed, group, grids.to(DEVICE))
+    scales, offsets = grids.double().repeat_interleave(group, 0).permute(2, 1, 0)
     assert_is_product(product, rows, (nibbles - 8.0) * scales + offsets)
+
+
+@pytest.mark.parametrize("tiles", [2, 4, 8])
+def test_int4_weights_are_packed_in_cudas_order(tiles):
+    nibbles = torch.randint(16, (16, 256), dtype=torch.uint8)
+    # Tile of rows, row; span, word, pair, quarter, side.
+    parts = nibbles.view(2, 8, -1, tiles // 2, 4, 4, 2).permute(0, 2, 1, 5, 3, 6, 4).long()
+    words = (parts.flatten(-2) << torch.arange(0, 32, 4)).sum(-1).int().flatten(2, 3)
+    assert torch.equal(pack_int4(nibbles, tiles).cpu(), words)
+    if torch.cuda.is_available():
+        assert torch.equal(pack_int4(nibbles, tiles, "cuda").cpu(), words)
+
+
+@pytest.mark.parametrize("tiles", [2, 4, 8])
+def test_the_changelogs_step_converts_int4_weights_of_the_first_format(tiles):
+    changelog = (Path(__file__).parents[1] / "CHANGELOG.md").read_text()
+    names = {"torch": torch}
+    exec(re.search(r"def repack_int4.*?(?=```)", changelog, re.DOTALL)[0], names)
+    nibbles = torch.randint(16, (16, 256), dtype=torch.uint8)
+    # That format held the bytes in the order in which they were given.
+    old = (nibbles[:, ::2] << 4 | nibbles[:, 1::2]).view(torch.int32).view(2, -1, 32, tiles // 2)
+    assert torch.equal(names["repack_int4"](old.to(DEVICE)), pack_int4(nibbles, tiles))
 
 
 def test_float8_factors_with_row_scales():

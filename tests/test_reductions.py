@@ -191,3 +191,12 @@ def test_equal():
 def test_bad_arguments_raise(call, error, message):
     with pytest.raises(error, match=message):
         call(torch.ones(2, 3, device=DEVICE))
+
+
+@pytest.mark.parametrize(("shape", "dim"), [((50000,), 0), ((9, 300), 1), ((3000, 8), 0)])
+@pytest.mark.parametrize(("dtype", "mean"), [(torch.float32, 1e5), (torch.float64, 1e13)])
+def test_a_variance_keeps_its_digits_far_from_zero(shape, dim, dtype, mean):
+    values = sample(*shape, dtype=dtype) + mean
+    expected = (values - mean).double().var(dim).to(dtype)
+    bound = 16 * torch.finfo(dtype).eps
+    torch.testing.assert_close(values.to(DEVICE).var(dim).cpu(), expected, rtol=bound, atol=0)

@@ -45,7 +45,7 @@ def test_wild_regions_end_and_a_missing_picture_raises(pool):
     rois = torch.tensor([[0, low, low, high, high] for low in wild for high in wild]).to(DEVICE)
     POOLS[pool](x, rois).sum().backward()
     assert x.grad.isfinite().all()
-    with pytest.raises(IndexError, match="index 2"):
+    with pytest.raises(torch.AcceleratorError, match="index 2"):
         POOLS[pool](x, torch.tensor([[2.0, 0, 0, 3, 3]]).to(DEVICE)).cpu()
 
 

@@ -139,3 +139,10 @@ def test_resampling_and_padding_pass_gradcheck(function):
 def test_resampling_takes_every_float(mode, axes, dtype, layout):
     x = picture(4, 24, *[[256], [16, 16], [4, 8, 8]][axes - 1], layout=layout, dtype=dtype)
     assert_rounds_once(lambda x: F.interpolate(x, scale_factor=2, mode=mode), x)
+
+
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("mode", ["bilinear", "nearest", "bicubic"])
+def test_a_coordinate_that_is_not_finite_samples_what_the_cpu_does(mode, padding):
+    grid = torch.tensor([[[[torch.nan, 0.1], [torch.inf, 0.1], [0.1, -torch.inf], [0.1, 0.1]]]])
+    assert_matches_cpu(F.grid_sample, sample(1, 2, 4, 4), grid, mode, padding, False)

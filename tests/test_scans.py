@@ -137,3 +137,20 @@ def test_long_products_down_columns_in_several_parts(shape):
     for product in (torch.cumprod, torch.prod):
         expected = product(factors.double(), 0).float()
         torch.testing.assert_close(product(factors.to(DEVICE), 0).cpu(), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64, torch.complex64])
+@pytest.mark.parametrize("length", [7, 200, 20000])
+@pytest.mark.parametrize("dim", [0, 1])
+def test_a_product_overflows_only_where_a_running_product_does(dtype, length, dim):
+    most = 1000 if dtype == torch.float64 else 120
+    exponents = torch.randint(-most // 2, most // 2, (3, length))
+    exponents[:, :3] = torch.tensor([-most, 0, most])
+    exponents[:, 3], exponents[:, -1] = 0, 0
+    steps = exponents.diff(prepend=torch.zeros(3, 1, dtype=torch.long))
+    factors, expected = (each.double().exp2() for each in (steps, exponents))
+    factors[0], expected[0] = 2.0**most, 0
+    factors[0, 0] = 0
+    factors = factors.to(dtype).movedim(1, dim).contiguous().to(DEVICE)
+    assert torch.equal(factors.cumprod(dim).cpu(), expected.to(dtype).movedim(1, dim))
+    assert torch.equal(factors.prod(dim).cpu(), expected[:, -1].to(dtype))

@@ -154,3 +154,12 @@ def test_wrong_arguments_raise_before_the_launch(kernels):
         with pytest.raises(kind, match=message):
             kernels.axpy(*arguments, **options)
     assert y.tolist() == [0] * 4
+
+
+def test_the_driver_computes_sums_as_they_are_written():
+    library = torch.hekla.compile_shader(
+        "kernel void cancel(float[] x) { x[0] = x[0] + 12582912.0 - 12582912.0; x[1] -= x[1]; }"
+    )
+    values = torch.tensor([1.25, torch.inf], device=DEVICE)
+    library.cancel(values, threads=1)
+    assert values[0] == 1 and values[1].isnan()

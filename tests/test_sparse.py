@@ -181,13 +181,12 @@ def test_an_embedding_trains_on_sparse_gradients(layer, method):
 @pytest.mark.parametrize("index", [[0, 5], [4, 0], [1, -1], [2**40, 0]])
 def test_a_bad_index_raises(index):
     arguments = torch.tensor([[1, 1], index]).T.to(DEVICE), torch.ones(2, device=DEVICE), (4, 5)
-    message = "negative index|inconsistent with indices"
-    with pytest.raises(RuntimeError, match=message):
+    with pytest.raises(RuntimeError, match="negative index|inconsistent with indices"):
         torch.sparse_coo_tensor(*arguments, check_invariants=True)
     unchecked = torch.sparse_coo_tensor(*arguments, check_invariants=False)
     for use in (unchecked.to_dense, unchecked.coalesce):
-        with pytest.raises(RuntimeError, match=message):
-            use()
+        with pytest.raises(torch.AcceleratorError, match="out of bounds"):
+            use().cpu()
 
 
 def test_other_operators_fall_back():

@@ -139,11 +139,42 @@ def test_bad_compressed_indices_raise(starts, columns):
         torch.sparse_csr_tensor(*parts, (2, 3), check_invariants=True)
 
 
-def test_an_unchecked_column_raises_in_a_product():
-    parts = [torch.tensor(each, device=DEVICE) for each in ([0, 1, 2], [0, 3], [1.0, 2.0])]
-    matrix = torch.sparse_csr_tensor(*parts, (2, 3), check_invariants=False)
-    with pytest.raises(IndexError, match="out of bounds"):
-        (matrix @ torch.ones(3, 2, device=DEVICE)).cpu()
+USES = [
+    lambda matrix, dense: matrix.to_dense(),
+    lambda matrix, dense: matrix.to_sparse(),
+    lambda matrix, dense: matrix @ dense,
+    lambda matrix, dense: dense @ matrix,
+    lambda matrix, dense: dense + matrix,
+    lambda matrix, dense: dense.sparse_mask(matrix),
+    lambda matrix, dense: matrix[1],
+]
+
+
+@pytest.mark.parametrize("layout", [torch.sparse_csr, torch.sparse_csc, torch.sparse_bsr])
+@pytest.mark.parametrize(
+    ("starts", "plain"),
+    [
+        ([0, 1, 2, 3], [0, 3, 1]),
+        ([0, 1, 2, 3], [0, -1, 1]),
+        ([0, 2, 1, 3], [0, 1, 2]),
+        ([0, 1, 2, 9], [0, 1, 2]),
+        ([0, 1, 2, 2], [0, 1, 2]),
+        ([1, 1, 2, 3], [0, 1, 2]),
+        ([0, 1, 3], [0, 1, 2]),
+    ],
+)
+def test_unchecked_bad_indices_raise_wherever_they_are_used(starts, plain, layout):
+    values = torch.ones((3, 1, 1) if layout == torch.sparse_bsr else 3, device=DEVICE)
+    indices = [torch.tensor(each, device=DEVICE) for each in (starts, plain)]
+    matrix = torch.sparse_compressed_tensor(
+        *indices, values, (3, 3), layout=layout, check_invariants=False
+    )
+    for use in USES:
+        with pytest.raises(RuntimeError, match="out of bounds|offsets must|compressed indices"):
+            try:
+                use(matrix, torch.ones(3, 3, device=DEVICE))
+            finally:
+                torch.hekla.synchronize()
 
 
 @pytest.mark.filterwarnings("ignore:torch.triangular_solve is deprecated")

@@ -93,6 +93,7 @@ class Family:
     any_dtype: bool
     includes: set[str]
     complex_ops: set[str]
+    uses_indices: set[str] = field(default_factory=set)
     declarations: list[str] = field(default_factory=list)
     wrappers: dict[str, str] = field(default_factory=dict)
     registrations: list[str] = field(default_factory=list)
@@ -201,6 +202,12 @@ class Family:
         signature = DispatcherSignature(function.func, symint=symint)
         wrapper = f"call_{self.layout}{function.func.name.unambiguous_name()}"
         lines = [f'const gpu::OperatorScope scope("aten::{name}");']
+        if name in self.uses_indices:
+            self.includes.add("aten/sparse_checks.h")
+            inputs = function.func.arguments.flat_non_out
+            lines += [
+                f"check_sparse({each.name});" for each in inputs if each.type.is_tensor_like()
+            ]
         if not self.any_dtype:
             lines += argument_checks(function, signature, name in self.complex_ops)
         self.wrappers[name] = "\n  ".join([signature.defn(wrapper) + " {", *lines, *body]) + "\n}\n"
@@ -319,12 +326,16 @@ def read_family(listing: dict[str, Any], catalogue: Catalogue, layout: str, pref
         present = [name for name in optional if name in catalogue.functions]
         return names_in(listing.pop(key, [])) + present
 
-    for name in section("own"):
+    own = section("own")
+    checked = names_in(listing.pop("shared_using_indices", []))
+    if layout.startswith("Sparse"):
+        family.uses_indices = {*own, *checked}
+    for name in own:
         family.add(name, own=True)
     for name in listing.pop("as_dense", []):
         with native_function_manager(catalogue.functions[name]):
             family.add_own(catalogue.functions[name], prefix="")
-    for name in section("shared"):
+    for name in section("shared") + checked:
         family.add(name, own=False)
     for file, functions in listing.pop("maps", {}).items():
         types = functions.pop("types", "All")

@@ -2,12 +2,20 @@
 
 import atexit
 import copyreg
-import os
 from typing import Any
 
 import torch
 
-from torch_hekla import _accumulation, _on_demand, _signals, device, distributed
+from torch_hekla import (
+    _accumulation,
+    _on_demand,
+    _other_gpus,
+    _profiler,
+    _signals,
+    _torchscript,
+    device,
+    distributed,
+)
 from torch_hekla._library import control
 from torch_hekla.launcher import pose_as
 
@@ -24,10 +32,11 @@ torch.utils.rename_privateuse1_backend("hekla")
 torch._register_device_module("hekla", device)
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 copyreg.pickle(torch.device, _reduce_device)
-atexit.register(control.end_background_work)
+atexit.register(control.prepare_to_exit)
 _signals.install()
 _on_demand.install()
 _accumulation.install()
+_other_gpus.install()
+_profiler.install()
+_torchscript.install()
 distributed.register()
-# transformers looks for downloadable kernels by default, and raises for a device that has none.
-os.environ.setdefault("USE_HUB_KERNELS", "NO")

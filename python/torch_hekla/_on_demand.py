@@ -12,6 +12,7 @@ _INSTALLERS = {
     "torch._dynamo.device_interface": "torch_hekla.compiler.interface",
     "torch._inductor.compile_fx": "torch_hekla.compiler.backend",
     "torch.distributed.checkpoint": "torch_hekla._checkpoints",
+    "transformers.integrations.hub_kernels": "torch_hekla._hub_kernels",
 }
 
 

@@ -1,5 +1,6 @@
 #include "aten/operands.h"
 
+#include "aten/backend/allocator.h"
 #include "gpu/error.h"
 
 namespace hekla::aten {
@@ -68,6 +69,7 @@ void check_storage(const at::TensorBase& tensor) {
   TORCH_CHECK(needed <= tensor.storage().nbytes(), gpu::current_operator(), ": a tensor of size ",
               sizes, " needs ", needed, " bytes, but its storage has ", tensor.storage().nbytes(),
               ". The storage was freed or resized.");
+  note_supplier(tensor.storage());
 }
 
 kernels::View view_of(const at::TensorBase& tensor) {

@@ -3,7 +3,6 @@
 #include <ATen/SparseCsrTensorUtils.h>
 #include <ATen/ops/_sparse_coo_tensor_unsafe.h>
 #include <ATen/ops/_unique.h>
-#include <ATen/ops/_validate_sparse_coo_tensor_args.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/repeat_interleave.h>
 #include <ATen/ops/searchsorted.h>
@@ -26,19 +25,8 @@ Tensor flatten_indices(const Tensor& indices, at::IntArrayRef sizes) {
   return places;
 }
 
-// By default PyTorch does not check indices at construction. Dense indexing would count a negative
-// one from the end, and once flattened, one that is too large would name another element.
-Tensor checked_indices(const Tensor& sparse) {
-  at::_validate_sparse_coo_tensor_args(sparse._indices(), sparse._values(), sparse.sizes(),
-                                       /*is_coalesced=*/false, /*check_pinning=*/false);
-  return sparse._indices();
-}
-
 Tensor coalesced(const Tensor& sparse) {
-  Tensor coo = sparse.is_sparse() ? sparse : sparse.to_sparse();
-  if (!coo.is_coalesced()) return coo.coalesce();
-  checked_indices(coo);
-  return coo;
+  return (sparse.is_sparse() ? sparse : sparse.to_sparse()).coalesce();
 }
 
 Tensor make_coo(const Tensor& indices, const Tensor& values, at::IntArrayRef sizes,

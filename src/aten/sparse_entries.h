@@ -8,9 +8,6 @@ namespace hekla::aten {
 // The place of each entry, were the sparse dimensions one.
 at::Tensor flatten_indices(const at::Tensor& indices, at::IntArrayRef sizes);
 
-// Those of a COO tensor. Raises for one that is out of range.
-at::Tensor checked_indices(const at::Tensor& sparse);
-
 // Of any layout, as COO with its entries in order and none repeated.
 at::Tensor coalesced(const at::Tensor& sparse);
 

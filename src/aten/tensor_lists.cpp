@@ -15,17 +15,34 @@ bool is_plain(const at::Tensor& tensor) {
          !tensor.is_neg() && !tensor._is_zerotensor();
 }
 
-// Tied weights appear twice in a model's state, and must then be updated one after the other.
-bool has_overlaps(at::TensorList list) {
-  std::vector<gpu::Range> ranges;
-  ranges.reserve(list.size());
-  for (const at::Tensor& tensor : list) {
-    if (tensor.numel() > 0)
-      ranges.push_back(gpu::Range::of(checked_address(tensor), tensor.nbytes()));
-  }
-  std::ranges::sort(ranges, {}, &gpu::Range::begin);
-  return std::ranges::adjacent_find(ranges, &gpu::Range::overlaps) != ranges.end();
+gpu::Range range_of(const at::Tensor& tensor) {
+  return gpu::Range::of(checked_address(tensor), tensor.nbytes());
 }
+
+// The memory that an operator updates in place.
+class Targets {
+ public:
+  explicit Targets(at::TensorList list) {
+    ranges_.reserve(list.size());
+    for (const at::Tensor& tensor : list) {
+      if (tensor.numel() > 0) ranges_.push_back(range_of(tensor));
+    }
+    std::ranges::sort(ranges_, {}, &gpu::Range::begin);
+  }
+
+  [[nodiscard]] bool are_apart() const {
+    return std::ranges::adjacent_find(ranges_, &gpu::Range::overlaps) == ranges_.end();
+  }
+  // They must be apart.
+  [[nodiscard]] bool overlap(const at::Tensor& tensor) const {
+    const gpu::Range range = range_of(tensor);
+    const auto next = std::ranges::upper_bound(ranges_, range.begin, {}, &gpu::Range::end);
+    return !range.empty() && next != ranges_.end() && next->overlaps(range);
+  }
+
+ private:
+  std::vector<gpu::Range> ranges_;
+};
 
 }  // namespace
 
@@ -90,7 +107,23 @@ bool ListMap::can_run(bool is_in_place) const {
     };
     if (!is_in_place && std::ranges::any_of(first, is_promoted)) return false;
   }
-  return !is_in_place || !has_overlaps(first);
+  return !is_in_place || has_independent_rows();
+}
+
+// Tied weights appear twice in a model's state, and must then be updated one after the other. So
+// must a tensor that another row reads. PyTorch's loop also refuses a partial overlap within a row.
+bool ListMap::has_independent_rows() const {
+  const at::TensorList first = lists_[0];
+  const Targets targets(first);
+  if (!targets.are_apart() || (shared_ != nullptr && targets.overlap(*shared_))) return false;
+  for (size_t list = 1; list < lists_.size(); ++list) {
+    for (size_t row = 0; row < first.size(); ++row) {
+      const at::Tensor& input = lists_[list][row];
+      if (targets.overlap(input) && input.const_data_ptr() != first[row].const_data_ptr())
+        return false;
+    }
+  }
+  return true;
 }
 
 std::vector<at::Tensor> ListMap::run() const {

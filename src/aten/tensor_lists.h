@@ -44,6 +44,7 @@ class ListMap {
   void add(const at::Tensor& shared) { shared_ = &shared; }
   void add(bool /*non_blocking*/) {}
 
+  [[nodiscard]] bool has_independent_rows() const;
   void launch(at::TensorList outputs) const;
 
   kernels::MapFunction function_;

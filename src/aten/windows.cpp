@@ -46,6 +46,13 @@ void for_each_part(const at::Tensor& target, const at::Tensor& source,
   }
 }
 
+at::Tensor scatter_to_picks(const at::Tensor& gradient, const at::Tensor& indices,
+                            const at::Tensor& picture, int64_t axes) {
+  at::Tensor sums = picture.new_zeros(picture.sizes());
+  sums.flatten(-axes).scatter_add_(-1, indices.flatten(-axes), gradient.flatten(-axes));
+  return sums;
+}
+
 void check_picture(const at::Tensor& input, int64_t axes) {
   TORCH_CHECK(input.dim() == axes + 1 || input.dim() == axes + 2, gpu::current_operator(),
               ": non-empty ", axes + 1, "D or ", axes + 2,

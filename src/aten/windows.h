@@ -33,6 +33,10 @@ class WindowViews {
 void for_each_part(const at::Tensor& target, const at::Tensor& source,
                    c10::function_ref<void(const at::Tensor&, const at::Tensor&)> run);
 
+// The gradient of a picture whose elements were picked by `indices`, wherever in a plane those lie.
+at::Tensor scatter_to_picks(const at::Tensor& gradient, const at::Tensor& indices,
+                            const at::Tensor& picture, int64_t axes);
+
 // Raises unless `input` has channels and `axes` more dimensions, and is empty at most in its batch.
 void check_picture(const at::Tensor& input, int64_t axes);
 

@@ -93,9 +93,11 @@ Allocator::Block* Allocator::allocate(uint64_t bytes) {
   const std::scoped_lock lock(mutex_);
   if (bytes > limit()) raise_out_of_memory(bytes);
   const uint64_t rounded = round_up(bytes, kGranule);
-  Block* block = find_room(rounded);
+  const int64_t arena = stream_.is_capturing() ? chosen_ : 0;
+  Block* block = find_room(rounded, arena);
   if (block == nullptr) raise_out_of_memory(bytes);
 
+  block->requested = bytes;
   if (block->bytes > rounded) {
     Block* rest = make_block({.address = block->address + rounded,
                               .bytes = block->bytes - rounded,
@@ -108,13 +110,15 @@ Allocator::Block* Allocator::allocate(uint64_t bytes) {
     block->bytes = rounded;
     cache(rest);
   }
-  block->requested = bytes;
+  block->arena = arena;
+  block->caller = current_caller();
   count_use(statistics_, *block, +1);
   return block;
 }
 
-Allocator::Block* Allocator::find_room(uint64_t bytes) {
+Allocator::Block* Allocator::find_room(uint64_t bytes, int64_t arena) {
   const bool is_small = bytes <= kLargestSmallBlock;
+  if (Block* block = arena != 0 ? take_cached(bytes, is_small, arena) : nullptr) return block;
   if (Block* block = take_cached(bytes, is_small)) return block;
   const uint64_t preferred = preferred_segment(bytes, limit());
   if (Block* block = add_segment(preferred, is_small)) return block;
@@ -126,8 +130,8 @@ Allocator::Block* Allocator::find_room(uint64_t bytes) {
   return add_segment(bytes, is_small);
 }
 
-Allocator::Block* Allocator::take_cached(uint64_t bytes, bool is_small) {
-  Pool& pool = pool_of(chosen(), is_small);
+Allocator::Block* Allocator::take_cached(uint64_t bytes, bool is_small, int64_t arena) {
+  Pool& pool = pool_of(arena, is_small);
   Block key{.bytes = bytes};
   const auto found = pool.lower_bound(&key);
   if (found == pool.end()) return nullptr;
@@ -147,8 +151,7 @@ Allocator::Block* Allocator::add_segment(uint64_t bytes, bool is_small) {
   if (!buffer) return nullptr;
   const Address address = tag_address(buffer->vulkan_address, context_.index);
   segments_.emplace(address, std::move(buffer));
-  Block* block =
-      make_block({.address = address, .bytes = bytes, .is_small = is_small, .arena = chosen()});
+  Block* block = make_block({.address = address, .bytes = bytes, .is_small = is_small});
   count_segment(statistics_, *block, +1);
   return block;
 }
@@ -159,11 +162,18 @@ void Allocator::free(Block* block) noexcept {
   const std::scoped_lock lock(mutex_);
   count_use(statistics_, *block, -1);
   block->requested = 0;
-  if (block->next != nullptr && block->next->requested == 0) {
+  merge_and_cache(block);
+}
+
+void Allocator::merge_and_cache(Block* block) {
+  const auto can_join = [&](const Block* other) {
+    return other != nullptr && other->requested == 0 && other->arena == block->arena;
+  };
+  if (can_join(block->next)) {
     uncache(block->next);
     merge_with_next(block);
   }
-  if (block->previous != nullptr && block->previous->requested == 0) {
+  if (can_join(block->previous)) {
     block = block->previous;
     uncache(block);
     merge_with_next(block);
@@ -237,19 +247,23 @@ void Allocator::leave_arena(int64_t arena) noexcept {
   const std::scoped_lock lock(mutex_);
   const auto found = private_.find(arena);
   if (--found->second.users > 0) return;
+  for (const Pool& pool : found->second.pools) {
+    while (!pool.empty()) {
+      Block* block = *pool.begin();
+      uncache(block);
+      block->arena = 0;
+      merge_and_cache(block);
+    }
+  }
   for (const auto& block : blocks_) {
     if (block->arena == arena) block->arena = 0;
-  }
-  for (size_t pool = 0; pool < ordinary_.pools.size(); ++pool) {
-    ordinary_.pools[pool].merge(found->second.pools[pool]);
   }
   private_.erase(found);
 }
 
-void Allocator::choose_arena(int64_t arena, bool is_private) {
+void Allocator::choose_arena(int64_t arena) {
   const std::scoped_lock lock(mutex_);
   chosen_ = arena;
-  chooser_ = is_private ? std::optional(std::this_thread::get_id()) : std::nullopt;
 }
 
 std::vector<std::shared_ptr<Buffer>> Allocator::share_segments(std::span<const Address> addresses) {

@@ -6,13 +6,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <span>
-#include <thread>
 #include <vector>
 
 #include "gpu/address.h"
+#include "gpu/caller.h"
 
 namespace hekla::gpu {
 
@@ -46,6 +45,7 @@ class Allocator {
     uint64_t bytes = 0;
     uint64_t requested = 0;  // Zero when the block is free.
     bool is_small = false;
+    Caller caller = 0;  // Who asked for it.
     int64_t arena = 0;
     Block* previous = nullptr;
     Block* next = nullptr;
@@ -64,12 +64,12 @@ class Allocator {
   void release_cache();
 
   // A private arena's free blocks serve nothing but that arena, which a captured graph relies on.
-  // Blocks come from the arena that is chosen; zero is the ordinary one. When the last user of a
-  // private arena leaves, its blocks join the ordinary one.
+  // It grows by taking blocks from the ordinary arena, which is zero, and gives them back when its
+  // last user leaves.
   void join_arena(int64_t arena);
   void leave_arena(int64_t arena) noexcept;
-  // With `is_private`, the choice holds for this thread alone.
-  void choose_arena(int64_t arena, bool is_private = false);
+  // For the threads whose launches the stream is capturing.
+  void choose_arena(int64_t arena);
   // The segments that hold these addresses. Each stays with the driver while it is shared.
   std::vector<std::shared_ptr<Buffer>> share_segments(std::span<const Address> addresses);
 
@@ -99,14 +99,12 @@ class Allocator {
   Pool& pool_of(int64_t arena, bool is_small) {
     return (arena == 0 ? ordinary_ : private_[arena]).pools[is_small ? 1 : 0];
   }
-  [[nodiscard]] int64_t chosen() const {
-    return chooser_ && *chooser_ != std::this_thread::get_id() ? 0 : chosen_;
-  }
-  Block* take_cached(uint64_t bytes, bool is_small);
+  Block* take_cached(uint64_t bytes, bool is_small, int64_t arena = 0);
   Block* add_segment(uint64_t bytes, bool is_small);
-  Block* find_room(uint64_t bytes);
+  Block* find_room(uint64_t bytes, int64_t arena);
   void release_free_segments();
   void cache(Block* block);
+  void merge_and_cache(Block* block);
   void uncache(Block* block);
   void merge_with_next(Block* block);
   Block* make_block(const Block& contents);
@@ -119,7 +117,6 @@ class Allocator {
   Arena ordinary_;
   std::map<int64_t, Arena> private_;
   int64_t chosen_ = 0;
-  std::optional<std::thread::id> chooser_;
   std::map<Address, std::shared_ptr<Buffer>> segments_;
   // Records and set nodes are recycled, so that a steady workload never calls malloc here.
   std::vector<std::unique_ptr<Block>> blocks_;

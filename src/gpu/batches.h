@@ -26,6 +26,7 @@ struct Recording {
   std::vector<Batch> batches;
   std::vector<Address> touched;  // One in each range of memory that the commands use.
   bool lacks_commands = false;   // Some could not be recorded.
+  uint16_t label = 0;
 };
 
 // Each batch signals its ticket on one timeline. The stream's lock guards the members that change
@@ -59,6 +60,8 @@ class Batches {
 
   [[nodiscard]] Ticket latest() const { return latest_; }
   [[nodiscard]] Ticket submitted() const { return submitted_; }
+  // As far as any wait or query has seen.
+  [[nodiscard]] Ticket done() const { return done_; }
   bool is_done(Ticket ticket);
   // See gpu/interruption.h.
   void wait_submitted(Ticket ticket);

@@ -76,20 +76,21 @@ void add_float_modes(std::vector<uint32_t>& spirv, const std::vector<FloatMode>&
   spirv.insert(spirv.begin() + kHeaderWords, capabilities.begin(), capabilities.end());
 }
 
-void keep_multiply_adds(std::vector<uint32_t>& words) {
+void forbid_regrouping(std::vector<uint32_t>& words) {
   constexpr uint32_t kFma = 50;
   constexpr uint32_t kNoContraction = 42;
+  using spirv::Op;
   spirv::Module module(words);
-  std::unordered_set<spirv::Id> marked;
-  for (const auto& [op, operands] : module.preamble) {
-    if (op == spirv::Op::Decorate && operands[1] == kNoContraction) marked.insert(operands[0]);
-  }
+  std::erase_if(module.preamble, [](const spirv::Instruction& each) {
+    return each.op == Op::Decorate && each.operands[1] == kNoContraction;
+  });
   const spirv::Id standard = module.standard_functions();
   for (const spirv::Instructions& function : module.functions) {
     for (const auto& [op, operands] : function) {
-      if (op == spirv::Op::ExtInst && operands[2] == standard && operands[3] == kFma &&
-          !marked.contains(operands[1])) {
-        module.preamble.push_back({spirv::Op::Decorate, {operands[1], kNoContraction}});
+      const bool is_fma = op == Op::ExtInst && operands[2] == standard && operands[3] == kFma;
+      if (is_fma || op == Op::FAdd || op == Op::FSub || op == Op::FMul || op == Op::FDiv ||
+          op == Op::VectorTimesScalar) {
+        module.preamble.push_back({Op::Decorate, {operands[1], kNoContraction}});
       }
     }
   }

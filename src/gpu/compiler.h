@@ -24,10 +24,9 @@ struct FloatMode {
 // GLSL cannot ask for one mode at several widths, so the modes are added to the SPIR-V.
 void add_float_modes(std::vector<uint32_t>& spirv, const std::vector<FloatMode>& modes);
 
-// Forbids the driver to regroup calls of fma, which glslang leaves unmarked even where they are
-// `precise`. Mesa would turn fma(a, b, fma(a, c, d)) into fma(a, b + c, d), and so lose the low
-// half of a constant that was split on purpose.
-void keep_multiply_adds(std::vector<uint32_t>& words);
+// Makes the driver compute every sum and product as it is written. Mesa would turn (a + b) - a into
+// b, and fma(a, b, fma(a, c, d)) into fma(a, b + c, d).
+void forbid_regrouping(std::vector<uint32_t>& words);
 
 std::string compiler_version();
 bool compiler_has_matrices();

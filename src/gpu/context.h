@@ -49,6 +49,7 @@ class Context : public DeviceFunctions {
   // Once work is lost, no later result can be trusted. So this raises, and from then on so does
   // `refuse_if_lost` in every thread.
   [[noreturn]] void lose(VkResult cause) const;
+  [[nodiscard]] bool is_lost() const { return loss_ != VK_SUCCESS; }
   void refuse_if_lost() const {
     if (const VkResult cause = loss_; cause != VK_SUCCESS) lose(cause);
   }

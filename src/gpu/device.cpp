@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <iostream>
 #include <mutex>
@@ -97,14 +98,38 @@ const Adapter& adapter_of(int index) {
   return *all.visible[index];
 }
 
+std::atomic<bool> has_unheard_faults = false;
+
+void report_faults(Device& open) {
+  for (const std::string& message : open.stream().finish()) {
+    std::cerr << "No wait has raised this error of " << open.context().title() << ". " << message
+              << '\n';
+    has_unheard_faults = true;
+  }
+}
+
 // A driver that is still running kernels must not meet its own static destructors.
 void drain_devices() {
   if (is_forked_child()) return;
-  end_background_work();
   for (const auto& slot : open_devices) {
-    if (Device* open = slot.load()) open->stream().close();
+    if (Device* open = slot.load()) {
+      open->pipelines().close();
+      open->stream().close();
+      report_faults(*open);
+    }
   }
 }
+
+// Only leaving at once can change the status. This is registered as the library loads, so the
+// interpreter has closed its files by then, and the handlers of all that came later have run.
+void fail_for_unheard_faults() {
+  if (!has_unheard_faults || is_forked_child()) return;
+  std::cout.flush();
+  std::fflush(nullptr);
+  std::_Exit(EXIT_FAILURE);
+}
+
+[[maybe_unused]] const int kIsRegistered = std::atexit(fail_for_unheard_faults);
 
 Device& open_device(int index) {
   if (is_forked_child()) {
@@ -161,10 +186,13 @@ Device* device_if_open(int index) noexcept {
   return index >= 0 && index < kMaxDevices ? open_devices[index].load() : nullptr;
 }
 
-void end_background_work() {
+void prepare_to_exit() {
   if (is_forked_child()) return;
   for (const auto& slot : open_devices) {
-    if (Device* open = slot.load()) open->pipelines().close();
+    if (Device* open = slot.load()) {
+      report_faults(*open);
+      open->pipelines().close();
+    }
   }
 }
 

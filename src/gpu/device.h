@@ -65,9 +65,10 @@ Device& device(int index);
 // Null until the device has been opened.
 Device* device_if_open(int index) noexcept;
 
-// Waits for the threads that build kernels, and starts no more. Call it as the process begins to
-// exit, while the statics that the compilers use are still alive.
-void end_background_work();
+// Finishes all work, and ends the threads that build kernels. Call it as the process begins to
+// exit, while the statics that the compilers use are still alive. A fault that no wait has raised
+// is printed, and the process will exit with the status 1.
+void prepare_to_exit();
 
 // Called with notices such as "no GPU was found". The default prints to standard error.
 void set_notice_handler(void (*handler)(const std::string&));

@@ -8,7 +8,8 @@
 
 namespace hekla::gpu {
 
-enum class ErrorKind : uint8_t { Runtime, Value, Index, OutOfMemory, NotImplemented };
+// A fault is raised after the call that caused it has returned.
+enum class ErrorKind : uint8_t { Runtime, Value, Fault, OutOfMemory, NotImplemented };
 
 // What `raise` throws until a host framework installs a thrower of its own.
 class Error : public std::runtime_error {

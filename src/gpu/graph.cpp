@@ -12,7 +12,7 @@ Graph::Graph(Device& device, int64_t arena, bool is_private)
     : device_(device), arena_(arena), recording_(std::make_unique<Recording>()) {
   device.stream().begin_capture(*recording_, is_private);
   device.allocator().join_arena(arena);
-  device.allocator().choose_arena(arena, is_private);
+  device.allocator().choose_arena(arena);
 }
 
 Graph::~Graph() {

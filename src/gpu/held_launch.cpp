@@ -25,7 +25,7 @@ bool HeldLaunch::has_room(const Launch& launch, size_t more, size_t push_constan
 bool HeldLaunch::join(const Launch& follower, const Opening& opening, size_t push_constant_bytes) {
   const bool is_welcome = opening.is_for_program ? opening_.is_for_program && followers_ == 0
                                                  : !has_program_ && followers_ < kMostFollowers;
-  if (!is_welcome || opening.kind != opening_.kind ||
+  if (!is_welcome || follower.caller_ != launch_.caller_ || opening.kind != opening_.kind ||
       opening.result.begin != opening_.result.begin || opening.result.end != opening_.result.end ||
       !has_room(launch_, follower.size_, push_constant_bytes)) {
     return false;

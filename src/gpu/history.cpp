@@ -21,7 +21,7 @@ std::string History::unfinished() const {
     const Span& span = spans_[index % spans_.size()];
     if (span.ticket <= done_.load(std::memory_order_relaxed) && index + 1 < span_count_) continue;
     for (uint16_t label = span.before; label != span.last;) {
-      if (++label == kReplayLabel) continue;
+      if (++label < kGraphLabels) continue;
       const std::string_view name = operators_[label];
       if (std::ranges::find(names, name) == names.end()) names.push_back(name);
     }

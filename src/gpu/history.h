@@ -1,4 +1,5 @@
-// The operators behind a device's recent launches, for the errors that come later. Private to gpu/.
+// The operators and callers of a device's recent launches, for the errors that come later. Private
+// to gpu/.
 #pragma once
 
 #include <array>
@@ -7,6 +8,7 @@
 #include <mutex>
 #include <string>
 
+#include "gpu/caller.h"
 #include "gpu/error.h"
 
 namespace hekla::gpu {
@@ -14,19 +16,28 @@ namespace hekla::gpu {
 // `note_done` and `unfinished` are safe from any thread. The stream's lock guards the rest.
 class History {
  public:
-  // A captured launch outlives any label of its own.
-  static constexpr uint16_t kReplayLabel = 0;
+  static constexpr int kLabels = 1 << 16;
+  // A captured launch outlives any label of its own, so it carries its graph's: one of the first.
+  static constexpr int kGraphLabels = 1 << 12;
   static constexpr const char* kReplay = "a replayed graph";
 
-  History() { operators_[kReplayLabel] = kReplay; }
-
   // The number by which a launch of the current operator names itself.
-  uint32_t next_label() {
-    if (++label_ == kReplayLabel) ++label_;
+  uint32_t next_label(Caller caller) {
+    if (++label_ < kGraphLabels) label_ = kGraphLabels;
     operators_[label_] = current_operator();
+    callers_[label_] = caller;
     return label_;
   }
-  [[nodiscard]] const char* operator_of(uint16_t label) const { return operators_[label]; }
+  uint16_t next_graph_label() { return ++graphs_ % kGraphLabels; }
+  void note_replay(uint16_t graph_label, Caller caller) {
+    const OperatorScope scope(kReplay);
+    next_label(caller);
+    operators_[graph_label] = kReplay;
+    callers_[graph_label] = caller;
+  }
+  [[nodiscard]] int newest_label() const { return label_; }
+  [[nodiscard]] const char* operator_of(int label) const { return operators_[label]; }
+  [[nodiscard]] Caller caller_of(int label) const { return callers_[label]; }
 
   // The launches since the last call are in the batch with this ticket.
   void note_batch(uint64_t ticket);
@@ -45,7 +56,9 @@ class History {
   };
 
   uint16_t label_ = 0;
-  std::array<const char*, 1 << 16> operators_{};
+  uint16_t graphs_ = 0;
+  std::array<const char*, kLabels> operators_{};
+  std::array<Caller, kLabels> callers_{};
   std::atomic<uint64_t> done_{0};
 
   mutable std::mutex mutex_;

@@ -28,6 +28,7 @@ Launch::Launch(const Launch& other)
       accesses_(other.accesses_),
       operations_(other.operations_),
       tag_(other.tag_),
+      caller_(other.caller_),
       size_(other.size_) {
   std::memcpy(parameters_.data(), other.parameters_.data(), size_);
 }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "gpu/address.h"
+#include "gpu/caller.h"
 #include "gpu/capabilities.h"
 #include "gpu/fixed_vector.h"
 #include "gpu/variant.h"
@@ -114,6 +115,7 @@ class Launch {
   FixedVector<Access, kMostAccesses> accesses_;
   double operations_ = 0;
   uint64_t tag_ = launch_tag();
+  Caller caller_ = current_caller();
   size_t size_ = 0;
   std::array<std::byte, kMostParameterBytes> parameters_;
 };

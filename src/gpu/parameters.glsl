@@ -33,16 +33,19 @@ uint group_index() { return first_group + gl_WorkGroupID.x; }
 #define FAULT_SIZE_MISMATCH 5
 #define FAULT_PROBABILITY 6
 #define FAULT_ASSERTION 7
-#define FAULT_TRUNCATED_LOOP 8
+#define FAULT_OFFSETS 8
+#define FAULT_TRUNCATED_LOOP 9
 
-layout(buffer_reference, scalar, buffer_reference_align = 16) writeonly buffer FaultRecord {
-  uvec4 words;
+layout(buffer_reference, scalar, buffer_reference_align = 16) writeonly buffer FaultRecords {
+  uvec4 has_any;
+  uvec4 by_label[];
 };
 
-// Makes the host's next wait raise. The caller must still skip the bad access. One 16-byte store
-// keeps the record whole when several invocations report.
+// Makes the host's next wait raise. The caller must still skip the bad access, and give its result
+// a value. One 16-byte store keeps the record whole when several invocations report.
 void report_fault(uint kind, int64_t value, int64_t limit) {
-  const uint64_t rest =
-      uint64_t(limit) << 24 | uint64_t(launch_label & 0xffffu) << 8 | uint64_t(kind);
-  FaultRecord(fault_address).words = uvec4(unpack32(uint64_t(value)), unpack32(rest));
+  const uint64_t rest = uint64_t(limit) << 8 | uint64_t(kind);
+  FaultRecords records = FaultRecords(fault_address);
+  records.by_label[launch_label] = uvec4(unpack32(uint64_t(value)), unpack32(rest));
+  records.has_any.x = 1;
 }

@@ -95,6 +95,19 @@ std::optional<Location> PinnedMemory::locate(const void* pointer) {
   return Location{slab->buffer.get(), static_cast<uint64_t>(offset)};
 }
 
+void PinnedMemory::note_transfer(const void* pointer, Ticket ticket, bool writes) {
+  const std::scoped_lock lock(mutex_);
+  Transfers& transfers = slab_of(pointer)->transfers;
+  transfers.last_use = std::max(transfers.last_use, ticket);
+  if (writes) transfers.last_write = std::max(transfers.last_write, ticket);
+}
+
+PinnedMemory::Transfers PinnedMemory::transfers_of(const void* pointer) {
+  const std::scoped_lock lock(mutex_);
+  const Slab* slab = slab_of(pointer);
+  return slab != nullptr ? slab->transfers : Transfers{};
+}
+
 const PinnedMemory::Slab* PinnedMemory::slab_of(const void* pointer) const {
   auto found = slabs_.upper_bound(pointer);
   if (found == slabs_.begin()) return nullptr;

@@ -36,10 +36,19 @@ class PinnedMemory {
   // Where `pointer` lies, if it is in pinned memory.
   std::optional<Location> locate(const void* pointer);
 
+  // The last commands that may write, and that may use, the memory around a pointer.
+  struct Transfers {
+    Ticket last_write = 0;
+    Ticket last_use = 0;
+  };
+  void note_transfer(const void* pointer, Ticket ticket, bool writes);
+  Transfers transfers_of(const void* pointer);
+
  private:
   struct Slab {
     std::unique_ptr<Buffer> buffer;
     int size_class = 0;
+    mutable Transfers transfers;
   };
   struct FreeBlock {
     std::byte* pointer = nullptr;

@@ -12,7 +12,7 @@ namespace hekla::gpu {
 namespace {
 
 // Part of every digest. Change it with the layout of a cached kernel, or with the passes below.
-constexpr const char* kCacheFormat = "3";
+constexpr const char* kCacheFormat = "4";
 
 // One core is left to the program.
 size_t background_threads() {
@@ -122,7 +122,7 @@ void Pipelines::compile(Pipeline& pipeline) {
   CompiledKernel kernel{.spirv = compile_glsl(source, pipeline.description)};
   kernel.emulates_float64 =
       !adapter.capabilities.float64 && emulate_float64(kernel.spirv, pipeline.description);
-  keep_multiply_adds(kernel.spirv);
+  forbid_regrouping(kernel.spirv);
   add_float_modes(kernel.spirv, adapter.float_modes);
   create(pipeline, kernel);
   store_cached_kernel(pipeline.digest, kernel);

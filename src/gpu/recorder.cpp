@@ -51,10 +51,11 @@ uint64_t bytes_touched(std::span<const Access> accesses) {
 
 }  // namespace
 
-Recorder::Recorder(const Context& context, Pipelines& pipelines, Faults& faults)
+Recorder::Recorder(const Context& context, Pipelines& pipelines, Faults& faults, bool is_capturing)
     : context(context),
       pipelines(pipelines),
       layout(pipelines.layout()),
+      is_capturing(is_capturing),
       batches(context),
       faults(faults),
       timestamps(context),
@@ -150,7 +151,7 @@ void Recorder::try_submit() {
   if (!is_capturing) backlog_ += work_;
   work_ = 0;
   batches.submit();
-  if (!is_capturing) faults.collect();
+  if (!is_capturing) faults.collect(batches);
 }
 
 void Recorder::submit() {
@@ -161,12 +162,6 @@ void Recorder::submit() {
 void Recorder::expect_idle_device() {
   command_limit_ = kFirstBatchCommands;
   work_limit_ = kFirstBatchWork;
-}
-
-void Recorder::raise_in_capture(const char* action) {
-  raise(ErrorKind::Runtime, current_operator(), ": cannot ", action,
-        " while a graph is being captured, because the captured work has not run. Do it before "
-        "the capture, or after a replay.");
 }
 
 uint32_t Recorder::start_timing() {
@@ -211,7 +206,7 @@ void Recorder::record(const Launch& launch, const Pipeline& pipeline, Groups& gr
   // The kernel's block is padded to its 8-byte alignment.
   const size_t pushed = Launch::kHeaderBytes + (is_pushed ? (parameters.size() + 7) & ~7U : 8);
 
-  constants.label = is_capturing ? History::kReplayLabel : vk.history.next_label();
+  constants.label = is_capturing ? batches.capture()->label : vk.history.next_label(launch.caller_);
   constants.fault_address = faults.address();
   order(launch.accesses_);
   const uint32_t start = start_timing();

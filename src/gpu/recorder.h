@@ -29,7 +29,7 @@ class Recorder {
  public:
   using Groups = WaitingLaunches::Groups;
 
-  Recorder(const Context& context, Pipelines& pipelines, Faults& faults);
+  Recorder(const Context& context, Pipelines& pipelines, Faults& faults, bool is_capturing);
 
   // Takes the lock for a launch, which must come after the one that is held.
   std::unique_lock<std::mutex> enter_for_launch();
@@ -52,18 +52,14 @@ class Recorder {
   void submit();
   void expect_idle_device();
 
-  [[noreturn]] static void raise_in_capture(const char* action);
-  void refuse_in_capture(const char* action) const {
-    if (is_capturing) raise_in_capture(action);
-  }
-
-  [[nodiscard]] bool is_timing() const { return profile.is_on() && !is_capturing; }
+  [[nodiscard]] bool is_timing() const { return profile.is_on(); }
   uint32_t start_timing();
   void end_timing(uint32_t start, KernelTime command);
 
   const Context& context;
   Pipelines& pipelines;
   VkPipelineLayout layout;
+  const bool is_capturing;  // Its batches go to a Recording.
   const bool always_waits = settings().disabled.barrier_elision;
   const bool is_synchronous = settings().synchronous;
   const bool fuses = !settings().disabled.fusion && !is_synchronous;
@@ -79,9 +75,8 @@ class Recorder {
   WaitingLaunches waiting;
   Hazards hazards;
   bool runs_ahead_of_compiler = true;
-  std::atomic<bool> is_capturing = false;
   bool expects_follower = false;
-  bool is_closed = false;
+  std::atomic<bool> is_closed = false;
 
  private:
   // After a wait the device is idle, so batches start small and double. Small batches start the

@@ -16,7 +16,7 @@ namespace hekla::gpu {
 
 Stream::Stream(const Context& context, Pipelines& pipelines)
     : faults_(std::make_unique<Faults>(context)),
-      recorder_(std::make_unique<Recorder>(context, pipelines, *faults_)) {}
+      recorder_(std::make_unique<Recorder>(context, pipelines, *faults_, false)) {}
 
 Stream::~Stream() { close(); }
 
@@ -62,10 +62,10 @@ void Stream::expect_follower() {
 
 Ticket Stream::copy(const Location& to, const Range& written, const Location& from,
                     const Range& read) {
-  Recorder& recorder = current();
+  refuse_in_capture("copy to or from the host");
+  Recorder& recorder = *recorder_;
   const VkBufferCopy region{from.offset, to.offset, read.end - read.begin};
   const auto lock = recorder.enter();
-  recorder.refuse_in_capture("copy to or from the host");
   recorder.order(std::array{Access{written, true}, Access{read, false}});
   const uint32_t start = recorder.start_timing();
   recorder.context.vkCmdCopyBuffer(recorder.batches.commands(), from.buffer->handle.get(),
@@ -102,19 +102,31 @@ void Stream::wait(Ticket ticket) {
   recorder.batches.wait_submitted(ticket);
 }
 
+bool Stream::query(Ticket ticket) {
+  if (!is_done(ticket)) return false;
+  raise_faults();
+  return true;
+}
+
 void Stream::synchronize(Ticket ticket) {
-  current().refuse_in_capture("wait for the device");
+  refuse_in_capture("wait for the device");
   recorder_->context.refuse_if_lost();
   wait(ticket);
+  raise_faults();
+}
+
+void Stream::raise_faults() {
   std::unique_lock lock(recorder_->mutex);
+  faults_->collect(recorder_->batches);
   if (!faults_->is_pending()) return;
   // Kernels that are still running may report the same fault again.
   lock.unlock();
   wait(latest());
   lock.lock();
-  const std::optional<Fault> fault = faults_->take();
+  faults_->collect(recorder_->batches);
+  const std::optional<std::string> fault = faults_->take();
   lock.unlock();
-  if (fault) raise(fault->kind, fault->message);
+  if (fault) raise(ErrorKind::Fault, *fault);
 }
 
 void Stream::set_runs_ahead_of_compiler(bool runs_ahead) {
@@ -123,60 +135,55 @@ void Stream::set_runs_ahead_of_compiler(bool runs_ahead) {
 }
 
 void Stream::begin_capture(Recording& recording, bool is_private) {
+  refuse_in_capture("begin a capture");
   const auto lock = recorder_->enter();
-  recorder_->refuse_in_capture("begin a capture");
-  if (private_recorder_) Recorder::raise_in_capture("begin a capture");
-  if (is_private) {
-    private_recorder_ =
-        std::make_unique<Recorder>(recorder_->context, recorder_->pipelines, *faults_);
-    private_thread_ = std::this_thread::get_id();
+  if (captured_ != 0) {
+    raise(ErrorKind::Runtime, "Cannot begin a capture while another thread's graph is being ",
+          "captured on ", recorder_->context.title(), ". Capture one at a time.");
   }
-  Recorder& recorder = current();
-  recorder.submit();
-  recorder.batches.capture_into(&recording);
-  recorder.is_capturing = true;
+  if (!capturer_) {
+    capturer_ =
+        std::make_unique<Recorder>(recorder_->context, recorder_->pipelines, *faults_, true);
+  }
+  recording.label = recorder_->context.history.next_graph_label();
+  capturer_->batches.capture_into(&recording);
   // A replay may follow any command.
-  recorder.hazards.assume_everything();
+  capturer_->hazards.assume_everything();
+  capturer_->expect_idle_device();
+  is_capture_private_ = is_private;
+  captured_ = is_private ? this_thread() : current_caller();
 }
 
 void Stream::end_capture() {
-  Recorder& recorder = current();
   std::exception_ptr failure;
-  {
-    const std::scoped_lock lock(recorder.mutex);
-    try {
-      recorder.add_held();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    recorder.try_submit();
-    recorder.batches.capture_into(nullptr);
-    recorder.is_capturing = false;
-    // What ran before the capture is unknown to the hazards now.
-    recorder.hazards.assume_everything();
+  const std::scoped_lock lock(capturer_->mutex);
+  try {
+    capturer_->add_held();
+  } catch (...) {
+    failure = std::current_exception();
   }
-  if (&recorder != recorder_.get()) {
-    const std::scoped_lock lock(recorder_->mutex);
-    private_thread_ = std::thread::id();
-    private_recorder_.reset();
-  }
+  capturer_->try_submit();
+  capturer_->batches.capture_into(nullptr);
+  captured_ = 0;
   if (failure) std::rethrow_exception(failure);
 }
 
-bool Stream::is_capturing() const { return current().is_capturing; }
+void Stream::refuse_in_capture(const char* action) const {
+  if (!is_capturing()) return;
+  raise(ErrorKind::Runtime, current_operator(), ": cannot ", action,
+        " while a graph is being captured, because the captured work has not run. Do it before "
+        "the capture, or after a replay.");
+}
 
 Ticket Stream::replay(const Recording& recording) {
-  Recorder& recorder = current();
+  refuse_in_capture("replay a graph");
+  Recorder& recorder = *recorder_;
   const auto lock = recorder.enter();
-  recorder.refuse_in_capture("replay a graph");
   if (recorder.is_closed) return latest();
   const uint32_t start = recorder.start_timing();
   recorder.submit();
-  recorder.faults.collect();
-  {
-    const OperatorScope scope(History::kReplay);
-    recorder.context.history.next_label();
-  }
+  recorder.faults.collect(recorder.batches);
+  recorder.context.history.note_replay(recording.label, current_caller());
   recorder.batches.replay(recording);
   recorder.hazards.assume_everything();
   const Ticket ticket = latest();
@@ -192,9 +199,8 @@ Ticket Stream::replay(const Recording& recording) {
 }
 
 Timestamp Stream::record_timestamp() {
-  current().refuse_in_capture("record a timed event");
+  refuse_in_capture("record a timed event");
   const auto lock = recorder_->enter();
-  recorder_->refuse_in_capture("record a timed event");
   const uint32_t slot = recorder_->timestamps.record(recorder_->batches.commands());
   return {latest(), slot};
 }
@@ -212,9 +218,8 @@ void Stream::release(const Timestamp& timestamp) noexcept {
 }
 
 ProfileMark Stream::mark_profile() {
-  current().refuse_in_capture("time kernels");
+  refuse_in_capture("time kernels");
   auto lock = recorder_->enter();
-  recorder_->refuse_in_capture("time kernels");
   const uint32_t slot = recorder_->timestamps.record(recorder_->batches.commands());
   const size_t commands = recorder_->profile.size();
   const Ticket ticket = latest();
@@ -254,16 +259,31 @@ std::vector<KernelTime> Stream::stop_profile(const ProfileMark& start) {
   return times;
 }
 
+std::vector<std::string> Stream::finish() {
+  // Whoever found the device lost has been told.
+  if (recorder_->context.is_lost()) return {};
+  const Uninterrupted at_exit;
+  try {
+    if (!recorder_->is_closed) wait(latest());
+  } catch (const std::exception& error) {
+    return {error.what()};
+  }
+  const std::scoped_lock lock(recorder_->mutex);
+  faults_->collect(recorder_->batches);
+  return faults_->take_unheard();
+}
+
 void Stream::close() noexcept {
   const Uninterrupted under_the_lock;
   const std::scoped_lock lock(recorder_->mutex);
-  recorder_->is_closed = true;
   recorder_->held.reset();
   recorder_->waiting.clear();
   try {
+    recorder_->try_submit();
     recorder_->batches.wait_submitted(recorder_->batches.submitted());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device is idle.
   }
+  recorder_->is_closed = true;
 }
 
 }  // namespace hekla::gpu

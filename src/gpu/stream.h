@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "gpu/address.h"
+#include "gpu/caller.h"
 
 namespace hekla::gpu {
 
@@ -72,7 +72,8 @@ class Stream {
   void flush();
   bool is_done(Ticket ticket);
   void wait(Ticket ticket);
-  // Waits, then raises any fault that a kernel has reported.
+  // These two also raise the faults that concern this thread: see gpu/faults.h.
+  bool query(Ticket ticket);
   void synchronize(Ticket ticket);
   void synchronize() { synchronize(latest()); }
 
@@ -80,12 +81,16 @@ class Stream {
   // wait.
   void set_runs_ahead_of_compiler(bool runs_ahead);
 
-  // Between these, launches from every thread are kept in `recording` and do not run. Copies,
-  // timestamps and synchronize() raise. A private capture concerns only the thread that makes both
-  // calls, and other threads go on as usual.
+  // Between these, the current caller's launches are kept in `recording` and do not run, and its
+  // copies, timestamps and synchronize() raise. Other callers go on as usual. A private capture
+  // takes this one thread, and none of those that work for it.
   void begin_capture(Recording& recording, bool is_private);
   void end_capture();
-  [[nodiscard]] bool is_capturing() const;
+  // Whether this thread's launches are being captured.
+  [[nodiscard]] bool is_capturing() const {
+    const Caller captured = captured_.load(std::memory_order_acquire);
+    return captured != 0 && captured == (is_capture_private_ ? this_thread() : current_caller());
+  }
   Ticket replay(const Recording& recording);
 
   Timestamp record_timestamp();
@@ -96,22 +101,23 @@ class Stream {
   ProfileMark start_profile();
   std::vector<KernelTime> stop_profile(const ProfileMark& start);
 
+  // Waits for all work, and returns the errors that no thread has heard of. For the exit.
+  std::vector<std::string> finish();
   // Finishes submitted work at exit. Nothing more reaches the device afterwards.
   void close() noexcept;
 
  private:
   // The one that takes this thread's commands.
-  [[nodiscard]] Recorder& current() const {
-    const bool is_private =
-        private_thread_.load(std::memory_order_relaxed) == std::this_thread::get_id();
-    return is_private ? *private_recorder_ : *recorder_;
-  }
+  [[nodiscard]] Recorder& current() const { return is_capturing() ? *capturer_ : *recorder_; }
+  void refuse_in_capture(const char* action) const;
+  void raise_faults();
   ProfileMark mark_profile();
 
   std::unique_ptr<Faults> faults_;
   std::unique_ptr<Recorder> recorder_;
-  std::unique_ptr<Recorder> private_recorder_;
-  std::atomic<std::thread::id> private_thread_;
+  std::unique_ptr<Recorder> capturer_;  // Made by the first capture.
+  std::atomic<Caller> captured_ = 0;
+  std::atomic<bool> is_capture_private_ = false;
 };
 
 }  // namespace hekla::gpu

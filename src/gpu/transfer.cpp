@@ -7,6 +7,7 @@
 
 #include "gpu/context.h"
 #include "gpu/device.h"
+#include "gpu/platform.h"
 
 namespace hekla::gpu {
 namespace {
@@ -64,10 +65,21 @@ std::byte* mapping_of(Device& device, Address address, uint64_t bytes) {
 
 }  // namespace
 
+void wait_for_transfers(const void* pointer, bool writes) {
+  if (is_forked_child()) return;
+  for (int index = 0; index < kMaxDevices; ++index) {
+    if (Device* open = device_if_open(index)) {
+      const PinnedMemory::Transfers transfers = open->pinned_memory().transfers_of(pointer);
+      open->stream().wait(writes ? transfers.last_use : transfers.last_write);
+    }
+  }
+}
+
 void upload(Device& device, Address destination, const void* source, uint64_t bytes,
             bool may_return_early) {
   if (bytes == 0) return;
   const auto pinned = device.pinned_memory().locate(source);
+  if (!pinned) wait_for_transfers(source, false);
   if (std::byte* mapped = mapping_of(device, destination, bytes)) {
     // Any earlier command may use the destination, if only as the memory of a tensor since freed.
     Stream& stream = device.stream();
@@ -81,6 +93,7 @@ void upload(Device& device, Address destination, const void* source, uint64_t by
   }
   if (pinned) {
     const Ticket ticket = record_upload(device, destination, *pinned, bytes);
+    device.pinned_memory().note_transfer(source, ticket, false);
     if (!may_return_early) device.stream().wait(ticket);
     return;
   }
@@ -97,6 +110,7 @@ void download(Device& device, void* destination, Address source, uint64_t bytes,
   if (bytes == 0) return;
   Stream& stream = device.stream();
   const auto pinned = device.pinned_memory().locate(destination);
+  if (!pinned) wait_for_transfers(destination, true);
   const std::byte* mapped = mapping_of(device, source, bytes);
   if (mapped != nullptr && !(pinned && may_return_early)) {
     stream.synchronize();
@@ -105,6 +119,7 @@ void download(Device& device, void* destination, Address source, uint64_t bytes,
   }
   if (pinned) {
     const Ticket ticket = record_download(device, *pinned, source, bytes);
+    device.pinned_memory().note_transfer(destination, ticket, true);
     if (!may_return_early) stream.synchronize(ticket);
     return;
   }

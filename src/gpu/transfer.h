@@ -16,6 +16,10 @@ void upload(Device& device, Address destination, const void* source, uint64_t by
 void download(Device& device, void* destination, Address source, uint64_t bytes,
               bool may_return_early = false);
 
+// Waits until the host can read, or write, memory that such a copy of any device may still be
+// using.
+void wait_for_transfers(const void* pointer, bool writes);
+
 // Passes through the host, a bounded piece at a time.
 void copy_between(Device& to, Address destination, Device& from, Address source, uint64_t bytes);
 

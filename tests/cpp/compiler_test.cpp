@@ -9,15 +9,14 @@
 namespace hekla::gpu {
 namespace {
 
-// The drivers that the Python tests run on give the same bits with or without these marks.
-TEST(Compiler, EachMultiplyAddIsMarkedOnceAndNothingElseIs) {
+TEST(Compiler, EachSumAndProductIsMarkedOnceAndNothingElseIs) {
   std::vector<uint32_t> words = compile_glsl(R"(#version 460
     shared float x[3];
     float step_of(float sum) { return fma(x[0], x[1], sum); }
     void main() { x[2] = fma(x[0], 0.5, step_of(sqrt(x[2]) + 1)); })",
                                              "two multiply-adds");
-  keep_multiply_adds(words);
-  keep_multiply_adds(words);
+  forbid_regrouping(words);
+  forbid_regrouping(words);
 
   constexpr uint32_t kFma = 50;
   constexpr uint32_t kNoContraction = 42;
@@ -29,10 +28,11 @@ TEST(Compiler, EachMultiplyAddIsMarkedOnceAndNothingElseIs) {
   std::multiset<spirv::Id> calls;
   for (const spirv::Instructions& function : module.functions) {
     for (const auto& [op, operands] : function) {
-      if (op == spirv::Op::ExtInst && operands[3] == kFma) calls.insert(operands[1]);
+      if (op == spirv::Op::FAdd || (op == spirv::Op::ExtInst && operands[3] == kFma))
+        calls.insert(operands[1]);
     }
   }
-  EXPECT_EQ(calls.size(), 2);
+  EXPECT_EQ(calls.size(), 3);
   EXPECT_EQ(marked, calls);
 }
 

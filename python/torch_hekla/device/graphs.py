@@ -36,11 +36,11 @@ class Graph:
         capture_error_mode: str = "global",
         check_input_liveness: bool = False,
     ) -> None:
-        """From here on, all work on the current device is recorded and does not run."""
+        """From here on, this thread's work on the current device is recorded and does not run."""
         self._begin(pool, is_private=False)
 
     def _begin(self, pool: PoolHandle | None, is_private: bool) -> None:
-        """A private capture leaves other threads' work alone, autograd's included."""
+        """A private capture leaves out the work that autograd's threads do for this one."""
         if self._captured:
             raise RuntimeError("This graph already holds a capture. Call reset(), or make another.")
         if pool is None:

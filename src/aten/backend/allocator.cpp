@@ -156,6 +156,13 @@ c10::Allocator* pinned_allocator() {
 
 bool is_pinned(const void* pointer) { return owner_of_pinned(pointer) != nullptr; }
 
+void note_supplier(const c10::Storage& storage) {
+  const c10::DataPtr& memory = storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks();
+  if (const auto* block = memory.cast_context<gpu::Allocator::Block>(free_block)) {
+    gpu::suppliers().add(block->caller);
+  }
+}
+
 void resize_storage(c10::StorageImpl& storage, size_t bytes) {
   TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
   const CurrentDevice scope(storage.device().index());

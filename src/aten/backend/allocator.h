@@ -11,6 +11,9 @@ c10::Allocator* device_allocator();
 c10::Allocator* pinned_allocator();
 bool is_pinned(const void* pointer);
 
+// Makes the faults of the thread that allocated `storage` concern this one too.
+void note_supplier(const c10::Storage& storage);
+
 // Keeps the contents that still fit.
 void resize_storage(c10::StorageImpl& storage, size_t bytes);
 

@@ -137,7 +137,7 @@ TORCH_LIBRARY(_hekla, library) {
   library.def(
       "wait_for_each_kernel",
       +[](int64_t index) { device_at(index).stream().set_runs_ahead_of_compiler(false); });
-  library.def("end_background_work", &gpu::end_background_work);
+  library.def("prepare_to_exit", &gpu::prepare_to_exit);
   library.def("is_forked_child", &gpu::is_forked_child);
   library.def("unavailable_reason", &gpu::unavailable_reason);
   library.def("rejected_devices", &gpu::rejected_devices);

@@ -6,18 +6,12 @@
 #include <cstring>
 #include <mutex>
 
-#include "aten/backend/graphs.h"
+#include "aten/backend/captured_generators.h"
 #include "aten/backend/guard.h"
 #include "gpu/device.h"
 
 namespace hekla::aten {
 namespace {
-
-// A saved state is these 16 bytes, like that of a CUDA generator. DTensor edits them.
-struct State {
-  uint64_t seed;
-  uint64_t offset;
-};
 
 // Some checkpoints hold states of this size, which begin with the same two words.
 constexpr int64_t kPaddedStateBytes = 40;
@@ -28,38 +22,48 @@ class Generator final : public c10::GeneratorImpl {
       : GeneratorImpl({c10::DeviceType::PrivateUse1, index},
                       c10::DispatchKeySet(c10::DispatchKey::PrivateUse1)) {}
 
-  void set_current_seed(uint64_t seed) override { state_ = {seed, 0}; }
-  [[nodiscard]] uint64_t current_seed() const override { return state_.seed; }
-  void set_offset(uint64_t offset) override { state_.offset = offset; }
-  [[nodiscard]] uint64_t get_offset() const override { return state_.offset; }
+  void set_current_seed(uint64_t seed) override { state() = {seed, 0}; }
+  [[nodiscard]] uint64_t current_seed() const override { return resolved(state()).seed; }
+  void set_offset(uint64_t offset) override { state().offset = offset; }
+  [[nodiscard]] uint64_t get_offset() const override { return state().offset; }
 
   uint64_t seed() override {
     set_current_seed(c10::detail::getNonDeterministicRandom(/*is_cuda=*/true));
-    return state_.seed;
+    return current_seed();
   }
 
   [[nodiscard]] c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
-    const at::TensorBase bytes = at::detail::empty_cpu({sizeof state_}, at::kByte);
-    std::memcpy(bytes.data_ptr(), &state_, sizeof state_);
+    const at::TensorBase bytes = at::detail::empty_cpu({sizeof eager}, at::kByte);
+    std::memcpy(bytes.data_ptr(), &state(), sizeof eager);
     return bytes.getIntrusivePtr();
   }
 
   void set_state(const c10::TensorImpl& bytes) override {
     at::detail::check_rng_state(bytes);
-    TORCH_CHECK(bytes.numel() == sizeof state_ || bytes.numel() == kPaddedStateBytes,
-                "A hekla generator's state has ", sizeof state_, " bytes, not ", bytes.numel(),
+    TORCH_CHECK(bytes.numel() == sizeof eager || bytes.numel() == kPaddedStateBytes,
+                "A hekla generator's state has ", sizeof eager, " bytes, not ", bytes.numel(),
                 ". Use one from get_state().");
-    std::memcpy(&state_, bytes.data(), sizeof state_);
+    GeneratorState& target = state();
+    std::memcpy(&target, bytes.data(), sizeof target);
+    if (&target == &eager) eager = resolved(eager);
   }
+
+  mutable GeneratorState eager{c10::default_rng_seed_val, 0};
 
  private:
-  [[nodiscard]] Generator* clone_impl() const override {
-    auto copy = std::make_unique<Generator>(device().index());
-    copy->state_ = state_;
-    return copy.release();
+  [[nodiscard]] GeneratorState& state() const {
+    gpu::Device* open = gpu::device_if_open(device().index());
+    if (open == nullptr || !open->stream().is_capturing()) return eager;
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the graph keeps the generator alive.
+    auto self = c10::intrusive_ptr<GeneratorImpl>::reclaim_copy(const_cast<Generator*>(this));
+    return captured_state(at::Generator(std::move(self)), device().index());
   }
 
-  State state_{c10::default_rng_seed_val, 0};
+  [[nodiscard]] Generator* clone_impl() const override {
+    auto copy = std::make_unique<Generator>(device().index());
+    copy->eager = eager;
+    return copy.release();
+  }
 };
 
 }  // namespace
@@ -83,6 +87,10 @@ const at::Generator& default_generator(c10::DeviceIndex index) {
   return generators[index < 0 ? current_device() : index];
 }
 
+GeneratorState& eager_state(const at::Generator& generator) {
+  return generator.get<Generator>()->eager;
+}
+
 RandomState reserve_random(const std::optional<at::Generator>& generator, c10::Device device,
                            uint64_t count) {
   at::Generator chosen =
@@ -94,9 +102,8 @@ RandomState reserve_random(const std::optional<at::Generator>& generator, c10::D
     return reserve_random_in_graph(chosen, device.index(), count);
   }
   const std::scoped_lock lock(chosen.mutex());
-  const RandomState state{chosen.current_seed(), chosen.get_offset()};
-  chosen.set_offset(state.offset + count);
-  return state;
+  GeneratorState& state = eager_state(chosen);
+  return {state.seed, std::exchange(state.offset, state.offset + count)};
 }
 
 }  // namespace hekla::aten

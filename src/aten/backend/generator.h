@@ -13,6 +13,15 @@ namespace hekla::aten {
 const at::Generator& default_generator(c10::DeviceIndex index);
 at::Generator new_generator(c10::DeviceIndex index);
 
+// A saved state is these 16 bytes, like that of a CUDA generator. DTensor edits them.
+struct GeneratorState {
+  uint64_t seed;
+  uint64_t offset;
+};
+
+// The state that eager work draws from, which a capture leaves alone. Hold the generator's lock.
+GeneratorState& eager_state(const at::Generator& generator);
+
 struct RandomState {
   uint64_t seed;
   uint64_t offset;

@@ -1,64 +1,38 @@
-#include "aten/backend/graphs.h"
-
+// Captured graphs, behind torch.hekla.Graph.
 #include <torch/library.h>
 
 #include <map>
 #include <mutex>
 
+#include "aten/backend/captured_generators.h"
 #include "aten/backend/narrowed.h"
 #include "gpu/graph.h"
 #include "gpu/platform.h"
-#include "kernels/map/copy.h"
 
 namespace hekla::aten {
 namespace {
-
-constexpr int64_t kMostGenerators = 32;
 
 // A graph, and the generators that its kernels draw from.
 class CapturedGraph {
  public:
   CapturedGraph(gpu::Device& device, int64_t arena, bool is_private)
-      : where_(c10::DeviceType::PrivateUse1, static_cast<c10::DeviceIndex>(device.index())),
-        states_(device, kernels::DType::Int64, {kMostGenerators, 2}),
-        graph_(device, arena, is_private) {}
-
-  RandomState reserve(const at::Generator& generator, uint64_t count) {
-    auto found = std::ranges::find(draws_, generator, &Draws::generator);
-    if (found == draws_.end()) {
-      TORCH_CHECK(std::ssize(draws_) < kMostGenerators, "A graph can draw from at most ",
-                  kMostGenerators, " generators.");
-      found = draws_.insert(found, {generator, 0});
-    }
-    const uint64_t offset = std::exchange(found->count, found->count + count);
-    return {0, offset, states_.view().select(0, found - draws_.begin())};
+      : device_(device), generators_(device), graph_(device, arena, is_private) {
+    generators_.begin_capture();
   }
 
   void end_capture() { graph_.end_capture(); }
 
   void replay() {
-    TORCH_CHECK(!gpu::device(where_.index()).stream().is_capturing(),
+    TORCH_CHECK(!device_.stream().is_capturing(),
                 "A graph cannot be replayed while one is being captured.");
-    for (int64_t index = 0; index < std::ssize(draws_); ++index) {
-      const RandomState state =
-          reserve_random(draws_[index].generator, where_, draws_[index].count);
-      const kernels::View words = states_.view().select(0, index);
-      kernels::fill(words.select(0, 0), static_cast<int64_t>(state.seed));
-      kernels::fill(words.select(0, 1), static_cast<int64_t>(state.offset));
-    }
+    generators_.prepare_replay();
     graph_.replay();
   }
 
  private:
-  struct Draws {
-    at::Generator generator;
-    uint64_t count;
-  };
-
-  c10::Device where_;
-  kernels::Temporary states_;  // From before the capture, so that no captured kernel has used it.
+  gpu::Device& device_;
+  CapturedGenerators generators_;
   gpu::Graph graph_;
-  std::vector<Draws> draws_;
 };
 
 // Python names a graph by a number.
@@ -72,7 +46,6 @@ struct Registry {
 
   std::mutex mutex;
   std::map<int64_t, std::shared_ptr<CapturedGraph>> graphs;
-  std::map<int, int64_t> last_begun;  // By device.
   int64_t last_number = 0;
 };
 
@@ -90,7 +63,7 @@ int64_t begin_capture(int64_t index, int64_t arena, bool is_private) {
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
   all.graphs.emplace(++all.last_number, std::move(graph));
-  return all.last_begun[device.index()] = all.last_number;
+  return all.last_number;
 }
 
 void release_graph(int64_t number) {
@@ -113,15 +86,5 @@ TORCH_LIBRARY_FRAGMENT(_hekla, library) {
 }
 
 }  // namespace
-
-RandomState reserve_random_in_graph(const at::Generator& generator, c10::DeviceIndex device,
-                                    uint64_t count) {
-  Registry& all = registry();
-  const std::scoped_lock lock(all.mutex);
-  const auto found = all.graphs.find(all.last_begun[device]);
-  TORCH_CHECK(found != all.graphs.end(),
-              "Another thread is beginning or ending a graph's capture.");
-  return found->second->reserve(generator, count);
-}
 
 }  // namespace hekla::aten

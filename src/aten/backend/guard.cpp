@@ -43,7 +43,14 @@ class Event {
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
 
+  // Whoever asks after an event is about to use the results before it.
+  [[nodiscard]] gpu::Stream& for_this_thread() const {
+    gpu::suppliers().add(caller);
+    return stream;
+  }
+
   gpu::Stream& stream;
+  gpu::Caller caller = gpu::current_caller();
   gpu::Ticket ticket = 0;
   std::optional<gpu::Timestamp> timestamp;
 };
@@ -98,7 +105,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   [[nodiscard]] bool queryStream(const c10::Stream& stream) const override {
     gpu::Stream& ours = stream_of(stream);
     ours.flush();
-    return ours.is_done(ours.latest());
+    return ours.query(ours.latest());
   }
 
   void synchronizeStream(const c10::Stream& stream) const override {
@@ -132,12 +139,12 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
 
   bool queryEvent(void* event) const override {
     const auto* recorded = static_cast<const Event*>(event);
-    return recorded == nullptr || recorded->stream.is_done(recorded->ticket);
+    return recorded == nullptr || recorded->for_this_thread().query(recorded->ticket);
   }
 
   void synchronizeEvent(void* event) const override {
     if (const auto* recorded = static_cast<const Event*>(event)) {
-      recorded->stream.synchronize(recorded->ticket);
+      recorded->for_this_thread().synchronize(recorded->ticket);
     }
   }
 

@@ -71,8 +71,9 @@ void throw_as_torch_error(gpu::ErrorKind kind, const std::string& message) {
   switch (kind) {
     case gpu::ErrorKind::Value:
       C10_THROW_ERROR(ValueError, message);
-    case gpu::ErrorKind::Index:
-      C10_THROW_ERROR(IndexError, message);
+    case gpu::ErrorKind::Fault:
+      // Not IndexError, which Python would take for the end of whatever it is iterating over.
+      throw c10::AcceleratorError({__func__, __FILE__, __LINE__}, 0, message);
     case gpu::ErrorKind::OutOfMemory:
       C10_THROW_ERROR(OutOfMemoryError, message);
     case gpu::ErrorKind::NotImplemented:

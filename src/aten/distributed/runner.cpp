@@ -6,6 +6,8 @@
 
 #include <utility>
 
+#include "gpu/caller.h"
+
 namespace hekla::aten::distributed {
 namespace {
 
@@ -97,7 +99,9 @@ WorkPointer Runner::start(const Call& call, const std::function<Plan()>& make_pl
       transport_->gloo().getRank(), call.type, call.title, call.results, plan.source,
       [lanes = lanes_, lane = call.lane] { return lanes->is_this_thread(lane); });
   lanes_->submit(call.lane, [handle, plan = std::move(plan), downloaded, transport = transport_,
-                             device = call.device, timeout = call.timeout]() mutable {
+                             device = call.device, timeout = call.timeout,
+                             caller = gpu::current_caller()]() mutable {
+    const gpu::CallerScope on_its_behalf(caller);
     const c10::DeviceGuard scope(device);
     std::exception_ptr failure;
     try {

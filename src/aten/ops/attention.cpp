@@ -12,7 +12,6 @@
 
 #include "aten/backend/allocator.h"
 #include "aten/backend/arguments.h"
-#include "aten/backend/generator.h"
 #include "aten/operands.h"
 #include "kernels/attention/attention.h"
 
@@ -120,21 +119,11 @@ class Call {
   kernels::Attention attention_{};
 };
 
-// Neighbouring seeds and offsets must give unrelated words. The constants are SplitMix64's.
-uint64_t mixed(uint64_t bits) {
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31;
-}
-
 // It is on the device, so that each replay of a graph can draw another. Without dropout it is not
 // set.
 at::Tensor new_dropout_seed(const at::Tensor& query, double dropout) {
   at::Tensor seed = allocate_tensor({}, {}, at::kLong, query.device());
-  if (dropout == 0) return seed;
-  if (gpu_of(query).stream().is_capturing()) return seed.random_();
-  const RandomState state = reserve_random(std::nullopt, query.device(), 4);
-  return seed.fill_(static_cast<int64_t>(mixed(mixed(state.seed + 1) + state.offset)));
+  return dropout == 0 ? seed : seed.random_();
 }
 
 [[maybe_unused]] const bool kIsRegistered =

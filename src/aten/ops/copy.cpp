@@ -99,6 +99,7 @@ void copy_across(const at::Tensor& to, const at::Tensor& from, bool non_blocking
     packed = at::empty_like(from, from.options().dtype(model.scalar_type()));
     packed._set_conj(model.is_conj());
     packed._set_neg(model.is_neg());
+    if (from.is_cpu()) gpu::wait_for_transfers(from.const_data_ptr(), /*writes=*/false);
     packed.copy_(from);
     if (has_same_bytes(to, packed)) {
       transfer_bytes(to, packed, non_blocking);
@@ -107,6 +108,7 @@ void copy_across(const at::Tensor& to, const at::Tensor& from, bool non_blocking
   }
   const at::Tensor arrived = twin_of(packed, to.device());
   transfer_bytes(arrived, packed, non_blocking && !to.is_cpu());
+  if (to.is_cpu()) gpu::wait_for_transfers(to.const_data_ptr(), /*writes=*/true);
   to.copy_(arrived);
 }
 
@@ -149,9 +151,12 @@ at::Scalar _local_scalar_dense(const at::Tensor& self) {
 }
 
 at::Tensor& fill__Scalar(at::Tensor& self, const at::Scalar& value) {
+  // The CPU rounds a number for a single narrow element unchecked, and `where` counts on that.
+  const bool is_unchecked = self.numel() == 1 && at::isReducedFloatingType(self.scalar_type());
   std::array<int64_t, 2> words{};
   HEKLA_DISPATCH_EVERY_DTYPE(self.scalar_type(), "fill", [&] {
-    const auto element = value.to<scalar_t>();
+    const auto element =
+        is_unchecked ? c10::convert<scalar_t>(value.toDouble()) : value.to<scalar_t>();
     std::memcpy(words.data(), &element, sizeof element);
   });
   const kernels::View bits = bits_of(self);

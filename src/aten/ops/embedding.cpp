@@ -1,6 +1,8 @@
 #include "generated/embedding.h"
 
 #include <ATen/OpMathType.h>
+#include <ATen/ops/_embedding_bag_backward_native.h>
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/index.h>
 #include <ATen/ops/linalg_vector_norm.h>
 
@@ -31,6 +33,13 @@ BagMode bag_mode(int64_t mode) {
 }
 
 bool is_given(const std::optional<Tensor>& tensor) { return tensor && tensor->defined(); }
+
+// Tokens beyond the last bag's end are owned by one more bag, which has no gradient.
+Tensor with_spare_bag(const Tensor& by_bag, int64_t value = 0) {
+  at::DimVector padding(2 * by_bag.dim(), 0);
+  padding.back() = 1;
+  return at::constant_pad_nd(by_bag, padding, value);
+}
 
 Tensor widened(const Tensor& tensor) { return tensor.to(at::toOpMathType(tensor.scalar_type())); }
 
@@ -83,7 +92,7 @@ Bags _embedding_bag(const Tensor& table, const Tensor& indices, const Tensor& of
   }
   const int64_t bags = starts.numel() - (includes_end ? 1 : 0);
   const Tensor pooled = table.new_empty({bags, table.size(1)});
-  const Tensor owners = tokens.new_zeros(tokens.sizes());
+  const Tensor owners = tokens.new_full(tokens.sizes(), bags);
   const Tensor sizes = tokens.new_zeros({bags});
   const Tensor winners = bag_mode(mode) == BagMode::Maximum ? tokens.new_empty(pooled.sizes())
                                                             : tokens.new_zeros({bags});
@@ -99,6 +108,17 @@ Bags _embedding_bag_forward_only(const Tensor& table, const Tensor& indices, con
                                  int64_t padding_row) {
   return ops::_embedding_bag(table, indices, offsets, scale_by_frequency, mode, sparse, weights,
                              includes_end, padding_row);
+}
+
+Tensor _embedding_bag_backward(const Tensor& grad, const Tensor& indices, const Tensor& offsets,
+                               const Tensor& owners, const Tensor& sizes, const Tensor& winners,
+                               int64_t rows, bool scale_by_frequency, int64_t mode, bool sparse,
+                               const std::optional<Tensor>& weights, int64_t padding_row) {
+  const bool uses_owners = bag_mode(mode) != BagMode::Maximum;
+  return at::native::_embedding_bag_backward_symint(
+      uses_owners ? with_spare_bag(grad) : grad, indices, offsets, owners,
+      uses_owners ? with_spare_bag(sizes, 1) : sizes, winners, rows, scale_by_frequency, mode,
+      sparse, weights, padding_row);
 }
 
 Tensor _embedding_bag_dense_backward(const Tensor& grad, const Tensor& indices,
@@ -128,7 +148,7 @@ Tensor _embedding_bag_per_sample_weights_backward(const Tensor& grad, const Tens
                                                   const Tensor& owners, int64_t /*mode*/,
                                                   int64_t padding_row) {
   check_indices(indices);
-  return row_products(grad, owners.to(indices.dtype()), table, indices)
+  return row_products(with_spare_bag(grad), owners.to(indices.dtype()), table, indices)
       .masked_fill_(indices.eq(padding_row), 0);
 }
 

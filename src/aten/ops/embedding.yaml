@@ -4,6 +4,6 @@ own:
   - embedding_renorm_
   - _embedding_bag
   - _embedding_bag_forward_only
+  - _embedding_bag_backward
   - _embedding_bag_dense_backward
   - _embedding_bag_per_sample_weights_backward
-shared: [_embedding_bag_backward]

@@ -55,9 +55,7 @@ Tensor route(const Tensor& grad, const Tensor& input, IntArrayRef size, const Te
   const int64_t axes = std::ssize(size);
   check_picture(input, axes);
   check_sizes("grad_output", grad, with_axes(input, size));
-  Tensor grad_input = input.new_zeros(input.sizes());
-  grad_input.flatten(-axes).scatter_add_(-1, indices.flatten(-axes), grad.flatten(-axes));
-  return grad_input;
+  return scatter_to_picks(grad, indices, input, axes);
 }
 
 }  // namespace

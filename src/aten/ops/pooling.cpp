@@ -7,6 +7,7 @@
 #include <ATen/ops/max_pool2d_ops.h>
 #include <ATen/ops/max_pool3d_native.h>
 #include <ATen/ops/max_pool3d_ops.h>
+#include <torch/csrc/autograd/graph_task.h>
 #include <torch/library.h>
 
 #include "aten/operands.h"
@@ -80,13 +81,23 @@ Tensor maxima_alone(const Pooling& pooling, const Tensor& input) {
   return out;
 }
 
+// The window engine seeks each index in its own window, where the forward pass has found it. A
+// program that calls a backward operator by itself may name any element.
+bool try_to_scatter(int64_t axes, const Tensor& grad_output, const Tensor& indices,
+                    const Tensor& grad_input) {
+  if (torch::autograd::get_current_graph_task_id() != -1) return false;
+  grad_input.copy_(scatter_to_picks(grad_output, indices, grad_input, axes));
+  return true;
+}
+
 void route_to_maxima(const Pooling& pooling, const Tensor& grad_output, const Tensor& indices,
                      const Tensor& grad_input) {
   check_floating(grad_output);
   check_sizes("grad_output", grad_output, pooling.sizes);
   check_sizes("indices", indices, pooling.sizes);
-  kernels::max_pool(Pass::Backward, WindowViews(pooling.axes, grad_input, grad_output, indices),
-                    pooling.sliding);
+  const WindowViews views(pooling.axes, grad_input, grad_output, indices);
+  if (try_to_scatter(pooling.axes, grad_output, indices, grad_input)) return;
+  kernels::max_pool(Pass::Backward, views, pooling.sliding);
 }
 
 void average(Pass pass, const Pooling& pooling, const Tensor& target, const Tensor& source,
@@ -101,7 +112,9 @@ void adapt_maxima(Pass pass, int64_t axes, const Tensor& target, const Tensor& s
                   const Tensor& indices) {
   check_floating(source);
   if (pass == Pass::Backward) check_sizes("indices", indices, source.sizes());
-  kernels::adaptive_max_pool(pass, WindowViews(axes, target, source, indices));
+  const WindowViews views(axes, target, source, indices);
+  if (pass == Pass::Backward && try_to_scatter(axes, source, indices, target)) return;
+  kernels::adaptive_max_pool(pass, views);
 }
 
 // The CPU's three-dimensional kernel has no channels-last form.

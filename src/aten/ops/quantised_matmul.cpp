@@ -20,8 +20,7 @@ using at::Tensor;
 using OptionalTensor = std::optional<Tensor>;
 using OptionalType = std::optional<at::ScalarType>;
 
-// CUDA's packed weights have the sizes (N / 8, K / (16 × tiles), 32, tiles / 2), and programs rely
-// on those. The order inside is each device's own, and here the bytes stay as they came.
+// Packed weights have CUDA's order and its sizes, (N / 8, K / (16 × tiles), 32, tiles / 2).
 constexpr int64_t kRowsPerTile = 8;
 constexpr int64_t kColumnsPerTile = 16;
 constexpr int64_t kWordsPerTile = 32;
@@ -105,9 +104,12 @@ Tensor _convert_weight_to_int4pack(const Tensor& bytes, int64_t tiles) {
       bytes.dim() == 2 && bytes.size(0) % kRowsPerTile == 0 && bytes.size(1) % tile_bytes == 0,
       "_convert_weight_to_int4pack: expected a matrix whose sizes are multiples of ", kRowsPerTile,
       " and ", tile_bytes, ", but got ", bytes.sizes());
-  return bytes.clone(at::MemoryFormat::Contiguous)
-      .view(at::kInt)
-      .view({bytes.size(0) / kRowsPerTile, bytes.size(1) / tile_bytes, kWordsPerTile, tiles / 2});
+  const Tensor dense = bytes.contiguous();
+  const Tensor packed = new_tensor(
+      bytes, {bytes.size(0) / kRowsPerTile, bytes.size(1) / tile_bytes, kWordsPerTile, tiles / 2},
+      at::kInt);
+  kernels::pack_int4(view_of(packed), view_of(dense));
+  return packed;
 }
 
 Tensor _weight_int4pack_mm(const Tensor& rows, const Tensor& packed, int64_t group,
@@ -116,7 +118,8 @@ Tensor _weight_int4pack_mm(const Tensor& rows, const Tensor& packed, int64_t gro
   check_dtype("the weights", packed, {at::kInt});
   check_dtype("qScaleAndZeros", grids, {rows.scalar_type()});
   TORCH_CHECK(rows.dim() == 2 && packed.dim() == 4 && packed.is_contiguous() &&
-                  packed.numel() == packed.size(0) * rows.size(1),
+                  packed.size(2) == kWordsPerTile && packed.size(3) >= 1 && packed.size(3) <= 4 &&
+                  packed.size(1) * kWordsPerTile * packed.size(3) == rows.size(1),
               "_weight_int4pack_mm: the weights ", packed.sizes(), " are not what ",
               "_convert_weight_to_int4pack gives for an input of the size ", rows.sizes());
   TORCH_CHECK(group > 0 && group % 2 == 0 && rows.size(1) % group == 0,
@@ -125,10 +128,8 @@ Tensor _weight_int4pack_mm(const Tensor& rows, const Tensor& packed, int64_t gro
   const int64_t outputs = packed.size(0) * kRowsPerTile;
   const int64_t groups = rows.size(1) / group;
   check_sizes("qScaleAndZeros", grids, {groups, outputs, 2});
-  const Tensor bytes = packed.view(at::kByte).view({outputs, groups, group / 2});
   const Tensor result = new_tensor(rows, {rows.size(0), outputs});
-  kernels::multiply_by_int4(view_of(result), view_of(rows), view_of(bytes),
-                            view_of(grids.select(2, 0).t()), view_of(grids.select(2, 1).t()));
+  kernels::multiply_by_int4(view_of(result), view_of(rows), view_of(packed), view_of(grids));
   return result;
 }
 

@@ -1,6 +1,8 @@
 #include "generated/scans.h"
 
 #include <ATen/MemoryOverlap.h>
+#include <ATen/ops/logaddexp.h>
+#include <ATen/ops/view_as_real.h>
 
 #include "aten/operands.h"
 #include "aten/results.h"
@@ -14,18 +16,43 @@ using at::Tensor;
 using kernels::Extreme;
 using kernels::Scan;
 
-// Sums take the parts separately. The rest double the span that each element covers, step by step.
+// Doubles the span that each element covers, step by step.
+void scan_by_doubling(const Tensor& values, int dim, const auto& combine) {
+  for (int64_t span = 1; span < values.size(dim); span *= 2) {
+    const Tensor later = values.slice(dim, span);
+    later.copy_(combine(values.slice(dim, 0, -span), later));
+  }
+}
+
+// A span's product may overflow where no running product does. So each factor is divided by a power
+// of two that keeps the running product near one, and the results are multiplied back.
+void complex_product(const Tensor& values, int dim) {
+  const Tensor parts = at::view_as_real(values);
+  const auto times_powers = [&](const Tensor& exponents) {
+    const double most = values.scalar_type() == at::kComplexDouble ? 2040 : 250;
+    const Tensor whole = exponents.clamp(-most, most).unsqueeze(-1);
+    const Tensor half = whole.div(2).floor_();
+    parts.mul_(half.exp2()).mul_(whole.sub(half).exp2_());
+  };
+  const Tensor exponents =
+      values.abs().log2_().nan_to_num_(0, 0, 0).cumsum(dim, at::kDouble).round_();
+  const Tensor steps = exponents.neg();
+  steps.slice(dim, 1).add_(exponents.slice(dim, 0, -1));
+  times_powers(steps);
+  scan_by_doubling(values, dim,
+                   [](const Tensor& earlier, const Tensor& later) { return earlier.mul(later); });
+  times_powers(exponents);
+}
+
 void complex_scan(Scan kind, const Tensor& self, int dim, const Tensor& out) {
   out.copy_(self);
   if (out.dim() == 0) return;
   if (kind == Scan::Sum) {
     kernels::scan(kind, pairs_of(out), pairs_of(out), dim);
-    return;
-  }
-  for (int64_t span = 1; span < out.size(dim); span *= 2) {
-    const Tensor earlier = out.slice(dim, 0, -span);
-    const Tensor later = out.slice(dim, span);
-    later.copy_(kind == Scan::Product ? earlier.mul(later) : earlier.logaddexp(later));
+  } else if (kind == Scan::Product) {
+    complex_product(out, dim);
+  } else {
+    scan_by_doubling(out, dim, at::logaddexp);
   }
 }
 

@@ -31,7 +31,7 @@ using at::Tensor;
 // Picks the entries of `sparse` from `dense.unsqueeze(0)`. That added dimension gives the result a
 // row for each entry even where there is no sparse dimension.
 c10::List<std::optional<Tensor>> entries_of(const Tensor& sparse) {
-  const Tensor indices = checked_indices(sparse);
+  const Tensor indices = sparse._indices();
   c10::List<std::optional<Tensor>> entries;
   entries.push_back(indices.new_zeros({1}).expand({indices.size(1)}));
   for (const Tensor& index : indices.unbind()) entries.push_back(index);
@@ -40,8 +40,8 @@ c10::List<std::optional<Tensor>> entries_of(const Tensor& sparse) {
 
 // Both are coalesced, so an entry's place in the sum follows from the entries before it in each.
 Tensor merged(const Tensor& first, const Tensor& second, const Tensor& second_values) {
-  const Tensor keys = flatten_indices(checked_indices(first), first.sizes());
-  const Tensor other_keys = flatten_indices(checked_indices(second), second.sizes());
+  const Tensor keys = flatten_indices(first._indices(), first.sizes());
+  const Tensor other_keys = flatten_indices(second._indices(), second.sizes());
   const Tensor ranks = at::searchsorted(keys, other_keys);
   const Tensor is_new = keys.index_select(0, ranks.clamp_max(keys.numel() - 1)).ne(other_keys);
   const Tensor added = at::constant_pad_nd(is_new, {1, 0}).cumsum(0);
@@ -90,7 +90,7 @@ Tensor intersection_product(const Tensor& left, const Tensor& right) {
 }  // namespace
 
 Tensor sparse_coalesce(const Tensor& self) {
-  const Tensor indices = checked_indices(self);
+  const Tensor indices = self._indices();
   const Tensor values = self._values();
   if (self._nnz() < 2) return make_coo(indices.clone(), values.clone(), self.sizes(), true);
   const Groups groups = group_entries(indices, self.sizes());
@@ -134,7 +134,7 @@ Tensor sparse_sparse_mask(const Tensor& self, const Tensor& mask) {
   check_same_device(self, mask);
   check_sizes("mask", mask, self.sizes());
   const bool is_searched = self.is_sparse() && self.sparse_dim() == mask.sparse_dim();
-  const Tensor values = is_searched ? values_at(self, checked_indices(mask))
+  const Tensor values = is_searched ? values_at(self, mask._indices())
                                     : self.to_dense().unsqueeze(0).index(entries_of(mask));
   return make_coo(mask._indices().clone(), values, mask.sizes(), mask.is_coalesced());
 }
@@ -151,7 +151,7 @@ Tensor sparse_index_select(const Tensor& self, int64_t dim, const Tensor& index)
   dim = c10::maybe_wrap_dim(dim, self.dim());
   at::DimVector sizes(self.sizes());
   sizes[dim] = index.numel();
-  const Tensor indices = checked_indices(self);
+  const Tensor indices = self._indices();
   if (dim >= self.sparse_dim()) {
     const Tensor values = self._values().index_select(dim - self.sparse_dim() + 1, index);
     return make_coo(indices.clone(), values, sizes, self.is_coalesced());

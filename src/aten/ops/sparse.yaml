@@ -10,6 +10,10 @@ own:
   - index_select
   - sparse_mask
   - _sparse_mask_projection
+shared_using_indices:
+  - [_to_dense, _to_sparse, _to_sparse.sparse_dim]
+  - [_to_sparse_csr, _to_sparse_csc, _to_sparse_bsr, _to_sparse_bsc]
+  - [narrow_copy, sum, sum.dim_IntList, mul.Tensor, mul_.Tensor]
 shared:
   # Making and copying
   - _sparse_coo_tensor_with_dims
@@ -24,10 +28,6 @@ shared:
   - resize_as_sparse_
   - sparse_resize_
   - sparse_resize_and_clear_
-  - _to_dense
-  - _to_sparse
-  - _to_sparse.sparse_dim
-  - [_to_sparse_csr, _to_sparse_csc, _to_sparse_bsr, _to_sparse_bsc]
   - [_sparse_broadcast_to, view_as_real, view_as_complex]
   # Parts
   - sparse_dim
@@ -43,11 +43,8 @@ shared:
   - _values
   # PyTorch's defaults for these suit only dense tensors.
   - cat
-  - narrow_copy
   - permute
   - unsqueeze
-  - sum
-  - sum.dim_IntList
   - mv
   - nan_to_num
   - nan_to_num_
@@ -58,7 +55,7 @@ shared:
   - sub.Tensor
   - sub_.Tensor
   - sub.out
-  - [mul.Tensor, mul_.Tensor, div.Tensor, div_.Tensor, div.out]
+  - [div.Tensor, div_.Tensor, div.out]
   - [div.Tensor_mode, div_.Tensor_mode, div.out_mode]
   - [floor_divide, floor_divide_.Tensor, floor_divide.out]
   - [pow.Tensor_Scalar, pow.Tensor_Scalar_out, any]

@@ -256,7 +256,6 @@ Tensor sparse_sparse_sampled_addmm(const Tensor& self, const Tensor& left, const
   const Tensor starts = batched(self.crow_indices());
   const Tensor columns = batched(self.col_indices());
   const Tensor indices = at::_convert_indices_from_csr_to_coo(starts, columns);
-  checked_indices(make_coo(indices, left.new_empty({indices.size(1)}), sizes, false));
   const Tensor right_indices = indices.narrow(0, 0, batch_rank + 1).clone();
   right_indices[batch_rank].copy_(indices[batch_rank + 1]);
   const Tensor values =

@@ -16,6 +16,8 @@ struct Attention {
   View value;
   View output;
   // Contiguous (batch, head, query), in the query's value type. Zero where all keys are masked.
+  // A mask such as -1e9 on a whole row rounds the sum's logarithm away. So with a mask, the
+  // backward pass takes this only for a reference, and finds the sum again.
   View log_sums;
   std::optional<View> mask;  // Added to the scores: (batch, head, query, key).
   double scale;

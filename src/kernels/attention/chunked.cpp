@@ -131,6 +131,7 @@ void dispatch_rows(gpu::Launch& launch, const Attention& attention, const Chunk&
       .define("SCORE", glsl_name(attention.log_sums.dtype))
       .define("TEAM", team)
       .define("CAUSAL", attention.is_causal)
+      .define("HAS_MASK", attention.mask.has_value())
       .push(Scalar(kept_scale(attention)).bits(attention.log_sums.dtype))
       .push(first_row)
       .push(chunk.queries.first)

@@ -19,25 +19,6 @@ Sums outputs[DOWN][FEATURE_SUMS];
 Sums shifts[DOWN];  // The references, negated.
 Sums totals[DOWN];  // A row's total is spread over its elements.
 
-// Gives each element the sum or the largest of its row.
-Sums combine_rows(Sums values, const bool is_sum) {
-  coopMatStore(values, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
-  subgroupBarrier();
-  for (uint row = gl_SubgroupInvocationID; row < MATRIX_ROWS; row += SUBGROUP_SIZE) {
-    vec4 four = uintBitsToFloat(scratch[scratch_row(row)]);
-    FOR(quad, MATRIX_COLUMNS / 4 - 1) {
-      const vec4 next = uintBitsToFloat(scratch[scratch_row(row) + quad + 1]);
-      four = is_sum ? four + next : max(four, next);
-    }
-    const vec2 two = is_sum ? four.xy + four.zw : max(four.xy, four.zw);
-    scratch[scratch_row(row)] = uvec4(floatBitsToUint(is_sum ? two.x + two.y : max(two.x, two.y)));
-  }
-  subgroupBarrier();
-  FOR_EACH_ELEMENT(element) values[element] = uintBitsToFloat(scratch[scratch_row(row_of(element))].x);
-  subgroupBarrier();
-  return values;
-}
-
 void raise_references(Sums products[DOWN][ACROSS], float scale) {
   Sums peaks[DOWN];
   float excess = 0;

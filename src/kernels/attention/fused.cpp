@@ -96,7 +96,7 @@ Tiling choose_tiling(const gpu::Capabilities& device, Pass pass, int64_t feature
 // `operands` are the tensors of the pass's struct Parameters, of which the last `written` are
 // filled.
 void run_pass(Pass pass, const Attention& attention, std::initializer_list<const View*> operands,
-              size_t written, const View& means) {
+              size_t written, const gpu::Range& means = {}, const gpu::Range& shares = {}) {
   static constexpr std::array kSources{"kernels/attention/forward.glsl",
                                        "kernels/attention/query_gradient.glsl",
                                        "kernels/attention/key_gradient.glsl"};
@@ -145,6 +145,7 @@ void run_pass(Pass pass, const Attention& attention, std::initializer_list<const
   }
   pass == Pass::Forward ? launch.writes(attention.log_sums) : launch.reads(attention.log_sums);
   launch.reads(means);
+  if (attention.mask) by_keys ? launch.reads(shares) : launch.writes(shares);
   for (const int64_t count :
        {tiles, attention.key_heads(), attention.heads() / attention.key_heads(),
         attention.queries(), attention.keys(), key_features, value_features}) {
@@ -175,7 +176,7 @@ void attend_fused(const Attention& attention) {
   const InPackets key(attention.key);
   const InPackets value(attention.value);
   run_pass(Pass::Forward, attention, {&query.view(), &key.view(), &value.view(), &attention.output},
-           1, View{.sizes = {0}, .strides = {1}});
+           1);
 }
 
 // Two kernels each compute the scores again, so that neither needs atomic sums.
@@ -185,12 +186,14 @@ void attend_backward_fused(const Attention& attention, const AttentionGradients&
   const InPackets key(attention.key);
   const InPackets value(attention.value);
   const InPackets given(gradients.output);
+  const Temporary shares(means.device(), means.dtype, {attention.mask ? means.numel() : 0});
   run_pass(Pass::QueryGradient, attention,
-           {&query.view(), &key.view(), &value.view(), &given.view(), &gradients.query}, 1, means);
+           {&query.view(), &key.view(), &value.view(), &given.view(), &gradients.query}, 1, means,
+           shares.view());
   run_pass(
       Pass::KeyGradient, attention,
       {&query.view(), &key.view(), &value.view(), &given.view(), &gradients.key, &gradients.value},
-      2, means);
+      2, means, shares.view());
 }
 
 }  // namespace hekla::kernels

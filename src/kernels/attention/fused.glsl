@@ -28,6 +28,9 @@ struct Parameters {
 #endif
   uint64_t log_sums;
   uint64_t means;
+#ifdef MASK
+  uint64_t shares;  // What makes each query's weights sum to one. The queries' gradient finds it.
+#endif
   uint tiles;
   uint key_heads;
   uint shared_heads;  // Query heads for each key head.
@@ -83,6 +86,25 @@ void find_places() {
   subgroupBarrier();
   coopMatLoad(places, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
   subgroupBarrier();
+}
+
+// Gives each element the sum or the largest of its row.
+Sums combine_rows(Sums values, const bool is_sum) {
+  coopMatStore(values, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
+  subgroupBarrier();
+  for (uint row = gl_SubgroupInvocationID; row < MATRIX_ROWS; row += SUBGROUP_SIZE) {
+    vec4 four = uintBitsToFloat(scratch[scratch_row(row)]);
+    FOR(quad, MATRIX_COLUMNS / 4 - 1) {
+      const vec4 next = uintBitsToFloat(scratch[scratch_row(row) + quad + 1]);
+      four = is_sum ? four + next : max(four, next);
+    }
+    const vec2 two = is_sum ? four.xy + four.zw : max(four.xy, four.zw);
+    scratch[scratch_row(row)] = uvec4(floatBitsToUint(is_sum ? two.x + two.y : max(two.x, two.y)));
+  }
+  subgroupBarrier();
+  FOR_EACH_ELEMENT(element) values[element] = uintBitsToFloat(scratch[scratch_row(row_of(element))].x);
+  subgroupBarrier();
+  return values;
 }
 
 // Returns the subgroup's first row, and gives the head of the item `batch`. Causal attention makes

@@ -12,20 +12,30 @@
 
 #define STATISTICS_PASSES ((BLOCK + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE)
 
-// The reference and the mean of each query of the block, both negated.
-shared vec2 statistics[STATISTICS_PASSES * WORKGROUP_SIZE];
-vec2 fetched_statistics[STATISTICS_PASSES];
+// The reference and the mean of each query of the block, both negated, and with a mask its share.
+#ifdef MASK
+#define Statistics vec4
+#define STATISTICS(reference, mean, share) vec4(reference, mean, share, 0)
+#define SHARE_OF(statistics) statistics.z
+#else
+#define Statistics vec2
+#define STATISTICS(reference, mean, share) vec2(reference, mean)
+#define SHARE_OF(statistics) 1.0
+#endif
+shared Statistics statistics[STATISTICS_PASSES * WORKGROUP_SIZE];
+Statistics fetched_statistics[STATISTICS_PASSES];
 
 void fetch_queries(uint head, int first, int end) {
   fetch_block(parameters.query, parameters.given, head, first, end);
   FOR(pass, STATISTICS_PASSES) {
     const int query = first + pass * WORKGROUP_SIZE + int(gl_LocalInvocationIndex);
     // A query beyond the last gets no weight.
-    fetched_statistics[pass] = vec2(kInfinity, 0);
+    fetched_statistics[pass] = STATISTICS(kInfinity, 0, 0);
     if (query < min(end, first + BLOCK)) {
       const Index row = first_query_of(head) + query;
       fetched_statistics[pass] =
-          vec2(LOAD(f32, parameters.log_sums, row), LOAD(f32, parameters.means, row));
+          STATISTICS(LOAD(f32, parameters.log_sums, row), LOAD(f32, parameters.means, row),
+                     LOAD(f32, parameters.shares, row));
     }
   }
 }
@@ -56,7 +66,7 @@ void main() {
     stash_block();
     FOR(pass, STATISTICS_PASSES) {
       statistics[pass * WORKGROUP_SIZE + gl_LocalInvocationIndex] =
-          fetched_statistics[pass] * vec2(-kScorePerLog, -1);
+          fetched_statistics[pass] * STATISTICS(-kScorePerLog, -1, 1);
     }
     barrier();
     const bool ends_head = block + BLOCK >= parameters.queries;
@@ -73,9 +83,10 @@ void main() {
       const float scale = prepare_scores(weights, head, first_row, block + step, true);
       FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
         const int column = step + across * MATRIX_COLUMNS + column_of(element);
-        const vec2 own = statistics[column];
+        const Statistics own = statistics[column];
         FOR(down, DOWN) {
-          const float weight = exp2(IN_POWERS(fma(weights[down][across][element], scale, own.x)));
+          const float weight =
+              exp2(IN_POWERS(fma(weights[down][across][element], scale, own.x))) * SHARE_OF(own);
           const bool is_used = is_kept(parameters.dropout, uint(first_query_of(head)) + block + column,
                                        first_row + down * MATRIX_ROWS + row_of(element));
           weights[down][across][element] = is_used ? weight : 0;

@@ -7,6 +7,7 @@
   Tensor given; \
   Tensor result;
 #include "kernels/attention/fused.glsl"
+#include "kernels/glsl/maths.glsl"
 
 void main() {
   uint head;
@@ -20,12 +21,13 @@ void main() {
   Left given[DOWN][FEATURE_FACTORS];
   Sums shifts[DOWN];  // The references, negated.
   Sums means[DOWN];
+  Sums totals[DOWN];
   Sums sums[DOWN][FEATURE_SUMS];
   FOR(down, DOWN) {
     const int top = first_row + down * MATRIX_ROWS;
     load_rows(queries[down], parameters.query, head, top, parameters.queries, parameters.key_features);
     load_rows(given[down], parameters.given, head, top, parameters.queries, parameters.value_features);
-    shifts[down] = means[down] = Sums(0);
+    shifts[down] = means[down] = totals[down] = Sums(0);
     FOR_EACH_ELEMENT(element) {
       const Index row = first_query_of(head) + min(top + row_of(element), parameters.queries - 1);
       shifts[down][element] = LOAD(f32, parameters.log_sums, row) * -kScorePerLog;
@@ -48,6 +50,7 @@ void main() {
       FOR(down, DOWN) FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
         const float weight =
             exp2(IN_POWERS(fma(products[down][across][element], scale, shifts[down][element])));
+        totals[down][element] += weight;
         const uint row = uint(first_query_of(head)) + first_row + down * MATRIX_ROWS + row_of(element);
         const uint key = block + step + across * MATRIX_COLUMNS + column_of(element);
         const float kept = is_kept(parameters.dropout, row, key) ? parameters.kept_scale : 0;
@@ -57,6 +60,19 @@ void main() {
       add_weighted(sums, gradients, 0, step);
     }
   }
+#ifdef MASK
+  FOR(down, DOWN) {
+    Sums shares = combine_rows(totals[down], true);
+    FOR_EACH_ELEMENT(element) {
+      shares[element] = is_nonzero(shares[element]) ? quick_reciprocal(shares[element]) : 0;
+      const int row = first_row + down * MATRIX_ROWS + row_of(element);
+      if (column_of(element) == 0 && row < parameters.queries) {
+        STORE(f32, parameters.shares, first_query_of(head) + row, shares[element]);
+      }
+    }
+    FOR(part, FEATURE_SUMS) sums[down][part] *= shares;
+  }
+#endif
   FOR(down, DOWN) FOR(part, FEATURE_SUMS) {
     store_rows(sums[down][part] * parameters.scale, parameters.result, head,
                first_row + down * MATRIX_ROWS, parameters.queries, part, parameters.key_features);

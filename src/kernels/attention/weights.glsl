@@ -3,6 +3,7 @@
 //
 // TEAM threads share a row: a subgroup or the workgroup. SCORE is the dtype of what is read, and
 // WEIGHT of what is written. With CAUSAL a query sees no key beyond its own position.
+// With HAS_MASK the backward pass sums the weights again: see Attention::log_sums.
 
 #include "kernels/attention/dropout.glsl"
 #include "kernels/glsl/limits.glsl"
@@ -60,7 +61,6 @@ void main() {
 
 #if BACKWARD
   const Value peak = LOAD(SCORE, parameters.log_sums, whole_row);
-  const Value share = 1;
   const Value mean = LOAD(SCORE, parameters.means, whole_row);
 #else
   Value peak = LOWEST(SCORE);
@@ -69,13 +69,19 @@ void main() {
   }
   peak = combine(peak, false);
   if (peak == LOWEST(SCORE)) peak = 0;
+#endif
+#if BACKWARD && !HAS_MASK
+  const Value share = 1;
+#else
   Value total = 0;
   for (int64_t key = thread % TEAM; key < seen; key += TEAM) {
     total += precise_exp(LOAD(SCORE, parameters.scores, start + key) - peak);
   }
   total = combine(total, true);
   if (!is_nonzero(total)) total = 1;
-  if (thread % TEAM == 0) STORE(SCORE, parameters.log_sums, whole_row, peak + precise_log(total));
+  if (BACKWARD == 0 && thread % TEAM == 0) {
+    STORE(SCORE, parameters.log_sums, whole_row, peak + precise_log(total));
+  }
   const Value share = precise_divide(Value(1), total);
 #endif
 

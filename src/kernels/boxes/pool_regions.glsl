@@ -60,10 +60,7 @@ void main() {
   const Index channel = peel(region, parameters.groups) * LANES;
   if (region >= parameters.region_count) return;
   const int64_t number = convert_i64(region_field(region, 0));
-  if (number < 0 || number >= parameters.picture_sizes[0]) {
-    report_fault(FAULT_INDEX, number, parameters.picture_sizes[0]);
-    return;
-  }
+  const bool has_picture = number >= 0 && number < parameters.picture_sizes[0];
   const Index source =
       BY_POSITION == 1 ? (channel * bin_count(0) + bin[0]) * bin_count(1) + bin[1] : channel;
   plane = Index(number) * parameters.picture_strides[0] + source * parameters.picture_strides[1];
@@ -74,7 +71,9 @@ void main() {
   }
   const Span rows = span_of(region, 0);
   const Span columns = span_of(region, 1);
-  if (METHOD == ALIGN) {
+  if (!has_picture) {
+    report_fault(FAULT_INDEX, number, parameters.picture_sizes[0]);
+  } else if (METHOD == ALIGN) {
     align(rows, columns, bin);
   } else {
     pool(pixels_of(rows, bin[0], 0), pixels_of(columns, bin[1], 1));

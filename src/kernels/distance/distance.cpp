@@ -1,6 +1,7 @@
 #include "kernels/distance/distance.h"
 
 #include <cmath>
+#include <string_view>
 
 #include "kernels/reduce/reduce.h"
 
@@ -19,8 +20,10 @@ Reduce over_pairs(const char* file, const View& distances, const View& left, con
                   double order, int axis_from_end) {
   Dims sizes = distances.sizes;
   sizes.push_back(left.sizes.back());
-  Reduce reduce({file, name_of(order)}, value_type(left.dtype),
-                left.unsqueeze(left.rank() - 1).expand(sizes),
+  constexpr int kOperationsOfPower = 200;
+  ReduceFunction function{file, name_of(order)};
+  if (std::string_view(function.name) == "ANY_ORDER") function.operations = kOperationsOfPower;
+  Reduce reduce(function, value_type(left.dtype), left.unsqueeze(left.rank() - 1).expand(sizes),
                 Axes::only(distances.rank() - axis_from_end));
   reduce.input(right.unsqueeze(right.rank() - 2));
   return reduce;

@@ -39,8 +39,9 @@ void pool_bags(const PooledBags& results, BagMode mode, const View& table, const
       .writes(results.sizes)
       .writes(results.winners);
   launch.reads(table).reads(tokens).reads(starts).reads(factors ? *factors : gpu::Range{});
-  for (const int64_t value : {results.pooled.sizes[0], columns / lanes, tokens.numel(),
-                              table.sizes[0], table.strides[0], table.strides[1], padding_row}) {
+  for (const int64_t value :
+       {results.pooled.sizes[0], starts.numel(), columns / lanes, tokens.numel(), table.sizes[0],
+        table.strides[0], table.strides[1], padding_row}) {
     launch.push(value);
   }
   launch.computes(static_cast<double>(tokens.numel() * columns))

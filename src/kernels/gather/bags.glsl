@@ -17,6 +17,7 @@ struct Parameters {
   uint64_t starts;
   uint64_t factors;  // Null for none.
   int64_t bags;
+  int64_t start_count;  // One more than the bags, if the last is their end.
   int64_t packets;  // In a row.
   int64_t token_count;
   int64_t rows;
@@ -36,11 +37,11 @@ void main() {
   const int64_t column = (thread - bag * parameters.packets) * LANES;
   if (bag >= parameters.bags) return;
   const int64_t start = LOAD(TOKEN, parameters.starts, bag);
-  const int64_t end =
-      bag + 1 < parameters.bags ? LOAD(TOKEN, parameters.starts, bag + 1) : parameters.token_count;
+  int64_t end = parameters.token_count;
+  if (bag + 1 < parameters.start_count) end = LOAD(TOKEN, parameters.starts, bag + 1);
   if (start < 0 || start > end || end > parameters.token_count || (bag == 0 && start != 0)) {
-    report_fault(FAULT_ASSERTION, 0, 0);
-    return;
+    report_fault(FAULT_OFFSETS, start, parameters.token_count);
+    end = start;
   }
 
   Real results[LANES];

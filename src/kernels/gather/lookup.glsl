@@ -104,6 +104,7 @@ void visit(Index tile) {
       }
       offsets[item][TABLE] += Index(index) * parameters.strides[choice];
     }
+    if (ACTION == GATHER) words[item] = uvec4(0);
     if (ACTION == GATHER && is_valid[item]) {
       words[item] = LOAD_PACKET(ELEMENT, LANES, table, offsets[item][TABLE]);
     }
@@ -111,7 +112,7 @@ void visit(Index tile) {
 
   [[unroll]] for (int item = 0; item < ITEMS; ++item) {
     const Index place = is_valid[item] ? offsets[item][TABLE] : parameters.nowhere;
-    if (first + item * WORKGROUP_SIZE < parameters.packets && (is_valid[item] || ACTION == LOCATE)) {
+    if (first + item * WORKGROUP_SIZE < parameters.packets && (is_valid[item] || ACTION >= GATHER)) {
 #if ACTION == LOCATE
       STORE(ELEMENT, dense, offsets[item][DENSE], place);
 #elif ACTION == GATHER

@@ -19,7 +19,8 @@ enum class Negatives : uint8_t { AreFaults, CountFromEnd };
 // Whether a scatter must give the same bits on every run. Then the last replacement stays.
 enum class Sequence : uint8_t { Any, Fixed };
 
-// A place for each position of a shape. An index out of range skips its position and is reported.
+// A place for each position of a shape. An index out of range is reported. A scatter skips its
+// position, and a gather gives zero there.
 class Lookup {
  public:
   // `table` has the shape of the positions, and gives each one's place before any index is added.

@@ -37,11 +37,11 @@ void main() {
   if (product >= parameters.count) return;
   uint64_t left;
   uint64_t right;
-  if (!find_row(parameters.left, product, left)) return;
-  if (!find_row(parameters.right, product, right)) return;
+  const bool has_rows =
+      find_row(parameters.left, product, left) && find_row(parameters.right, product, right);
 
   Real sum = 0;
-  for (int64_t packet = member; packet < parameters.packets; packet += TEAM) {
+  for (int64_t packet = member; has_rows && packet < parameters.packets; packet += TEAM) {
     const int64_t column = packet * LANES;
     const uvec4 one = LOAD_PACKET(ELEMENT, LANES, left, column * parameters.left.column_stride);
     const uvec4 other = LOAD_PACKET(ELEMENT, LANES, right, column * parameters.right.column_stride);

@@ -21,6 +21,20 @@ Float times_power_of_two(Float x, int exponent) {
   return result;
 }
 
+// The same for any exponent, and an x within 2^100 of one.
+Float with_exponent(Float x, int exponent) {
+  return times_power_of_two(x, clamp(exponent, 2 - 2 * EXPONENT_BIAS, 2 * EXPONENT_BIAS));
+}
+
+// x / 2^exponent, with a magnitude in [1, 2) unless x is zero, subnormal, infinite or NaN.
+Float fraction_of(Float x, out int exponent) {
+  const int biased = int((BITS_OF(x) & INFINITY_BITS) >> FRACTION_BITS);
+  exponent = max(biased, 1) - EXPONENT_BIAS;
+  return biased > 0 && biased <= 2 * EXPONENT_BIAS
+             ? WITH_BITS(BITS_OF(x) & ~INFINITY_BITS | BITS_OF(Float(1)))
+             : x * WITH_BITS(Bits(2 * EXPONENT_BIAS - 1) << FRACTION_BITS);
+}
+
 Float precise_divide(Float dividend, Float divisor) {
 #if ROUNDS_DIVISION || IS_DOUBLE && !HAS_FLOAT64
   precise const Float quotient = dividend / divisor;

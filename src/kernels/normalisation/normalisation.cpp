@@ -64,7 +64,7 @@ void shared_backward(const View& input_gradient, const View& output_gradient, co
 
 void normalise_layers(const View& output, const Statistics& saved, const View& input, Axes axes,
                       const Affine& affine, double epsilon) {
-  start(saved.mean ? ReduceFunction{kLayers, "CENTRED", 3} : ReduceFunction{kLayers, "RMS"}, input,
+  start(saved.mean ? ReduceFunction{kLayers, "CENTRED", 4} : ReduceFunction{kLayers, "RMS"}, input,
         axes)
       .late_input(affine.weight)
       .late_input(affine.bias)
@@ -116,7 +116,7 @@ void group_norm_by_channel(const View& output, const Statistics& saved, const Vi
   const Moments pooled{group_moments.view().select(0, 0), group_moments.view().select(0, 1)};
 
   spread(Spread::Variance, variances, means, input, kPositions, static_cast<double>(positions));
-  start({kChannels, "POOL", 3}, means, kWithinGroup)
+  start({kChannels, "POOL", 4}, means, kWithinGroup)
       .input(variances)
       .result(pooled.mean)
       .result(pooled.variance)
@@ -132,7 +132,7 @@ void group_norm_by_channel(const View& output, const Statistics& saved, const Vi
 void batch_norm_training(const OptionalView& output, const Statistics& saved,
                          const Moments& running, const View& input, const Affine& affine,
                          double momentum, double epsilon) {
-  start({kChannels, "TRAINING", 3}, input, Axes::all_but(1))
+  start({kChannels, "TRAINING", 4}, input, Axes::all_but(1))
       .output(output)
       .given(affine.weight)
       .given(affine.bias)

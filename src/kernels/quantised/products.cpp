@@ -1,5 +1,7 @@
 #include "kernels/quantised/products.h"
 
+#include "gpu/launch.h"
+#include "kernels/map/copy.h"
 #include "kernels/map/map.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/reduce/reduce.h"
@@ -7,27 +9,29 @@
 namespace hekla::kernels {
 namespace {
 
-constexpr const char* kSums = "kernels/quantised/sums.glsl";
-constexpr const char* kWeights = "kernels/quantised/weights.glsl";
 // Up to this many rows each read the packed weights. More share one copy that has been expanded.
 constexpr int64_t kMostRowsOnPacked = 4;
 
-// The even or the odd columns of a matrix, in groups of `pairs`.
-View alternate_columns(const View& matrix, int first, int64_t pairs) {
-  const int64_t step = 2 * matrix.strides[1];
-  return {matrix.narrow(1, first, 1).address,
-          matrix.dtype,
-          {matrix.sizes[0], matrix.sizes[1] / (2 * pairs), pairs},
-          {matrix.strides[0], step * pairs, step}};
-}
+constexpr int64_t kWordDepth = 32;
 
-// The reduction of each row against each row of the weights.
-Reduce against_weights(const char* name, const View& rows, const View& weights) {
-  Dims sizes = weights.unsqueeze(0).sizes;
-  sizes[0] = rows.sizes[0];
-  Reduce reduce({kSums, name}, DType::Float32, weights.expand(sizes), Axes::from(2));
-  reduce.input(rows.unsqueeze(1));
-  return reduce;
+// Runs int4.glsl over the first `count` rows.
+void read_int4(const View& result, const View& rows, int64_t count, const View& packed,
+               const View& grids) {
+  const int64_t group = rows.sizes[1] / grids.sizes[0];
+  gpu::Launch launch(result.device(), "kernels/quantised/int4.glsl");
+  launch.define("ELEMENT", glsl_name(rows.dtype))
+      .define("ROWS", count)
+      .define("WORDS", packed.sizes[3])
+      .define("WHOLE_WORDS", group % kWordDepth == 0);
+  launch.writes(result).reads(rows).reads(packed).reads(grids);
+  for (const View* view : {&rows, &grids}) {
+    for (const int64_t stride : view->strides) launch.push(stride);
+  }
+  for (const int64_t size : {grids.sizes[1], rows.sizes[1], group}) {
+    launch.push(static_cast<uint32_t>(size));
+  }
+  launch.computes(2.0 * static_cast<double>((count + 2) * grids.sizes[1] * rows.sizes[1]))
+      .dispatch(packed.sizes[0]);
 }
 
 }  // namespace
@@ -36,7 +40,12 @@ void multiply_by_int8(const View& result, const View& rows, const View& weights,
                       const View& scales) {
   if (result.empty()) return;
   if (rows.sizes[0] <= kMostRowsOnPacked) {
-    against_weights("INT8", rows, weights).given(scales.expand(result.sizes)).result(result).run();
+    Reduce({"kernels/quantised/sums.glsl", "INT8"}, DType::Float32,
+           weights.expand({rows.sizes[0], weights.sizes[0], weights.sizes[1]}), Axes::from(2))
+        .input(rows.unsqueeze(1))
+        .given(scales.expand(result.sizes))
+        .result(result)
+        .run();
     return;
   }
   // Every floating dtype holds the integers exactly, but float16 may not hold their sums.
@@ -52,26 +61,32 @@ void multiply_by_int8(const View& result, const View& rows, const View& weights,
       .run();
 }
 
-void multiply_by_int4(const View& result, const View& rows, const View& weights, const View& scales,
-                      const View& offsets) {
+void pack_int4(const View& packed, const View& bytes) {
+  if (packed.empty()) return;
+  const int64_t words = packed.sizes[3];
+  const int64_t row = bytes.sizes[1];
+  const Dims sizes{packed.sizes[0], packed.sizes[1], 8, 4, words};
+  Map map({"kernels/quantised/weights.glsl", "pack_nibbles"}, DType::Int32,
+          {packed.address, packed.dtype, sizes, contiguous_strides(sizes)});
+  for (uint64_t pair = 0; pair < 4; ++pair) {
+    map.input(
+        View{bytes.address + 4 * pair, bytes.dtype, sizes, {8 * row, 16 * words, row, 1, 16}});
+  }
+  map.run();
+}
+
+void multiply_by_int4(const View& result, const View& rows, const View& packed, const View& grids) {
   if (result.empty()) return;
-  const int64_t pairs = weights.sizes[2];
-  if (rows.sizes[0] <= kMostRowsOnPacked) {
-    against_weights("INT4", alternate_columns(rows, 0, pairs), weights)
-        .input(alternate_columns(rows, 1, pairs).unsqueeze(1))
-        .input(scales.unsqueeze(2))
-        .input(offsets.unsqueeze(2))
-        .result(result)
-        .run();
+  if (rows.empty()) {
+    fill(result, 0);
     return;
   }
-  const Temporary expanded(result.device(), rows.dtype, {weights.sizes[0], rows.sizes[1]});
-  Map({kWeights, "expand_nibbles"}, DType::Float32, alternate_columns(expanded.view(), 0, pairs))
-      .output(alternate_columns(expanded.view(), 1, pairs))
-      .input(weights)
-      .input(scales.unsqueeze(2))
-      .input(offsets.unsqueeze(2))
-      .run();
+  if (rows.sizes[0] <= kMostRowsOnPacked) {
+    read_int4(result, rows, rows.sizes[0], packed, grids);
+    return;
+  }
+  const Temporary expanded(result.device(), rows.dtype, {result.sizes[1], rows.sizes[1]});
+  read_int4(expanded.view(), rows, 0, packed, grids);
   matmul(Precision::Full, result, rows, expanded.view().transpose(0, 1));
 }
 

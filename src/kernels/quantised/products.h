@@ -9,9 +9,12 @@ namespace hekla::kernels {
 void multiply_by_int8(const View& result, const View& rows, const View& weights,
                       const View& scales);
 
-// A weight is (nibble - 8) × scale + offset, and the high nibble of a byte comes first. `weights`
-// is UInt8 (N, groups, bytes in a group), and `scales` and `offsets` are (N, groups).
-void multiply_by_int4(const View& result, const View& rows, const View& weights, const View& scales,
-                      const View& offsets);
+// Int32 (N / 8, K / (32 × words), 32, words), in CUDA's order, from UInt8 (N, K / 2) in which the
+// high nibble of a byte comes first. Both are contiguous.
+void pack_int4(const View& packed, const View& bytes);
+
+// A weight is (nibble - 8) × scale + offset. `grids` is (groups, N, 2), and holds those two.
+// `result` is contiguous.
+void multiply_by_int4(const View& result, const View& rows, const View& packed, const View& grids);
 
 }  // namespace hekla::kernels

@@ -1,6 +1,8 @@
-// A map function that expands a byte to its two 4-bit weights.
+// A map function that packs four bytes of two weights each into a word of int4.glsl.
 
-void map_expand_nibbles(Value byte, Value scale, Value offset, out Value weights[2]) {
-  weights[0] = fma(Value((int(byte) >> 4) - 8), scale, offset);
-  weights[1] = fma(Value((int(byte) & 15) - 8), scale, offset);
+Value spread_nibbles(Value byte) { return byte >> 4 | (byte & 15) << 16; }
+
+Value map_pack_nibbles(Value first, Value second, Value third, Value fourth) {
+  return spread_nibbles(first) | spread_nibbles(second) << 4 | spread_nibbles(third) << 8 |
+         spread_nibbles(fourth) << 12;
 }

@@ -239,6 +239,8 @@ void Reduce::launch(const Stage& stage, const Tiling& tiling, IndexWidth width) 
       .push<int32_t>(tiling.team_bits);
   kept_.push(launch, width);
   reduced_.push(launch, width);
+  const int64_t items = kept_.count() * (reads_elements ? reduced_.count() : stage.parts_read);
+  launch.computes(static_cast<double>(items) * function_.operations);
   const int64_t groups = tiling.tiles * tiling.parts;
   if (stage.rewrites && !is_ragged_ && value_type(common_) == DType::Float32) {
     const Operand& output = operands_[inputs_];

@@ -28,6 +28,7 @@ struct ReduceFunction {
   // It defines NEUTRAL, which changes no state, so dense slices are read in packets at any offset.
   bool has_neutral = false;
   bool is_heavy = false;  // See Workload.
+  int operations = 16;    // For each element, with its loads and their addresses.
 };
 
 // Reduce(function, dtype, input, Axes::only(1)).result(sums).run()

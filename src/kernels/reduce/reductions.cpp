@@ -40,18 +40,23 @@ void mean(const View& result, const View& input, Axes axes) {
 
 void multiply_out(const View& result, const View& input, Axes axes) {
   if (result.empty()) return;
+  if (!is_floating(result.dtype)) {
+    reduce({kSums, "PRODUCT"}, result.dtype, result, input, axes);
+    return;
+  }
   const bool is_long = is_long_product(result.dtype, input.numel() / result.numel());
-  ReduceFunction long_product{"kernels/reduce/functions/float_product.glsl", "PRODUCT", 2};
-  long_product.is_heavy = true;
-  reduce(is_long ? long_product : ReduceFunction{kSums, "PRODUCT"}, result.dtype, result, input,
-         axes);
+  reduce({.file = "kernels/reduce/functions/float_product.glsl",
+          .name = is_long ? "LONG_PRODUCT" : "PRODUCT",
+          .fields = is_long ? 3 : 2,
+          .is_heavy = is_long},
+         result.dtype, result, input, axes);
 }
 
 void multiply_out_complex(const View& result, const View& input, Axes axes) {
   const auto part = [](const View& pairs, int index) {
     return pairs.select(pairs.rank() - 1, index);
   };
-  Reduce({"kernels/reduce/functions/complex_product.glsl", "PRODUCT", 2}, result.dtype,
+  Reduce({"kernels/reduce/functions/complex_product.glsl", "PRODUCT", 3}, result.dtype,
          part(input, 0), axes)
       .input(part(input, 1))
       .result(part(result, 0))
@@ -128,7 +133,7 @@ void locate_extreme(Extreme which, const std::optional<View>& values, const View
 void spread(Spread kind, const View& result, const std::optional<View>& means, const View& input,
             Axes axes, double divisor) {
   const char* name = kind == Spread::Variance ? "VARIANCE" : "DEVIATION";
-  Reduce({"kernels/reduce/functions/variance.glsl", name, 3}, value_type(result.dtype), input, axes)
+  Reduce({"kernels/reduce/functions/variance.glsl", name, 4}, value_type(result.dtype), input, axes)
       .result(result)
       .result(means)
       .scalar(divisor)

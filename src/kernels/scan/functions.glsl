@@ -1,7 +1,6 @@
 // The functions of scan.glsl: a State, its identity, its result, and a `merge` that takes either order.
 
 #include "kernels/glsl/limits.glsl"
-#include "kernels/glsl/long_product.glsl"
 #include "kernels/glsl/maths.glsl"
 
 #if defined(MINIMUM) || defined(MAXIMUM)
@@ -31,25 +30,30 @@ State merge(State first, State second) {
                keeps_first ? first.position : second.position);
 }
 
-#elif defined(LONG_PRODUCT)
+#elif defined(LONG_PRODUCT) || defined(PRODUCT) && IS_FLOAT(OUTPUT)
 #define HAS_POSITIONS 0
 
 struct State {
-  vec2 parts;
+  Value fraction;
+  int exponent;
+#ifdef LONG_PRODUCT
+  float correction;
+#define SHUFFLED(SHUFFLE, state, by) \
+  State(SHUFFLE(state.fraction, by), SHUFFLE(state.exponent, by), SHUFFLE(state.correction, by))
+#else
+#define SHUFFLED(SHUFFLE, state, by) State(SHUFFLE(state.fraction, by), SHUFFLE(state.exponent, by))
+#endif
 };
+#include "kernels/glsl/product.glsl"
 
-#define STATE_OF(value, position) State(vec2(value, 0))
-#define RESULT_OF(state) rounded_product(state.parts)
-#define SHUFFLED(SHUFFLE, state, by) State(SHUFFLE(state.parts, by))
-
-State identity() { return State(vec2(1, 0)); }
-State merge(State first, State second) { return State(long_product(first.parts, second.parts)); }
+#define STATE_OF(value, position) factor_of(value)
+#define RESULT_OF(state) with_exponent(state.fraction, state.exponent)
+#define merge_item multiply_by_factor
 
 // Only totals that are carried along need their corrections. A result takes under twenty roundings.
-State merge_item(State state, State item) { return State(long_product(state.parts, item.parts.x)); }
-State uncorrected(State state) { return State(vec2(state.parts.x, 0)); }
+#define uncorrected(state) multiply_roughly(identity(), state)
 State merge_for_result(State first, State second) {
-  return State(vec2(RESULT_OF(first) * RESULT_OF(second), 0));
+  return multiply_roughly(corrected(first), corrected(second));
 }
 
 #elif defined(SUM) || defined(PRODUCT)
@@ -96,7 +100,7 @@ State merge(State first, State second) {
 }
 #endif
 
-#ifndef LONG_PRODUCT
+#ifndef merge_item
 #define merge_item merge
 #define uncorrected(state) (state)
 #define merge_for_result merge

@@ -86,7 +86,8 @@ void find_taps(const int axis, Real coordinate) {
   precise Real value = (coordinate + 1) * slope - (aligns ? 0 : 0.5);
   Place place = parameters.units == PIXELS ? Place(coordinate, Real(1)) : Place(value, slope);
   if (TAPS < 4) place = padded(place, size);
-  if (!is_finite(place.value)) place = Place(Real(-100), Real(0));
+  const bool is_lost = !is_finite(place.value);
+  if (is_lost) place = Place(Real(-100), Real(0));
 
   const Real first = TAPS == 1 ? roundEven(place.value) : floor(place.value);
   [[unroll]] for (int tap = 0; tap < TAPS; ++tap) {
@@ -95,6 +96,8 @@ void find_taps(const int axis, Real coordinate) {
     const Real towards = step > 0 ? -place.slope : place.slope;
     weights[axis][tap] = TAPS == 1 ? 1 : (TAPS == 2 ? 1 - span : cubic_weight(span, -0.75));
     slopes[axis][tap] = towards * (TAPS == 1 ? 0 : (TAPS == 2 ? -1 : cubic_slope(span, -0.75)));
+    // As on the CPU, whose weights in a volume multiply only what lies inside it.
+    if (is_lost && TAPS > 1 && AXES == 2) weights[axis][tap] = uintBitsToFloat(0x7fc00000u);
     const Real source = TAPS < 4 ? first + step : padded(Place(first + step, Real(0)), size).value;
     sources[axis][tap] =
         source >= 0 && source < size ? min(Index(source), parameters.sizes[axis] - 1) : Index(-1);

@@ -26,6 +26,7 @@ Taps taps[AXES];
 Value results[LANES];
 Index winners[LANES];
 Index own_place;
+Index plane_size;
 int member;
 
 #define LANES_PER_PACKET(T) (PACKED == 1 ? min(LANES, 16 / SIZE(T)) : 1)
@@ -69,7 +70,8 @@ void combine(Visit visit) {
   Value values[LANES];
   LOAD_LANES(ELEMENT, Value, SOURCE, visit.source_offset, values)
 #if COMBINE == ROUTE
-  LOAD_LANES(i64, Index, INDICES, visit.indices_offset, winners)
+  int64_t places[LANES];
+  LOAD_LANES(i64, int64_t, INDICES, visit.indices_offset, places)
 #endif
   [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
 #if COMBINE == COPY
@@ -77,7 +79,10 @@ void combine(Visit visit) {
 #elif COMBINE == SUM
     results[lane] += Value(visit.weight) * values[lane];
 #elif COMBINE == ROUTE
-    results[lane] += winners[lane] == own_place ? values[lane] : Value(0);
+    results[lane] += places[lane] == own_place ? values[lane] : Value(0);
+    if (uint64_t(places[lane]) >= uint64_t(plane_size)) {
+      report_fault(FAULT_INDEX, places[lane], plane_size);
+    }
 #else
     const bool wins = any(bvec2(values[lane] > results[lane], is_nan(values[lane])));
     results[lane] = wins ? values[lane] : results[lane];
@@ -177,10 +182,12 @@ void main() {
   const Visit start = Visit(offsets[SOURCE], offsets[INDICES], Index(0), Real(1));
   Index first_place = 0;
   own_place = 0;
+  plane_size = 1;
   [[unroll]] for (int axis = 0; axis < AXES; ++axis) {
     offsets[TARGET] += taps[axis].coordinate * parameters.strides[axis][TARGET];
     offsets[INDICES] += taps[axis].coordinate * parameters.strides[axis][INDICES];
     own_place = own_place * target_size(axis) + taps[axis].coordinate;
+    plane_size *= target_size(axis);
     first_place = first_place * source_size(axis) + taps[axis].first;
   }
   [[unroll]] for (int lane = 0; lane < LANES; ++lane) {

@@ -1,22 +1,19 @@
-// The product of floats, which carries its rounding errors along.
+// The PRODUCT or LONG_PRODUCT of floating values.
 
-#include "kernels/glsl/long_product.glsl"
+#include "kernels/glsl/maths.glsl"
 
-#define STATE(FIELD) FIELD(Value, product) FIELD(Value, correction)
+#ifdef LONG_PRODUCT
+#define STATE(FIELD) FIELD(Value, fraction) FIELD(Value, correction) FIELD(int, exponent)
+#else
+#define STATE(FIELD) FIELD(Value, fraction) FIELD(int, exponent)
+#endif
 DECLARE_STATE
-
-State identity() { return State(1, 0); }
-
-State merge(State first, State second) {
-  const vec2 parts = long_product(vec2(first.product, first.correction),
-                                  vec2(second.product, second.correction));
-  return State(parts.x, parts.y);
-}
+#include "kernels/glsl/product.glsl"
 
 State summarise(const int column) {
-  vec2 parts = vec2(FIRST_ITEM(0), 0);
-  FOR_EACH_ITEM if (slot + lane > 0) parts = long_product(parts, ITEM(0));
-  return State(parts.x, parts.y);
+  State state = factor_of(FIRST_ITEM(0));
+  FOR_EACH_ITEM if (slot + lane > 0) state = multiply_by_factor(state, factor_of(ITEM(0)));
+  return state;
 }
 
-void finish(State state) { SET_RESULT(1, rounded_product(vec2(state.product, state.correction))); }
+void finish(State state) { SET_RESULT(1, product_of(state)); }

@@ -2,19 +2,26 @@
 
 #include "kernels/glsl/maths.glsl"
 
-// `squares` sums the squared distances from the mean.
-#define STATE(FIELD) FIELD(Value, count) FIELD(Value, mean) FIELD(Value, squares)
+// `squares` sums the squared distances from the mean. `excess` is what rounding has taken from the
+// mean: far from zero, that is a large part of the gap between two means.
+#define STATE(FIELD) FIELD(Value, count) FIELD(Value, mean) FIELD(Value, excess) FIELD(Value, squares)
 DECLARE_STATE
 
-State identity() { return State(Value(0), Value(0), Value(0)); }
+State identity() { return State(Value(0), Value(0), Value(0), Value(0)); }
+
+State moments_about(Value count, Value pivot, Value shift, Value squares) {
+  const Value mean = pivot + shift;
+  return State(count, mean, is_finite(mean) ? pivot - mean + shift : Value(0), squares);
+}
 
 // Chan, Golub and LeVeque's update.
 State merge(State first, State second) {
+  if (first.count == 0) return second;
   const Value count = first.count + second.count;
-  const Value gap = second.mean - first.mean;
-  const Value shift = first.count == 0 ? gap : gap * (second.count * quick_reciprocal(count));
-  return State(count, first.mean + shift,
-               first.squares + second.squares + shift * (gap * first.count));
+  const Value gap = second.mean - first.mean + (second.excess - first.excess);
+  const Value shift = gap * (second.count * quick_reciprocal(count));
+  return moments_about(count, first.mean, first.excess + shift,
+                       first.squares + second.squares + shift * (gap * first.count));
 }
 
 // Distances from one of the chunk's own elements cannot cancel badly, and are zero if all are equal.
@@ -30,5 +37,5 @@ State moments_of(const int column) {
     squares = fma(gap, gap, squares);
   }
   const Value shift = total * quick_reciprocal(Value(count));
-  return State(Value(count), pivot + shift, squares - shift * total);
+  return moments_about(Value(count), pivot, shift, squares - shift * total);
 }
