@@ -8,6 +8,7 @@ dependencies:
   - pytorch-cpu=2.13
   - torchvision=0.28
   - glslang>=16
+  - spirv-tools
   - libvulkan-headers
   - libvulkan-loader
   - mesa-lavapipe>=25

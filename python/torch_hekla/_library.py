@@ -1,8 +1,6 @@
 """Loads the C++ library, which makes Hekla PyTorch's outside device."""
 
-import os
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -34,16 +32,6 @@ def _library_for_torch() -> Path:
     return libraries[minor]
 
 
-def _reveal_conda_drivers() -> None:
-    """The Vulkan loader does not look where conda puts drivers, such as conda-forge's lavapipe."""
-    prefix = Path(sys.base_prefix).resolve()
-    if not (prefix / "conda-meta").is_dir() or not (prefix / "share/vulkan/icd.d").is_dir():
-        return
-    folders = os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share"
-    if str(prefix / "share") not in folders.split(":"):
-        os.environ["XDG_DATA_DIRS"] = f"{folders}:{prefix / 'share'}"
-
-
 def _load() -> Any:
     occupant = torch._C._get_privateuse1_backend_name()
     if occupant not in ("privateuseone", "hekla"):
@@ -52,7 +40,6 @@ def _load() -> Any:
             "Do not import that back end together with torch_hekla."
         )
     library = _library_for_torch()
-    _reveal_conda_drivers()
     try:
         torch.ops.load_library(str(library))
     except OSError as error:

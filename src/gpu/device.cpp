@@ -40,7 +40,7 @@ struct Inventory {
 // A bad variable or a lack of memory is an error, not an absent device, and the next use tries
 // again.
 Inventory::Inventory()
-    : instance(std::make_unique<Instance>(vulkan_libraries(this_system(), settings()))),
+    : instance(open_best_library(vulkan_libraries(this_system(), settings()))),
       problem(instance->problem) {
   if (!problem.empty()) return;
   watch_for_forks();
@@ -145,7 +145,7 @@ Device& open_device(int index) {
   Device* opened = std::make_unique<Device>(adapter, index).release();
   open_devices[index] = opened;
   // Registered after each opening, so that it runs before the handlers of that device's driver.
-  std::atexit(drain_devices);
+  at_exit_if_threads_live(drain_devices);
   const bool needs_notice = std::exchange(is_first, false) && adapter.capabilities.is_software() &&
                             !settings().visible_devices;
   lock.unlock();

@@ -66,7 +66,7 @@ void trim(uint64_t room) {
     std::error_code error;
     for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
          entry.increment(error)) {
-      if (!is_entry_or_draft(entry->path().filename().string())) continue;
+      if (!is_entry_or_draft(to_utf8(entry->path().filename()))) continue;
       std::error_code is_gone;
       const uint64_t bytes = in_whole_blocks(entry->file_size(is_gone));
       if (is_gone) continue;
@@ -103,15 +103,17 @@ bool make_room(uint64_t bytes) {
 }  // namespace
 
 std::string digest_of(std::string_view bytes) {
-  // FNV-1a with 128 bits of state. Its prime is 2^88 + 0x13b.
-  __extension__ using Wide = unsigned __int128;
-  Wide state = (Wide{0x6c62272e07bb0142} << 64) | 0x62b821756295c58d;
+  // FNV-1a with 128 bits of state, in two words. Its prime is 2^88 + 0x13b.
+  constexpr uint64_t kFactor = 0x13b;
+  uint64_t high = 0x6c62272e07bb0142;
+  uint64_t low = 0x62b821756295c58d;
   for (const char byte : bytes) {
-    state ^= static_cast<unsigned char>(byte);
-    state = (state << 88) + state * 0x13b;
+    low ^= static_cast<unsigned char>(byte);
+    const uint64_t carry = ((low >> 32) * kFactor + ((low & 0xffffffff) * kFactor >> 32)) >> 32;
+    high = high * kFactor + carry + (low << 24);
+    low *= kFactor;
   }
-  return join(std::hex, std::setfill('0'), std::setw(16), static_cast<uint64_t>(state >> 64),
-              std::setw(16), static_cast<uint64_t>(state));
+  return join(std::hex, std::setfill('0'), std::setw(16), high, std::setw(16), low);
 }
 
 std::optional<std::string> load_cache_entry(CacheKind kind, const std::string& digest) {

@@ -8,11 +8,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #endif
+#ifdef __APPLE__
+#include <libproc.h>
+#endif
 #ifdef __linux__
 #include <sys/syscall.h>
 #endif
 
+#include <array>
 #include <atomic>
+#include <cstdlib>
 
 namespace hekla::gpu {
 namespace {
@@ -23,15 +28,55 @@ std::atomic<bool> was_forked{false};
 
 bool is_forked_child() { return was_forked.load(std::memory_order_relaxed); }
 
+std::string to_utf8(const std::filesystem::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+std::filesystem::path path_from_utf8(std::string_view text) {
+  return std::u8string(text.begin(), text.end());
+}
+
 #ifdef _WIN32
+
+namespace {
+
+std::filesystem::path file_of(HMODULE module) {
+  constexpr DWORD kLongestPath = 32768;
+  std::wstring name(kLongestPath, L'\0');
+  name.resize(GetModuleFileNameW(module, name.data(), kLongestPath));
+  return name;
+}
+
+}  // namespace
 
 System this_system() { return System::Windows; }
 
+std::optional<std::string> environment_variable(const char* name) {
+  const wchar_t* value = _wgetenv(path_from_utf8(name).c_str());
+  return value == nullptr ? std::nullopt : std::optional(to_utf8(value));
+}
+
+std::filesystem::path this_program() { return file_of(nullptr); }
+
+std::filesystem::path this_library() {
+  HMODULE module = nullptr;
+  GetModuleHandleExW(
+      GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
+      reinterpret_cast<LPCWSTR>(&was_forked), &module);
+  return file_of(module);
+}
+
+void at_exit_if_threads_live(void (* /*handler*/)()) {}
+
 void* load_function(const std::filesystem::path& library, const char* name) {
-  // These flags keep the working folder out of the search, and refuse a relative path.
-  const std::filesystem::path path =
-      library.has_parent_path() ? std::filesystem::absolute(library) : library;
-  HMODULE module = LoadLibraryExW(path.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+  // These flags keep the working folder out of the search. The second finds what a library needs
+  // beside it, and refuses a relative path.
+  HMODULE module =
+      library.has_parent_path()
+          ? LoadLibraryExW(std::filesystem::absolute(library).c_str(), nullptr,
+                           LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR)
+          : LoadLibraryExW(library.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
   return module == nullptr ? nullptr : reinterpret_cast<void*>(GetProcAddress(module, name));
 }
 
@@ -59,6 +104,29 @@ System this_system() {
   return System::Linux;
 #endif
 }
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+}
+
+std::filesystem::path this_program() {
+#ifdef __APPLE__
+  std::array<char, PROC_PIDPATHINFO_MAXSIZE> name{};
+  proc_pidpath(getpid(), name.data(), name.size());
+  return name.data();
+#else
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
+#endif
+}
+
+std::filesystem::path this_library() {
+  Dl_info found{};
+  return dladdr(&was_forked, &found) != 0 ? found.dli_fname : "";
+}
+
+void at_exit_if_threads_live(void (*handler)()) { std::atexit(handler); }
 
 void* load_function(const std::filesystem::path& library, const char* name) {
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);

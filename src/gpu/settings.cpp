@@ -1,9 +1,9 @@
 #include "gpu/settings.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
-#include <cstdlib>
 #include <locale>
 #include <memory>
 #include <sstream>
@@ -13,6 +13,7 @@
 
 #include "gpu/error.h"
 #include "gpu/platform.h"
+#include "gpu/vulkan.h"
 
 namespace hekla::gpu {
 namespace {
@@ -33,10 +34,8 @@ std::string lowered(std::string text) {
   return text;
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? std::string() : trimmed(value);
-}
+std::string variable(const char* name) { return trimmed(environment_variable(name).value_or("")); }
+std::filesystem::path read_path(const char* name) { return path_from_utf8(variable(name)); }
 
 std::vector<std::string> items_of(const std::string& list) {
   std::vector<std::string> items;
@@ -74,7 +73,7 @@ bool read_switch(const char* name) { return read_choice(name, false, {{"0", fals
 
 std::optional<std::vector<int>> read_visible_devices() {
   constexpr const char* kName = "HEKLA_VISIBLE_DEVICES";
-  if (std::getenv(kName) == nullptr) return std::nullopt;
+  if (!environment_variable(kName)) return std::nullopt;
   std::vector<int> indices;
   for (const std::string& item : items_of(variable(kName))) {
     int index = -1;
@@ -133,10 +132,10 @@ Disabled read_disabled() {
 
 std::filesystem::path read_cache_folder() {
   const auto below = [](const char* name, const char* rest) {
-    const std::filesystem::path root = variable(name);
+    const std::filesystem::path root = read_path(name);
     return root.empty() ? root : root / rest;
   };
-  if (std::string chosen = variable("HEKLA_CACHE_DIR"); !chosen.empty()) return chosen;
+  if (auto chosen = read_path("HEKLA_CACHE_DIR"); !chosen.empty()) return chosen;
   if (this_system() == System::Windows) return below("LOCALAPPDATA", "hekla");
   if (this_system() == System::MacOS) return below("HOME", "Library/Caches/hekla");
   const std::filesystem::path standard = below("XDG_CACHE_HOME", "hekla");
@@ -145,11 +144,17 @@ std::filesystem::path read_cache_folder() {
 
 std::filesystem::path read_vulkan_library() {
   constexpr const char* kName = "HEKLA_VULKAN_LIBRARY";
-  std::string value = variable(kName);
-  if (!value.empty() && load_function(value, "vkGetInstanceProcAddr") == nullptr) {
-    reject(kName, value, "the path of a Vulkan loader, or of MoltenVK's library");
+  std::filesystem::path library = read_path(kName);
+  if (!library.empty() && load_vulkan(library) == nullptr) {
+    reject(kName, variable(kName), "the path of a Vulkan loader, or of a driver such as MoltenVK");
   }
-  return value;
+  return library;
+}
+
+bool read_are_drivers_named() {
+  return std::ranges::any_of(std::array{"VK_DRIVER_FILES", "VK_ICD_FILENAMES",
+                                        "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"},
+                             [](const char* name) { return !variable(name).empty(); });
 }
 
 Settings read_settings() {
@@ -166,12 +171,13 @@ Settings read_settings() {
       .labels = read_switch("HEKLA_LABELS"),
       .software_matrix = read_switch("HEKLA_SOFTWARE_MATRIX"),
       .cache_folder = read_cache_folder(),
-      .kernel_folder = variable("HEKLA_KERNEL_DIR"),
+      .kernel_folder = read_path("HEKLA_KERNEL_DIR"),
       .cache_limit = read_size("HEKLA_CACHE_LIMIT").value_or(kDefaultCacheLimit),
       .vulkan_library = read_vulkan_library(),
-      .vulkan_sdk = variable("VULKAN_SDK"),
-      .homebrew = variable("HOMEBREW_PREFIX"),
-      .home = variable("HOME"),
+      .vulkan_sdk = read_path("VULKAN_SDK"),
+      .homebrew = read_path("HOMEBREW_PREFIX"),
+      .home = read_path("HOME"),
+      .are_drivers_named = read_are_drivers_named(),
   };
 }
 

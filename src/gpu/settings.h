@@ -40,6 +40,7 @@ struct Settings {
   uint64_t cache_limit = 0;
   // Where to look for Vulkan. Each may be empty.
   std::filesystem::path vulkan_library, vulkan_sdk, homebrew, home;
+  bool are_drivers_named = false;  // The loader has been told which to use.
 };
 
 // Read once, on first use. Raises for a bad value, listing the good ones.

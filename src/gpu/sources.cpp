@@ -9,6 +9,7 @@
 
 #include "gpu/disk_cache.h"
 #include "gpu/error.h"
+#include "gpu/platform.h"
 #include "gpu/settings.h"
 
 namespace hekla::gpu {
@@ -34,7 +35,7 @@ std::string read_source(const std::string& path) {
   if (const auto& folder = settings().kernel_folder; !folder.empty()) {
     std::ifstream file(folder / path);
     if (!file) {
-      raise(ErrorKind::Value, "HEKLA_KERNEL_DIR has the bad value '", folder.string(),
+      raise(ErrorKind::Value, "HEKLA_KERNEL_DIR has the bad value '", to_utf8(folder),
             "': it holds no ", path, ". Use the src folder of a checkout.");
     }
     return {std::istreambuf_iterator<char>(file), {}};

@@ -1,6 +1,5 @@
 #include "gpu/vulkan.h"
 
-#include <algorithm>
 #include <string_view>
 
 #include "gpu/error.h"
@@ -36,26 +35,26 @@ std::string failure_text(VkResult result, const char* action) {
 
 }  // namespace
 
-Instance::Instance(const std::vector<std::filesystem::path>& libraries) {
-  std::vector<void*> tried;
-  for (const std::filesystem::path& library : libraries) {
-    void* entry = load_function(library, "vkGetInstanceProcAddr");
-    if (entry == nullptr || std::ranges::count(tried, entry) != 0) continue;
-    tried.push_back(entry);
-    vkGetInstanceProcAddr = reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry);
-    problem = start();
-    if (problem.empty()) return;
+PFN_vkGetInstanceProcAddr load_vulkan(const std::filesystem::path& library) {
+  // A driver expects to be told this first. From version 5 it accepts any version of Vulkan.
+  if (void* negotiate = load_function(library, "vk_icdNegotiateLoaderICDInterfaceVersion")) {
+    uint32_t version = 5;
+    reinterpret_cast<VkResult(VKAPI_PTR*)(uint32_t*)>(negotiate)(&version);
   }
-  if (tried.empty()) {
-    problem =
-        "Hekla found no Vulkan loader. Install it (libvulkan1 on Debian and Ubuntu, "
-        "vulkan-loader on Fedora and Homebrew). `hekla doctor` shows what is missing.";
-  }
+  void* entry = load_function(library, "vk_icdGetInstanceProcAddr");
+  if (entry == nullptr) entry = load_function(library, "vkGetInstanceProcAddr");
+  return reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry);
+}
+
+Instance::Instance(PFN_vkGetInstanceProcAddr entry) : vkGetInstanceProcAddr(entry) {
+  problem = start();
 }
 
 std::string Instance::start() {
-  handle = VK_NULL_HANDLE;
-  has_labels = false;
+  if (vkGetInstanceProcAddr == nullptr) {
+    return "Hekla found no Vulkan loader. Install it (libvulkan1 on Debian and Ubuntu, "
+           "vulkan-loader on Fedora and Homebrew). `hekla doctor` shows what is missing.";
+  }
 #define HEKLA_LOAD(name) name = reinterpret_cast<PFN_##name>(vkGetInstanceProcAddr(handle, #name));
   auto HEKLA_LOAD(vkEnumerateInstanceExtensionProperties);
   auto HEKLA_LOAD(vkCreateInstance);

@@ -74,17 +74,20 @@
 
 namespace hekla::gpu {
 
-// The loader and the one instance.
+// The entry point of a loader, or of a driver that is to serve without one. Null if it is neither.
+PFN_vkGetInstanceProcAddr load_vulkan(const std::filesystem::path& library);
+
+// The instance of one such library.
 class Instance {
  public:
-  // Takes the first of `libraries` that has a device. Raises only when memory is short.
-  explicit Instance(const std::vector<std::filesystem::path>& libraries);
+  // `entry` may be null. Raises only when memory is short.
+  explicit Instance(PFN_vkGetInstanceProcAddr entry);
   ~Instance();
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
 
   VkInstance handle = VK_NULL_HANDLE;
-  PFN_vkGetInstanceProcAddr vkGetInstanceProcAddr = nullptr;
+  PFN_vkGetInstanceProcAddr vkGetInstanceProcAddr;
   HEKLA_INSTANCE_FUNCTIONS(HEKLA_DECLARE_FUNCTION)
   bool has_labels = false;
   std::vector<VkPhysicalDevice> devices;

@@ -119,7 +119,7 @@ bool is_any_open() {
   return false;
 }
 
-std::string cache_folder() { return gpu::settings().cache_folder.string(); }
+std::string cache_folder() { return gpu::to_utf8(gpu::settings().cache_folder); }
 
 TORCH_LIBRARY(_hekla, library) {
   gpu::Tuner::set_switch(&wants_tuning);

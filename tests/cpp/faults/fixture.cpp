@@ -23,7 +23,7 @@ class Environment : public testing::Environment {
     setenv("HEKLA_CACHE_DIR", scratch_folder().c_str(), 1);
     setenv("HEKLA_VISIBLE_DEVICES", "0", 1);
     // Keeps the driver loaded: that is quicker, and a sanitizer can then name its functions.
-    instance_ = std::make_unique<Instance>(std::vector<fs::path>{FAULTY_VULKAN});
+    instance_ = std::make_unique<Instance>(load_vulkan(FAULTY_VULKAN));
     ASSERT_EQ(instance_->problem, "");
   }
   void TearDown() override { fs::remove_all(kScratch); }
@@ -49,7 +49,7 @@ Adapter adapter_posing_as(const Instance& instance, VkPhysicalDeviceType type) {
 }  // namespace
 
 Rig::Rig(VkPhysicalDeviceType type, int index)
-    : instance({FAULTY_VULKAN}),
+    : instance(load_vulkan(FAULTY_VULKAN)),
       adapter(adapter_posing_as(instance, type)),
       device(adapter, index) {}
 

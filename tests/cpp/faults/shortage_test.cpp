@@ -174,13 +174,5 @@ TEST_F(Shortage, ACaptureThatLosesCommandsFailsAndTheDeviceGoesOn) {
   EXPECT_TRUE(words.is_right());
 }
 
-TEST_F(Shortage, ALibraryWithoutDevicesGivesAReasonAndAMissingOneIsPassedOver) {
-  const std::vector<std::filesystem::path> libraries{"/no/such/library", FAULTY_VULKAN};
-  EXPECT_EQ(Instance(libraries).problem, "");
-  EXPECT_NE(Instance({libraries[0]}).problem.find("no Vulkan loader"), std::string::npos);
-  faulty_fail("vkEnumeratePhysicalDevices", 0, kAlways, VK_ERROR_INITIALIZATION_FAILED);
-  EXPECT_NE(Instance(libraries).problem.find("no Vulkan driver"), std::string::npos);
-}
-
 }  // namespace
 }  // namespace hekla::gpu
