@@ -42,6 +42,7 @@ find_library(_hekla_library hekla_torch${_hekla_minor} PATHS "${_hekla_root}/lib
 if(NOT _hekla_library)
   file(GLOB _hekla_built RELATIVE "${_hekla_root}/lib" "${_hekla_root}/lib/*hekla_torch*")
   string(REGEX MATCHALL "[0-9]+\\.[0-9]+" _hekla_built "${_hekla_built}")
+  list(REMOVE_DUPLICATES _hekla_built)
   list(JOIN _hekla_built ", " _hekla_built)
   set(Hekla_FOUND FALSE)
   set(Hekla_NOT_FOUND_MESSAGE "This Hekla supports torch ${_hekla_built}, and not torch ${_hekla_minor}.")
@@ -57,4 +58,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # A program may name the device without calling the library, which the linker would then drop.
   # PyTorch's own dependencies are found when the program starts.
   target_link_options(Hekla::hekla INTERFACE LINKER:--no-as-needed LINKER:--allow-shlib-undefined)
+elseif(WIN32)
+  set_target_properties(Hekla::hekla PROPERTIES IMPORTED_IMPLIB "${_hekla_library}"
+                        IMPORTED_LOCATION "${_hekla_root}/lib/hekla_torch${_hekla_minor}.dll")
+  # For the same reason, this asks for hekla::device_count.
+  target_link_options(Hekla::hekla INTERFACE "/INCLUDE:?device_count@hekla@@YAHXZ")
 endif()

@@ -7,11 +7,11 @@ set(HEKLA_TORCH_DIR "" CACHE STRING
 # -E looks past pip's build isolation, to the PyTorch that the user has.
 execute_process(
   COMMAND "${Python_EXECUTABLE}" -E "${CMAKE_CURRENT_LIST_DIR}/locate_torch.py"
-  OUTPUT_VARIABLE torch_prefixes ERROR_VARIABLE problem RESULT_VARIABLE failed)
+  OUTPUT_VARIABLE torch_prefixes ERROR_VARIABLE problem RESULT_VARIABLE failed ENCODING UTF8)
 if(failed)
   execute_process(
     COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_LIST_DIR}/locate_torch.py"
-    OUTPUT_VARIABLE torch_prefixes ERROR_QUIET)
+    OUTPUT_VARIABLE torch_prefixes ERROR_QUIET ENCODING UTF8)
 endif()
 list(POP_FRONT torch_prefixes torch_folders)
 if(HEKLA_TORCH_DIR)

@@ -4,7 +4,8 @@ find_path(HEKLA_VULKAN_HEADERS vulkan/vulkan_core.h HINTS ENV VULKAN_SDK PATH_SU
 find_path(HEKLA_GLSLANG_HEADERS glslang/Include/glslang_c_interface.h
           HINTS ENV VULKAN_SDK PATH_SUFFIXES include)
 # glslang uses SPIRV-Tools too, and a process should hold one copy: the one beside it.
-find_path(HEKLA_SPIRV_TOOLS_HEADERS spirv-tools/optimizer.hpp HINTS "${HEKLA_GLSLANG_HEADERS}")
+find_path(HEKLA_SPIRV_TOOLS_HEADERS spirv-tools/optimizer.hpp PATHS "${HEKLA_GLSLANG_HEADERS}"
+          NO_DEFAULT_PATH)
 if(NOT HEKLA_VULKAN_HEADERS OR NOT HEKLA_GLSLANG_HEADERS OR NOT HEKLA_SPIRV_TOOLS_HEADERS)
   message(FATAL_ERROR
     "Hekla needs glslang, SPIRV-Tools and Vulkan's headers. Install them with one of:\n"

@@ -8,4 +8,6 @@ specification = importlib.util.find_spec("torch")
 if specification is None or specification.origin is None:
     sys.exit(f"{sys.executable} has no PyTorch. Install it first: Hekla is built for that version.")
 folders = [Path(specification.origin).parent, Path(sys.prefix), Path(sys.base_prefix)]
-print(";".join(folder.as_posix() for folder in folders), end="")
+if sys.platform == "win32":
+    folders.append(Path(sys.base_prefix, "Library"))  # conda's headers and libraries
+sys.stdout.buffer.write(";".join(folder.as_posix() for folder in folders).encode())

@@ -14,24 +14,29 @@ foreach(list IN LISTS operator_lists)
   list(APPEND declarations "${generated}/${family}.h")
 endforeach()
 
-# The generator needs that PyTorch's torchgen, and no other package from beside it.
+# The generator needs that PyTorch's torchgen, and no other package from beside it. Windows lets few
+# users make links, and limits a command to 8,191 characters.
 cmake_path(GET torch_folder PARENT_PATH torch_site)
-file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/python")
-file(CREATE_LINK "${torch_site}/torchgen" "${CMAKE_CURRENT_BINARY_DIR}/python/torchgen" SYMBOLIC)
+set(generator_packages "${CMAKE_CURRENT_BINARY_DIR}/packages")
+file(COPY "${torch_site}/torchgen/" DESTINATION "${generator_packages}/torchgen")
+list(TRANSFORM operator_lists REPLACE ".*/" "" OUTPUT_VARIABLE list_names)
 set(generator "${PROJECT_SOURCE_DIR}/tools/generate_registrations.py")
 add_custom_command(
   OUTPUT "${generated}/stamp"
   BYPRODUCTS ${registrations} ${declarations}
-  COMMAND "${CMAKE_COMMAND}" -E env
-          --modify "PYTHONPATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/python"
-          "${Python_EXECUTABLE}" "${generator}" generated ${operator_lists}
-  COMMAND "${CMAKE_COMMAND}" -E touch generated/stamp
+  COMMAND "${CMAKE_COMMAND}" -E env PYTHONUTF8=1
+          --modify "PYTHONPATH=path_list_prepend:${generator_packages}"
+          "${Python_EXECUTABLE}" "${generator}" "${generated}" ${list_names}
+  COMMAND "${CMAKE_COMMAND}" -E touch "${generated}/stamp"
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/ops"
   DEPENDS ${operator_lists} "${generator}"
   VERBATIM)
 add_custom_target(${library}_registrations DEPENDS "${generated}/stamp")
 add_dependencies(registrations ${library}_registrations)
-# The wrappers only forward, and take half as long to compile like this.
-set_source_files_properties(${registrations} PROPERTIES COMPILE_OPTIONS -O1)
+if(NOT MSVC)
+  # The wrappers only forward, and take half as long to compile like this.
+  set_source_files_properties(${registrations} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+endif()
 
 add_library(${library} SHARED ${sources} ${registrations})
 add_dependencies(${library} ${library}_registrations)
@@ -54,17 +59,20 @@ target_compile_definitions(${library} PRIVATE AT_PER_OPERATOR_HEADERS)
 target_precompile_headers(${library} PRIVATE <ATen/Context.h> <ATen/ExpandUtils.h>
   <ATen/TensorIterator.h> <ATen/core/IListRef.h> <ATen/native/Resize.h> <torch/library.h>)
 
-# The profiler's plug-in needs a PyTorch that was built with Kineto, whose headers need fmt's.
+# The profiler's plug-in needs a PyTorch that was built with Kineto, whose headers need fmt's. On
+# Windows PyTorch does not export Kineto's functions.
 find_path(kineto_headers kineto/libkineto.h PATHS "${torch_folder}/include" "${torch_headers}"
           NO_DEFAULT_PATH NO_CACHE)
-if(kineto_headers AND EXISTS "${torch_headers}/fmt/format.h")
+if(kineto_headers AND EXISTS "${torch_headers}/fmt/format.h" AND NOT WIN32)
   set_source_files_properties(backend/profiler.cpp PROPERTIES
     COMPILE_DEFINITIONS HEKLA_HAS_KINETO COMPILE_OPTIONS "-isystem;${kineto_headers}"
     SKIP_PRECOMPILE_HEADERS ON)
 else()
-  message(STATUS "This PyTorch has no Kineto headers, so torch.profiler will show no device time")
+  message(STATUS "This PyTorch offers no Kineto, so torch.profiler will show no device time")
 endif()
 
-set_target_properties(${library} PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY "${HEKLA_LIBRARY_DIR}" INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS ${library} LIBRARY DESTINATION torch_hekla/lib)
+# A DLL counts as RUNTIME, and its import library as ARCHIVE. With a generator expression, Visual
+# Studio adds no folder for the configuration.
+set_target_properties(${library} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+  LIBRARY_OUTPUT_DIRECTORY "${HEKLA_LIBRARY_DIR}" RUNTIME_OUTPUT_DIRECTORY "$<1:${HEKLA_LIBRARY_DIR}>")
+install(TARGETS ${library} DESTINATION torch_hekla/lib)
