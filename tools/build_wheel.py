@@ -4,46 +4,19 @@ import argparse
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import zipfile
-from fnmatch import fnmatch
 from pathlib import Path
+
+from torch_packages import TORCH_VERSIONS, run, torch_package
 
 ROOT = Path(__file__).resolve().parent.parent
 # As deep as build/dev, so that the compiler cache serves both.
 BUILD = ROOT / "build" / "wheel"
-TORCH_VERSIONS = ("2.11", "2.12", "2.13", "2.14", "2.15", "2.16")
 # PyTorch has loaded these before Hekla's library is.
 TORCH_LIBRARIES = ("libc10.so", "libtorch_cpu.so")
-NEEDED_TO_BUILD = (
-    "torch/include/*",
-    "torch/version.py",
-    "torchgen/*",
-    *(f"torch/lib/{name}" for name in TORCH_LIBRARIES),
-)
 # Each with the licence files of Debian's package. A conda package names its own.
 BUNDLED = {"glslang": "glslang-dev", "spirv-tools": "spirv-tools"}
-
-
-def run(module: str, *arguments: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", module, *arguments], check=True)
-
-
-def torch_package(version: str) -> Path:
-    """The part of PyPI's torch that a build needs. It is downloaded once."""
-    site = BUILD / "sites" / version
-    if not site.exists():
-        site.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=site.parent) as folder:
-            run("pip", "download", "--quiet", "--no-deps", "--dest", folder, f"torch=={version}.*")
-            with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
-                for name in wheel.namelist():
-                    if any(fnmatch(name, pattern) for pattern in NEEDED_TO_BUILD):
-                        wheel.extract(name, Path(folder, "site"))
-            Path(folder, "site").rename(site)
-    return site / "torch"
 
 
 def licence_files(package: str) -> list[Path]:
@@ -82,7 +55,7 @@ def main() -> None:
     settings = {
         "build-dir": BUILD,
         "cmake.define.HEKLA_TORCH_DIR": ";".join(
-            str(torch_package(version)) for version in arguments.versions
+            str(torch_package(BUILD, version)) for version in arguments.versions
         ),
         "cmake.define.HEKLA_BUNDLED_LICENSES": gather_licences(),
     }

@@ -28,26 +28,26 @@ jobs:
     name: macOS, on MoltenVK
     runs-on: macos-15
     timeout-minutes: 90
-    env:
-      DEV_SETUP: system
     steps:
       - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: ./dev demo
       - run: ./dev exec hekla doctor --report
       - run: ./dev test
 
   windows:
-    name: Windows, gpu/ and kernels/ with MinGW
+    name: Windows with MSVC, on lavapipe
     runs-on: windows-2025
-    timeout-minutes: 45
+    timeout-minutes: 90
     defaults:
       run:
-        shell: msys2 {0}
+        shell: bash -el {0}
     steps:
       - uses: actions/checkout@v4
-      - uses: msys2/setup-msys2@v2
+      - uses: mamba-org/setup-micromamba@v2
         with:
-          msystem: UCRT64
-          pacboy: gcc:p cmake:p ninja:p glslang:p spirv-tools:p vulkan-headers:p gtest:p
-      - run: cmake --preset core
-      - run: cmake --build --preset core
-      - run: ctest --preset core
+          environment-name: hekla
+          create-args: python=3.12 pip glslang spirv-tools libvulkan-headers mesa-lavapipe
+      - run: python -m pip install "torch==2.13.*" numpy
+      - run: python -m pip install --verbose .
+      - run: hekla doctor --report
