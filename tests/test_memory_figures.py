@@ -84,3 +84,63 @@ def test_the_memory_fraction_caps_allocations(memory_headroom):
 def test_a_bad_memory_fraction_raises(fraction):
     with pytest.raises(ValueError, match="from 0 to 1"):
         torch.hekla.set_per_process_memory_fraction(fraction)
+
+
+def test_a_snapshot_lists_every_block():
+    kept = allocate(1000)
+    segments = [each for each in torch.hekla.memory_snapshot() if each["device"] == 0]
+    assert sum(each["total_size"] for each in segments) == torch.hekla.memory_reserved()
+    assert sum(each["allocated_size"] for each in segments) == torch.hekla.memory_allocated()
+    blocks = {block["address"]: block for each in segments for block in each["blocks"]}
+    block = blocks[kept.data_ptr()]
+    assert (block["size"], block["requested_size"]) == (1024, 1000)
+    assert block["state"] == "active_allocated"
+
+
+def test_the_history_has_each_event_and_who_caused_it():
+    gc.collect()
+    torch.hekla.empty_cache()
+    size = torch.hekla.memory_reserved() + 4 * MEBIBYTE
+    torch.hekla._record_memory_history(max_entries=5)
+    try:
+        allocate(1)
+        kept = allocate(size)
+        (held,) = (
+            block
+            for segment in torch.hekla.memory_snapshot()
+            for block in segment["blocks"]
+            if block["address"] == kept.data_ptr()
+        )
+        del kept
+        events = torch.hekla._snapshot()["device_traces"][0]
+        torch.hekla.empty_cache()
+        last = torch.hekla._snapshot()["device_traces"][0][-1]
+    finally:
+        torch.hekla._record_memory_history(None)
+    actions = ["free_completed", "segment_alloc", "alloc", "free_requested", "free_completed"]
+    assert [each["action"] for each in events] == actions and last["action"] == "segment_free"
+    assert (events[2]["addr"], events[2]["size"]) == (held["address"], size)
+    assert held["frames"] == events[2]["frames"] and held["frames"][0]["name"] == "allocate"
+    allocate(1)
+    assert not torch.hekla._snapshot()["device_traces"][0]
+
+
+@pytest.mark.parametrize("options", [{"enabled": "some"}, {"max_entries": -1}, {"stacks": "c"}])
+def test_bad_options_for_the_history_raise(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        torch.hekla._record_memory_history(**options)
+
+
+def test_a_pool_keeps_its_memory_to_itself_while_it_lives():
+    pool = torch.hekla.MemPool()
+    with torch.hekla.use_mem_pool(pool):
+        address = allocate(5000).data_ptr()
+    assert allocate(5000).data_ptr() != address
+    with torch.hekla.use_mem_pool(pool):
+        kept = allocate(5000)
+    (part,) = pool.snapshot()
+    assert (part["address"], part["allocated_size"]) == (kept.data_ptr(), 5120)
+    assert kept.data_ptr() == address
+    number = pool.id
+    del pool
+    assert not torch.hekla.memory_snapshot(number)

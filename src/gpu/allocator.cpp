@@ -89,11 +89,11 @@ uint64_t current(const MemoryStatistics::Gauges& gauges) {
 Allocator::Allocator(const Context& context, Stream& stream) : context_(context), stream_(stream) {}
 Allocator::~Allocator() = default;
 
-Allocator::Block* Allocator::allocate(uint64_t bytes) {
+Allocator::Block* Allocator::allocate(uint64_t bytes, int64_t arena) {
   const std::scoped_lock lock(mutex_);
   if (bytes > limit()) raise_out_of_memory(bytes);
   const uint64_t rounded = round_up(bytes, kGranule);
-  const int64_t arena = stream_.is_capturing() ? chosen_ : 0;
+  if (stream_.is_capturing()) arena = chosen_;
   Block* block = find_room(rounded, arena);
   if (block == nullptr) raise_out_of_memory(bytes);
 
@@ -293,6 +293,24 @@ Location Allocator::locate(Address address, uint64_t bytes) {
   }
   raise(ErrorKind::Runtime, current_operator(), ": the tensor's memory does not belong to ",
         context_.title(), ". Its storage may have been freed or resized.");
+}
+
+std::vector<std::vector<Allocator::Block>> Allocator::snapshot() {
+  const std::scoped_lock lock(mutex_);
+  std::set<const Block*> spare;
+  for (const Block* block = spare_blocks_; block != nullptr; block = block->next) {
+    spare.insert(block);
+  }
+  std::vector<std::vector<Block>> segments;
+  for (const auto& first : blocks_) {
+    if (first->previous != nullptr || spare.contains(first.get())) continue;
+    std::vector<Block>& segment = segments.emplace_back();
+    for (const Block* block = first.get(); block != nullptr; block = block->next) {
+      segment.push_back(*block);
+    }
+  }
+  std::ranges::sort(segments, {}, [](const auto& segment) { return segment.front().address; });
+  return segments;
 }
 
 MemoryStatistics Allocator::statistics() {

@@ -56,8 +56,9 @@ class Allocator {
   Allocator(const Allocator&) = delete;
   Allocator& operator=(const Allocator&) = delete;
 
-  // `bytes` is positive. The block starts on a 512-byte boundary of its segment.
-  Block* allocate(uint64_t bytes);
+  // `bytes` is positive. The block starts on a 512-byte boundary of its segment. A capture's arena
+  // comes before `arena`.
+  Block* allocate(uint64_t bytes, int64_t arena = 0);
   void free(Block* block) noexcept;
 
   // Returns the segments that hold nothing to the driver.
@@ -76,6 +77,8 @@ class Allocator {
   // The buffer behind `bytes` bytes at `address`.
   Location locate(Address address, uint64_t bytes);
 
+  // Copies of each segment's blocks, in the order of their addresses.
+  std::vector<std::vector<Block>> snapshot();
   MemoryStatistics statistics();
   void reset_peaks();
   void reset_totals();

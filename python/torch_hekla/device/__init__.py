@@ -34,6 +34,7 @@ from torch_hekla.device.diagnostics import (
 )
 from torch_hekla.device.graphs import Graph, graph, graph_pool_handle, is_current_stream_capturing
 from torch_hekla.device.memory import (
+    MemPool,
     empty_cache,
     get_per_process_memory_fraction,
     max_memory_allocated,
@@ -41,13 +42,16 @@ from torch_hekla.device.memory import (
     mem_get_info,
     memory_allocated,
     memory_reserved,
+    memory_snapshot,
     memory_stats,
     memory_stats_as_nested_dict,
     memory_summary,
     reset_accumulated_memory_stats,
     reset_peak_memory_stats,
     set_per_process_memory_fraction,
+    use_mem_pool,
 )
+from torch_hekla.device.memory_history import _dump_snapshot, _record_memory_history, _snapshot
 from torch_hekla.device.random import (
     default_generators,
     get_rng_state,
@@ -77,10 +81,14 @@ __all__ = [
     "DeviceProperties",
     "Event",
     "Graph",
+    "MemPool",
     "Stream",
+    "_dump_snapshot",
     "_is_in_bad_fork",
     "_lazy_call",
     "_lazy_init",
+    "_record_memory_history",
+    "_snapshot",
     "cache_stats",
     "can_device_access_peer",
     "compile_shader",
@@ -115,6 +123,7 @@ __all__ = [
     "mem_get_info",
     "memory_allocated",
     "memory_reserved",
+    "memory_snapshot",
     "memory_stats",
     "memory_stats_as_nested_dict",
     "memory_summary",
@@ -131,6 +140,7 @@ __all__ = [
     "set_stream",
     "stream",
     "synchronize",
+    "use_mem_pool",
 ]
 
 

@@ -7,6 +7,8 @@
 #include <cstring>
 
 #include "aten/backend/guard.h"
+#include "aten/backend/memory_history.h"
+#include "aten/backend/memory_pools.h"
 #include "gpu/device.h"
 #include "gpu/platform.h"
 #include "kernels/map/copy.h"
@@ -38,6 +40,7 @@ void free_block(void* context) {
   const gpu::Address address = block->address;
   const auto bytes = static_cast<int64_t>(block->bytes);
   gpu::Device& device = *gpu::device_if_open(gpu::device_of(address));
+  if (is_recording_memory()) record_free(*block);
   device.allocator().free(block);
   if (c10::memoryProfilingEnabled() && !gpu::is_forked_child())
     report_to_profiler(device, address, -bytes);
@@ -57,7 +60,8 @@ class DeviceAllocator final : public c10::DeviceAllocator {
     const c10::Device where(c10::DeviceType::PrivateUse1, current_device());
     gpu::Device& device = gpu::device(where.index());
     if (bytes == 0) return {nullptr, where};
-    gpu::Allocator::Block* block = device.allocator().allocate(bytes);
+    gpu::Allocator::Block* block = device.allocator().allocate(bytes, chosen_pool(device.index()));
+    if (is_recording_memory()) record_allocation(device, *block);
     if (c10::memoryProfilingEnabled()) {
       report_to_profiler(device, block->address, static_cast<int64_t>(block->bytes));
     }
@@ -77,6 +81,7 @@ class DeviceAllocator final : public c10::DeviceAllocator {
       if (gpu::Device* device = gpu::device_if_open(index)) {
         device->allocator().release_cache();
         device->pinned_memory().release_cache();
+        if (is_recording_memory()) record_segments(*device);
       }
     }
   }
