@@ -114,3 +114,19 @@ def run_python(code, *, check=True, **variables):
     )
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result
+
+
+def run_launcher(*arguments, cwd=None, **variables):
+    """Runs `hekla run` with `arguments`, which must succeed, and returns all that it printed."""
+    result = subprocess.run(
+        [*HEKLA_COMMAND, "run", *arguments],
+        cwd=cwd,
+        env={**os.environ, **variables},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=3000,
+        check=False,
+    )
+    assert result.returncode == 0, result.stdout
+    return result.stdout

@@ -32,6 +32,7 @@ for name, examples in (("quick", 25), ("slow", 300)):
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="add the long sweeps")
+    parser.addoption("--libraries", action="store_true", help="add requirements-libraries.txt's")
     parser.addoption("--soak", type=float, default=0, metavar="MINUTES", help="of test_soak.py")
 
 
@@ -40,9 +41,10 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--slow"):
-        config.hook.pytest_deselected(items=[each for each in items if "slow" in each.keywords])
-        items[:] = [each for each in items if "slow" not in each.keywords]
+    for flag in ("slow", "libraries"):
+        if not config.getoption(f"--{flag}"):
+            config.hook.pytest_deselected(items=[each for each in items if flag in each.keywords])
+            items[:] = [each for each in items if flag not in each.keywords]
 
 
 @pytest.fixture(autouse=True)

@@ -53,7 +53,7 @@ def test_two_ranks_under_torchrun(torchrun, kind, backend, tmp_path):
     expected = weights_of(train(make_model(), "cpu"))
     for rank in range(2):
         saved = torch.load(tmp_path / f"rank{rank}")
-        assert saved.pop("where") == (f"hekla:{rank}", "hekla")
+        assert saved.pop("where") == (f"{kind}:{rank}", backend)
         torch.testing.assert_close(saved, {"ddp": expected, "fsdp": expected})
 
 

@@ -9,9 +9,20 @@ from collections.abc import Sequence
 
 COMMANDS = {
     "run": ("hekla_cli.run", "run a program so that `cuda` and `mps` mean Hekla"),
+    "status": ("hekla_cli.status", "show each device's memory in use"),
     "doctor": ("hekla_cli.doctor", "list the devices, test them, and explain what is missing"),
     "bench": ("hekla_cli.bench.command", "time kernels and models beside CUDA or the CPU"),
 }
+
+
+class ShowVersion(argparse.Action):
+    """Unlike argparse's own action, it looks the version up only when it is asked for."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from hekla_cli.doctor import installed_version
+
+        print(f"hekla {installed_version()}")
+        parser.exit()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,6 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="hekla", description="A PyTorch device for every GPU that has a Vulkan driver."
     )
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (_, summary) in COMMANDS.items():
         commands.add_parser(name, help=summary)

@@ -47,6 +47,13 @@ class _InstallAfterImport:
         return spec
 
 
+def after_import(trigger: str, installer: str) -> None:
+    """Calls `install` of the module `installer` once `trigger` is imported, which may be now."""
+    _INSTALLERS[trigger] = installer
+    if trigger in sys.modules:
+        _install(trigger)
+
+
 def install() -> None:
     sys.meta_path.insert(0, _InstallAfterImport())
     for trigger in [name for name in _INSTALLERS if name in sys.modules]:

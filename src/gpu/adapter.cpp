@@ -206,6 +206,8 @@ void Adapter::read_properties() {
   }
   apply_driver_faults(v12, device, missing);
 
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  for (const uint8_t byte : v11.deviceUUID) uuid += join(kDigits[byte / 16], kDigits[byte % 16]);
   cache_identity = join(device.name, device.driver, core.properties.driverVersion);
   for (const uint8_t byte : core.properties.pipelineCacheUUID) cache_identity += join(int{byte});
 

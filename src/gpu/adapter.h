@@ -28,6 +28,7 @@ class Adapter {
   VkPhysicalDevice handle;
   Capabilities capabilities;
   std::string missing;         // The required features that it lacks; empty when it is usable.
+  std::string uuid;            // In hexadecimal, without dashes.
   std::string cache_identity;  // Changes whenever compiled pipelines stop being valid.
   VkPhysicalDeviceMemoryProperties memory{};
   uint32_t device_heap = 0;

@@ -29,6 +29,7 @@ std::atomic<void (*)(const std::string&)> notice_handler{
 struct Inventory {
   Inventory();
   void choose_visible();
+  void keep_granted();
 
   std::unique_ptr<Instance> instance;
   std::vector<Adapter> usable;  // Discrete GPUs first, software drivers last.
@@ -55,7 +56,10 @@ Inventory::Inventory()
   }
   std::ranges::stable_sort(usable, {}, [](const Adapter& each) { return each.capabilities.kind; });
   choose_visible();
-  if (!visible.empty()) return;
+  if (!visible.empty()) {
+    keep_granted();
+    return;
+  }
   problem = usable.empty() ? "Hekla found no Vulkan device that it can use."
                            : "HEKLA_VISIBLE_DEVICES is empty, which hides every device.";
   for (const std::string& line : rejected) problem += " " + line;
@@ -79,6 +83,27 @@ void Inventory::choose_visible() {
   }
   for (const Adapter& adapter : usable) {
     if (visible.empty() || !adapter.capabilities.is_software()) visible.push_back(&adapter);
+  }
+}
+
+// As on CUDA, an item is a number or the start of a UUID, and the first bad one ends the list.
+void Inventory::keep_granted() {
+  if (settings().granted_devices.empty()) return;
+  std::vector<const Adapter*> offered = std::exchange(visible, {});
+  for (std::string item : settings().granted_devices) {
+    const bool is_uuid = item.starts_with("gpu-");
+    if (is_uuid) std::erase(item, '-');
+    size_t number = 0;
+    for (; number < offered.size(); ++number) {
+      if (offered[number] == nullptr) continue;
+      if (is_uuid ? ("gpu" + offered[number]->uuid).starts_with(item) : item == join(number)) break;
+    }
+    if (number == offered.size()) break;
+    visible.push_back(std::exchange(offered[number], nullptr));
+  }
+  if (visible.empty()) {
+    problem = join("CUDA_VISIBLE_DEVICES was set when `hekla run` started, and names none of the ",
+                   offered.size(), " devices. Unset it, or give it a device's number.");
   }
 }
 

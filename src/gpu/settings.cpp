@@ -160,6 +160,7 @@ bool read_are_drivers_named() {
 Settings read_settings() {
   return {
       .visible_devices = read_visible_devices(),
+      .granted_devices = items_of(lowered(variable("HEKLA_POSE_DEVICES"))),
       .fallback = read_choice("HEKLA_FALLBACK", FallbackPolicy::Warn,
                               {{"warn", FallbackPolicy::Warn},
                                {"error", FallbackPolicy::Error},

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace hekla::gpu {
@@ -28,6 +29,8 @@ struct Disabled {
 
 struct Settings {
   std::optional<std::vector<int>> visible_devices;
+  // The items of CUDA_VISIBLE_DEVICES as `hekla run` found it, in lower case.
+  std::vector<std::string> granted_devices;
   FallbackPolicy fallback = FallbackPolicy::Warn;
   std::optional<uint64_t> memory_limit;
   Disabled disabled;

@@ -27,8 +27,10 @@ class PoseAfterImport:
         self._is_importing = True
         try:
             spec = importlib.util.find_spec(name)
-            # A child may be another installation's Python, which has no Hekla.
-            if not spec or not spec.loader or not importlib.util.find_spec("torch_hekla"):
+            if not spec or not spec.loader:
+                return spec
+            if not importlib.util.find_spec("torch_hekla"):  # another installation's Python
+                print(f"hekla run: {sys.executable} has no Hekla to pose with", file=sys.stderr)
                 return spec
         finally:
             self._is_importing = False
@@ -56,4 +58,6 @@ def run_shadowed_sitecustomize() -> None:
 
 if os.environ.get("HEKLA_POSE"):
     sys.meta_path.insert(0, PoseAfterImport(os.environ["HEKLA_POSE"].split(",")))
+    if "cuda" in os.environ["HEKLA_POSE"] and importlib.util.find_spec("hekla_cli"):
+        importlib.import_module("hekla_cli.cuda_packages").hide()
 run_shadowed_sitecustomize()

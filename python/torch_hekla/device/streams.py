@@ -31,8 +31,14 @@ class Event(metaclass=_EventType):
     """Makes a `torch.Event` on Hekla. It is no subclass, because PyTorch's methods refuse those."""
 
     def __new__(
-        cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
+        cls,
+        enable_timing: bool = False,
+        blocking: bool = False,
+        interprocess: bool = False,
+        external: bool = False,
     ) -> Any:
+        if external:
+            raise NotImplementedError("Hekla lacks external events, which a graph would record")
         if interprocess:
             raise NotImplementedError("A Hekla event cannot be shared between processes")
         return torch.Event("hekla", enable_timing=enable_timing, blocking=blocking)

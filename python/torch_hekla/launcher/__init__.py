@@ -1,12 +1,28 @@
 """Make PyTorch's names for CUDA and MPS mean Hekla.
 
-A device's name is translated where it enters PyTorch: in `torch.device`, in the functions that
-take a `device`, and in checkpoints. Operators are untouched, so posing costs them nothing.
+A device's name is translated where it enters PyTorch (names.py), and again where the program reads
+it back (identity.py). PyTorch's own code sees Hekla throughout, and operators are untouched.
 """
 
+import torch
+
+from hekla_cli import cuda_packages
 from hekla_cli.run import POSES, pose_in_children
+from torch_hekla import _on_demand
 from torch_hekla.device.devices import _lazy_call
-from torch_hekla.launcher import autocast, cuda, data_parallel, distributed, mps, names, warm_up
+from torch_hekla.launcher import (
+    autocast,
+    cuda,
+    data_parallel,
+    distributed,
+    identity,
+    legacy_types,
+    mps,
+    names,
+    operators,
+    warm_up,
+)
+from torch_hekla.launcher.patching import replace
 
 
 def pose_as(*devices: str) -> None:
@@ -23,14 +39,19 @@ def pose_as(*devices: str) -> None:
         return
     if not names.posed:
         mps.honour_variables()
-        names.install()
-        autocast.install()
+        for part in (names, identity, legacy_types, autocast, operators):
+            part.install()
         _lazy_call(warm_up.prepare_for_detection)
+        for module in (torch.cuda, torch.mps, torch.backends.mps):  # Hide the real ones.
+            replace({"is_available": lambda: False, "device_count": lambda: 0}, module)
     names.posed.update(added)
     if "cuda" in added:
-        cuda.install()
-        data_parallel.install()
-        distributed.install()
+        cuda_packages.hide()
+        for part in (cuda, data_parallel, distributed):
+            part.install()
+        _on_demand.after_import("torchvision.io.image", f"{__name__}.jpeg")
+        _on_demand.after_import("torch.utils.cpp_extension", f"{__name__}.extensions")
     if "mps" in added:
         mps.install()
+    _on_demand.after_import("torch._dynamo", f"{__name__}.tracing")
     pose_in_children(names.posed)

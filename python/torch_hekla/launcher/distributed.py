@@ -1,11 +1,14 @@
 """`torch.distributed`'s names for NCCL and CUDA, answered by Hekla's back end."""
 
+import sys
 from typing import Any
 
 import torch
 import torch.cuda.nccl
 import torch.distributed as dist
 
+from torch_hekla.launcher.callers import TRACER, program_module
+from torch_hekla.launcher.identity import name_for
 from torch_hekla.launcher.names import translate, translating
 from torch_hekla.launcher.patching import Function, replace, wrap
 
@@ -39,12 +42,32 @@ def _extending_gloo(initialize: Function) -> Function:
     return wrapper
 
 
+def _naming_nccl(get_backend: Function) -> Function:
+    def wrapper(group: Any = None) -> str:
+        name: str = get_backend(group)
+        if program_module(sys._getframe(1)) is None:
+            return name
+        return name.replace("hekla:", "cuda:").replace("hekla", "nccl")
+
+    return wrapper
+
+
+def _mesh_device_type(mesh: Any) -> str:
+    kind: str = mesh._device_type
+    if kind != "hekla" or torch.compiler.is_dynamo_compiling():
+        return kind
+    return name_for(program_module(sys._getframe(1), TRACER))
+
+
 def install() -> None:
     if not dist.is_available():
         return
     wrap(dist.Backend, "__new__", _translating_name)
     wrap(dist.BackendConfig, "__init__", _extending_gloo)
     wrap(dist.DeviceMesh, "__init__", translating("device_type", 1))
+    dist.DeviceMesh.device_type = property(_mesh_device_type)  # type: ignore[assignment, method-assign]
+    for name in ("get_backend", "get_backend_config"):
+        wrap(dist, name, _naming_nccl)
     # PyTorch's own modules keep the true answer, which guards their uses of NCCL's classes.
     replace({"is_nccl_available": lambda: dist.is_gloo_available()}, dist)
     wrap(

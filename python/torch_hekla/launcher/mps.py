@@ -5,6 +5,8 @@ import os
 import torch
 
 from torch_hekla import device as hekla
+from torch_hekla.device.random import default_generator
+from torch_hekla.launcher.lacking import refuse_the_rest
 from torch_hekla.launcher.patching import do_nothing, replace
 
 HIGHEST_RATIO = 2.0  # MPS accepts up to this multiple of the device's memory
@@ -52,6 +54,7 @@ def install() -> None:
     }
     device = {
         "Event": hekla.Event,
+        "_get_default_mps_generator": default_generator,
         "_is_in_bad_fork": hekla._is_in_bad_fork,
         "current_allocated_memory": hekla.memory_allocated,
         "device_count": hekla.device_count,
@@ -66,6 +69,14 @@ def install() -> None:
         "set_rng_state": hekla.set_rng_state,
         "synchronize": hekla.synchronize,
     }
+    profiler = {
+        "is_capturing_metal": lambda: False,
+        "is_metal_capture_enabled": lambda: False,
+        "start": do_nothing,
+        "stop": do_nothing,
+    }
+    refuse_the_rest(device, torch.mps)
+    refuse_the_rest([*profiler, "profile"], torch.mps.profiler)
     replace(backend, torch.backends.mps)
-    replace(device, torch.mps)
-    replace(dict.fromkeys(("start", "stop"), do_nothing), torch.mps.profiler)
+    replace(device, torch.mps, torch.mps.event)
+    replace(profiler, torch.mps.profiler)

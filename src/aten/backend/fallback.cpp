@@ -4,6 +4,7 @@
 #include <torch/library.h>
 
 #include <mutex>
+#include <optional>
 #include <set>
 
 #include "aten/stand_ins.h"
@@ -16,6 +17,8 @@ struct Ledger {
   std::mutex mutex;
   std::map<std::string, int64_t> counts;
   std::set<std::string> announced;
+  // The operators with a kernel in Python for a device that the launcher poses as, and its key.
+  std::map<std::string, c10::DispatchKey> adopted;
 };
 
 Ledger& ledger() {
@@ -29,9 +32,41 @@ void run_unregistered(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true, kCpuKey);
 }
 
+void adopt_kernel(const std::string& operator_name, const std::string& key) {
+  const std::scoped_lock lock(ledger().mutex);
+  if (key == "CUDA" || !ledger().adopted.contains(operator_name)) {
+    ledger().adopted[operator_name] = c10::parseDispatchKey(key);
+  }
+}
+
+std::optional<c10::DispatchKey> adopted_key(const c10::OperatorHandle& op) {
+  const std::scoped_lock lock(ledger().mutex);
+  const auto found = ledger().adopted.find(c10::toString(op.operator_name()));
+  if (found == ledger().adopted.end() || !op.hasKernelForDispatchKey(found->second)) return {};
+  return found->second;
+}
+
+// An operator with a kernel for all devices never comes here. That one is the safer choice, since
+// a kernel in Python for CUDA often only hands addresses to a compiled library.
+void run_dense(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  if (const std::optional<c10::DispatchKey> key = adopted_key(op)) {
+    op.callBoxedForDispatchKey(*key, *stack);
+    return;
+  }
+  const bool is_cuda = op.hasKernelForDispatchKey(c10::DispatchKey::CUDA);
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      op.hasKernelForDispatchKey(c10::DispatchKey::CPU) ||
+          !(is_cuda || op.hasKernelForDispatchKey(c10::DispatchKey::MPS)),
+      op.operator_name(), " has a kernel only for ", is_cuda ? "CUDA" : "MPS",
+      ". Hekla runs on Vulkan and cannot run a compiled one; `hekla run` runs one that is written "
+      "in Python. Register a kernel for \"hekla\" with torch.library.register_kernel.");
+  run_unregistered<c10::DispatchKey::CPU>(op, stack);
+}
+
+TORCH_LIBRARY_FRAGMENT(_hekla, library) { library.def("adopt_kernel", &adopt_kernel); }
+
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
-  library.fallback(
-      torch::CppFunction::makeFromBoxedFunction<&run_unregistered<c10::DispatchKey::CPU>>());
+  library.fallback(torch::CppFunction::makeFromBoxedFunction<&run_dense>());
 }
 
 TORCH_LIBRARY_IMPL(_, SparsePrivateUse1, library) {
