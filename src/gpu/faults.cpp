@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "gpu/assertions.h"
+
 namespace hekla::gpu {
 namespace {
 
@@ -34,7 +36,7 @@ std::string describe(uint64_t kind, int64_t value, uint64_t limit) {
     case 6:
       return "a probability or weight is negative, too large or NaN.";
     case 7:
-      return "an input's value fails the operator's check.";
+      return assertion_message(value);
     case 8:
       return join("offsets must start at 0 and rise to ", limit, ", but the range that starts at ",
                   value, " does not fit in that order.");

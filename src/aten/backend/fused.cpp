@@ -6,6 +6,7 @@
 
 #include "aten/backend/narrowed.h"
 #include "aten/operands.h"
+#include "gpu/assertions.h"
 #include "gpu/sources.h"
 #include "kernels/fused/fused.h"
 
@@ -80,6 +81,7 @@ void run_fused(at::TensorList tensors, at::IntArrayRef numbers) {
 TORCH_LIBRARY_FRAGMENT(_hekla, library) {
   library.def("define_fused", &define_fused);
   library.def("run_fused", &run_fused);
+  library.def("assertion_number", &gpu::assertion_number);
   library.def(
       "expect_follower",
       +[](int64_t index) { gpu::device(narrowed(index)).stream().expect_follower(); });

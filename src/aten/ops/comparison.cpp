@@ -9,6 +9,7 @@
 #include "aten/complex.h"
 #include "aten/elementwise.h"
 #include "aten/operands.h"
+#include "gpu/assertions.h"
 
 namespace hekla::aten::ops {
 namespace {
@@ -72,16 +73,18 @@ at::Tensor& masked_fill__Tensor(at::Tensor& self, const at::Tensor& mask, const 
   return self;
 }
 
-void _assert_async(const at::Tensor& self) {
+void _assert_async(const at::Tensor& self) { ops::_assert_async_msg(self, ""); }
+
+void _assert_async_msg(const at::Tensor& self, std::string_view assert_msg) {
   TORCH_CHECK(self.numel() == 1, "Boolean value of Tensor with ",
               self.numel() == 0 ? "no values" : "more than one value", " is ambiguous");
-  const kernels::View view = view_of(self);
+  const at::Tensor holds = self.to(at::kBool);
+  const kernels::View view = view_of(holds);
   const kernels::Temporary unused(view.device(), view.dtype, view.sizes);
-  kernels::Map({kFunctions, "assert"}, view.dtype, unused.view()).input(view).run();
-}
-
-void _assert_async_msg(const at::Tensor& self, std::string_view /*assert_msg*/) {
-  ops::_assert_async(self);
+  kernels::Map({kFunctions, "assert"}, kernels::DType::Int32, unused.view())
+      .input(view)
+      .input(gpu::assertion_number(assert_msg))
+      .run();
 }
 
 }  // namespace hekla::aten::ops

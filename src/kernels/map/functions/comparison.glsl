@@ -28,7 +28,7 @@ Value map_where(Value condition, Value chosen, Value otherwise) {
 
 Value map_heaviside(Value value, Value at_zero) { return value == 0 ? at_zero : Value(value > 0); }
 
-Value map_assert(Value value) {
-  if (!is_nonzero(value)) report_fault(FAULT_ASSERTION, 0, 0);
+Value map_assert(Value value, Value message) {
+  if (!is_nonzero(value)) report_fault(FAULT_ASSERTION, int64_t(message), 0);
   return value;
 }
