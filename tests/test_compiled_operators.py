@@ -7,10 +7,17 @@ import torch
 import torch.nn.functional as F
 
 from comparison import DEVICE, DTYPES, FLOATS, INTEGERS, LAYOUTS, laid_out, sample
-from compiled import assert_compiled_matches_cpu, fresh_compiler, launches_of  # noqa: F401
+from compiled import (  # noqa: F401
+    assert_compiled_matches_cpu,
+    assert_compiled_matches_doubles,
+    fresh_compiler,
+    halved,
+    launches_of,
+)
 
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, -3.5, 1e-30, 1e30, math.inf, -math.inf, math.nan]
-SHORT = {torch.float16: {"atol": 4e-3, "rtol": 4e-3}, torch.bfloat16: {"atol": 3e-2, "rtol": 3e-2}}
+# 16-bit results are rounded once. Wider ones also show the roundings of the steps before.
+ROUNDINGS = {torch.float16: 1.05, torch.bfloat16: 1.05, torch.float32: 8, torch.float64: 16}
 
 
 def test_a_chain_of_maps_reductions_and_views_is_one_dispatch():
@@ -104,6 +111,53 @@ def test_integers_wrap_and_divide_as_on_the_cpu(dtype):
     assert_compiled_matches_cpu(arithmetic, x, torch.where(y == 0, 7, y))
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("dtype", [torch.bool, *INTEGERS])
+def test_integers_wrap_in_the_dtype_that_they_are_cast_to(dtype, dynamic):
+    def cast(x):
+        places = torch.arange(x.size(0), device=x.device)
+        values = [each.to(to) for each in (x, places.to(dtype)) for to in INTEGERS]
+        return [torch.stack([(~y).long(), (y - 100).long(), (y * y * y).long()]) for y in values]
+
+    x = torch.randint(-(2**63), 2**63 - 1, (1400,)).to(dtype)
+    assert_compiled_matches_cpu(cast, x, dynamic=dynamic, exact=True)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_arithmetic_on_positions_is_that_of_tensors(dynamic):
+    def compute(x):
+        places = torch.arange(x.size(0), device=x.device)
+        signed = places - 5
+        return [
+            *(signed.fmod(3), signed % -3, (-1 - places) % -3, signed // 3, places // -3),
+            *((places * 6364136223846793005) % 1000, (places.int() * 2**30).long()),
+            *((places + 2**24).float().long(), (places + 2048).half().long(), x.any(0)),
+            *(x.int() ** x.size(0), (x.int() * 2**28 * x.size(0)).long()),
+        ]
+
+    assert_compiled_matches_cpu(compute, sample(12, dtype=torch.uint8), dynamic=dynamic, exact=True)
+
+
+def test_float_arithmetic_is_not_simplified():
+    def compute(x, y):
+        big = torch.full_like(x, 1e8)
+        return [
+            *(
+                x * 0,
+                0 * x,
+                x - x,
+                x / x,
+                torch.zeros_like(x) / x,
+                x[-1:].var(correction=0),
+                (big + 1) - big,
+                torch.full_like(x, 0.1).double(),
+            ),
+            *(y // 0.1, y // (y * 0.1), (y * 41).div(41, rounding_mode="trunc")),
+        ]
+
+    assert_compiled_matches_cpu(compute, torch.tensor(SPECIAL), torch.arange(1.0, 13), exact=True)
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_conversions(dtype):
     x = (20 * sample(3, 16).abs()).round(decimals=1).to(dtype)
@@ -134,9 +188,8 @@ def test_reductions_along_each_axis(layout, dtype):
             results += [x.mean(dim), *x.min(dim), x.var(dim), x.softmax(dim)]
         return results
 
-    assert_compiled_matches_cpu(
-        reduce, laid_out(sample(9, 12, 40, dtype=dtype), layout), **SHORT.get(dtype, {})
-    )
+    x = laid_out(sample(9, 12, 40, dtype=dtype), layout)
+    assert_compiled_matches_doubles(reduce, x, roundings=ROUNDINGS[dtype])
 
 
 @pytest.mark.parametrize("shape", [(1, 70_001), (3, 40_000), (40_000, 8), (5, 1), (0, 4)])
@@ -149,6 +202,44 @@ def test_one_graph_reduces_slices_of_any_length(shape):
     assert_compiled_matches_cpu(reduce, x, dynamic=True)
 
 
+@pytest.mark.filterwarnings("ignore:var.*degrees of freedom")
+@pytest.mark.parametrize("least", [0, 100])
+def test_reductions_over_a_selection_that_may_be_empty(least):
+    def reduce(x):
+        chosen, rows = x[x > least], x[x[:, 0] > least]
+        return [
+            *(chosen.sum(), chosen.prod(), chosen.mean(), (chosen > 1).any(), chosen.exp()),
+            *(rows.sum(0), rows.sum(1), rows.t().sum(1), rows - rows.mean(0), rows.softmax(1)),
+            torch.cat([chosen, x[0]]).sum(),
+        ]
+
+    assert_compiled_matches_cpu(reduce, sample(9, 8))
+
+
+@pytest.mark.parametrize("extreme", [torch.max, torch.argmin, lambda x: x.min(0)])
+def test_an_empty_selection_has_no_extreme(extreme):
+    compiled = torch.compile(lambda x: extreme(x[x > 100]), fullgraph=True)
+    with pytest.raises(RuntimeError, match="u0"):
+        compiled(sample(9).to(DEVICE))
+
+
+def test_complex_operators_that_conjugate_lazily_are_right_on_the_first_call():
+    def compute(z):
+        return torch.linalg.pinv(z), torch.diagonal_scatter(z, z[0]), z + z.mH.sum()
+
+    assert_compiled_matches_cpu(
+        compute, torch.complex(sample(3, 3), sample(3, 3)) + 4 * torch.eye(3)
+    )
+
+
+def test_eager_results_may_have_other_strides_than_their_fakes():
+    def compute(x):
+        places = torch.nonzero_static(x > 0, size=7)
+        return places + 1, torch.fft.rfft(x, dim=0).abs(), torch.unique(x.round(), dim=1) * 2
+
+    assert_compiled_matches_cpu(compute, sample(6, 5, 4))
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 @pytest.mark.parametrize("shape", [(2, 72, 104), (3, 67, 35)])
 def test_operands_of_opposite_layouts(shape, dynamic):
@@ -157,6 +248,13 @@ def test_operands_of_opposite_layouts(shape, dynamic):
 
     x, y = sample(*shape), sample(*shape).mT.contiguous()
     assert_compiled_matches_cpu(mix, x, y, dynamic=dynamic)
+
+
+def test_a_dynamic_size_that_is_one_is_broadcast():
+    def add_last(x, y):
+        return x.sin()[min(y.size(0), x.size(0)) - 1 :] + y
+
+    assert_compiled_matches_cpu(add_last, sample(3), sample(5), dynamic=True)
 
 
 def test_extremes_find_nan_and_the_first_of_equals():
@@ -178,27 +276,24 @@ def test_normalisations_with_gradients(dtype):
 
     learnt = [sample(*shape, dtype=dtype) for shape in [(3, 16, 7, 16), (16,), (16,)]]
     statistics = [sample(16, dtype=dtype).abs() for _ in range(2)]
-    loose = {
-        name: 30 * value for name, value in SHORT.get(dtype, {"atol": 3e-6, "rtol": 1e-6}).items()
-    }
-    assert_compiled_matches_cpu(
-        normalise, *(each.requires_grad_() for each in learnt), *statistics, **loose
-    )
+    learnt = [each.requires_grad_() for each in learnt]
+    # A gradient is the sum of four, each of which is rounded, as is each partial sum.
+    roundings = ROUNDINGS[dtype] + 3
+    assert_compiled_matches_doubles(normalise, *learnt, *statistics, roundings=roundings)
 
 
 def test_windows_padding_and_joining_with_gradients():
     def rearrange(x):
         return [
             *(F.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 5, 1, 2), F.avg_pool2d(x, 3, 2, 1)),
+            F.avg_pool2d(x, 7, 3, 3, ceil_mode=True),
             *(F.adaptive_avg_pool2d(x, (3, 5)), F.interpolate(x, scale_factor=2)),
             F.interpolate(x, (7, 13), mode="bilinear"),
             *(F.pad(x, (1, 2, 0, 3), mode=mode) for mode in ("constant", "reflect", "replicate")),
             *(torch.cat([x.sin(), x[:, 1:] * 2], 1), x.flip(2).roll(3, 3), x.tril(1).cumsum(3)),
         ]
 
-    assert_compiled_matches_cpu(
-        rearrange, sample(2, 4, 9, 8).requires_grad_(), atol=1e-4, rtol=1e-5
-    )
+    assert_compiled_matches_doubles(rearrange, sample(2, 4, 9, 8).requires_grad_(), roundings=32)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
@@ -215,8 +310,8 @@ def test_indexing_with_gradients(dtype, either_mode):
 
     table = sample(10, 8, dtype=dtype).requires_grad_()
     indices = torch.tensor([3, -1, 0, 3, -9, 2]), torch.randint(8, (10, 5))
-    loose = {"atol": 2e-2, "rtol": 1e-2} if dtype == torch.float16 else {}
-    assert_compiled_matches_cpu(look_up, table, *indices, **loose)
+    # The gradient is a sum of eight terms, which is rounded as it grows.
+    assert_compiled_matches_doubles(look_up, table, *indices, roundings=ROUNDINGS[dtype] + 3)
 
 
 @pytest.mark.parametrize("index", [5, -6, 2**40])
@@ -230,6 +325,43 @@ def test_a_bad_index_raises_and_touches_nothing(index):
         exchange(memory[5:10], torch.tensor([1, index], device=DEVICE))
         torch.hekla.synchronize()
     assert memory.sum().item() == memory[6].sum().item()
+
+
+def test_a_scatter_into_zeros_checks_its_indices():
+    mark = torch.compile(lambda places: places.new_zeros(2, 4).scatter(1, places, 1))
+    with pytest.raises(RuntimeError, match="index 9"):
+        mark(torch.tensor([[1], [9]], device=DEVICE)).cpu()
+
+
+def test_unpooling_checks_its_indices():
+    unpool = torch.compile(lambda x, places: F.max_unpool1d(x, places, 2), fullgraph=True)
+    with pytest.raises(RuntimeError, match="index 4000000"):
+        unpool(torch.ones(1, 1, 2, device=DEVICE), torch.tensor([[[0, 4000000]]]).to(DEVICE)).cpu()
+
+
+@pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
+@pytest.mark.parametrize(
+    ("function", "bad", "message"),
+    [
+        (lambda x: F.one_hot(x, 5), 5, "smaller than num_classes"),
+        (lambda x: F.one_hot(x, 5), -1, "non-negative"),
+        (halved, 3, 'it\'s "odd"'),
+    ],
+)
+def test_a_failed_assertion_raises_with_its_message(function, bad, message, mode):
+    compiled, good = torch.compile(function, fullgraph=True, mode=mode), torch.tensor([0, 4, 2])
+    for _ in range(3):
+        assert torch.equal(compiled(good.to(DEVICE)).cpu(), function(good))
+        with pytest.raises(RuntimeError, match=message):
+            compiled(torch.tensor([0, bad, 2], device=DEVICE)).cpu()
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.float64])
+def test_an_eager_assertion_raises_with_its_message(dtype):
+    torch._assert_async(torch.tensor(0.5).to(DEVICE, dtype), "this holds")
+    with pytest.raises(RuntimeError, match="this fails"):
+        torch._assert_async(torch.zeros((), dtype=dtype, device=DEVICE), "this fails")
+        torch.hekla.synchronize()
 
 
 def test_a_reduction_over_checked_positions():

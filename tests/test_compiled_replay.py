@@ -45,6 +45,77 @@ def test_many_results_that_are_kept_do_not_change(replays):
     assert len(replays) == 1
 
 
+DISTURBANCES = {
+    "resize": lambda y: y.resize_(4000).fill_(-1),
+    "out": lambda y: torch.ones(4000, device=DEVICE, out=y.resize_(0)),
+    "free": lambda y: y.untyped_storage().resize_(0),
+    "free and restore": lambda y: [y.untyped_storage().resize_(size) for size in (0, 32)],
+    "set": lambda y: y.set_(torch.zeros(3, device=DEVICE)),
+    "reshape": lambda y: y.unsqueeze_(0).t_(),
+    "overwrite": lambda y: y.fill_(-1),
+}
+
+
+@pytest.mark.parametrize("count", [1, 12])
+@pytest.mark.parametrize("name", DISTURBANCES)
+def test_changing_results_leaves_later_calls_alone(name, count, replays):
+    compiled = replayed(lambda x: [x + number + 1 for number in range(count)])
+    for step in range(6):
+        results = compiled(torch.full((8,), float(step), device=DEVICE))
+        assert [each.tolist() for each in results] == [[step + n + 1] * 8 for n in range(count)]
+        list(map(DISTURBANCES[name], results))
+        del results
+    assert replays
+
+
+def test_a_result_that_is_kept_only_by_its_storage_does_not_change():
+    compiled = replayed(lambda x: x + 1)
+    inputs = [torch.full((4,), step, dtype=torch.uint8, device=DEVICE) for step in range(5)]
+    storages = [compiled(x).untyped_storage() for x in inputs]
+    assert [each.cpu().tolist() for each in storages] == [[step + 1] * 4 for step in range(5)]
+
+
+@pytest.mark.parametrize("is_static", [False, True])
+def test_an_input_that_the_graph_gives_other_memory_gets_it_on_each_call(is_static):
+    def move(x, y):
+        x.data = x + y
+        return y * 2
+
+    compiled, x = replayed(move), torch.zeros(6, device=DEVICE)
+    if is_static:
+        torch._dynamo.mark_static_address(x, guard=False)
+    for step in range(1, 9):
+        before = x[:] if step == 7 else None
+        compiled(x, torch.ones(6, device=DEVICE))
+        assert x.tolist() == [step] * 6
+        assert before is None or before.tolist() == [step - 1] * 6
+
+
+def test_an_input_whose_memory_the_graph_frees_is_freed_by_each_call():
+    def consume(x):
+        doubled = x * 2
+        x.untyped_storage().resize_(0)
+        return doubled
+
+    compiled = replayed(consume)
+    for step in range(4):
+        x = torch.full((6,), step, device=DEVICE)
+        assert (compiled(x).tolist(), x.untyped_storage().nbytes()) == ([2 * step] * 6, 0)
+
+
+def test_a_parameter_whose_memory_is_freed_and_restored_is_followed(replays):
+    model = nn.Linear(4, 4).to(DEVICE).requires_grad_(False)
+    compiled, x, others = replayed(model), sample(2, 4).to(DEVICE), []
+    for call in range(9):
+        if call % 3 == 0:
+            model.weight.untyped_storage().resize_(0)
+            others.append(torch.zeros(16, device=DEVICE))
+            model.weight.untyped_storage().resize_(64)
+            model.weight.copy_(sample(4, 4))
+        torch.testing.assert_close(compiled(x), model(x))
+    assert replays
+
+
 def test_an_input_that_is_changed_in_place_is_changed_by_each_call(replays):
     compiled = replayed(lambda x: x.mul_(2).sum())
     for start in range(4):

@@ -1,23 +1,24 @@
 """Installs parts of Hekla when a program first imports the part of PyTorch that they serve."""
 
-import importlib
 import importlib.machinery
 import importlib.util
+import pkgutil
 import sys
 from collections.abc import Sequence
 from types import ModuleType
 
 # Importing these takes seconds, which a program that does not use them should not pay.
 _INSTALLERS = {
-    "torch._dynamo.device_interface": "torch_hekla.compiler.interface",
-    "torch._inductor.compile_fx": "torch_hekla.compiler.backend",
-    "torch.distributed.checkpoint": "torch_hekla._checkpoints",
-    "transformers.integrations.hub_kernels": "torch_hekla._hub_kernels",
+    "torch._dynamo.device_interface": "torch_hekla.compiler.installation:into_dynamo",
+    "torch._functorch.partitioners": "torch_hekla.compiler.installation:into_partitioner",
+    "torch._inductor.compile_fx": "torch_hekla.compiler.installation:into_inductor",
+    "torch.distributed.checkpoint": "torch_hekla._checkpoints:install",
+    "transformers.integrations.hub_kernels": "torch_hekla._hub_kernels:install",
 }
 
 
 def _install(trigger: str) -> None:
-    importlib.import_module(_INSTALLERS[trigger]).install()
+    pkgutil.resolve_name(_INSTALLERS[trigger])()
 
 
 class _InstallAfterImport:

@@ -8,7 +8,14 @@ import torch
 from torch._inductor.codegen import common
 from torch._inductor.custom_graph_pass import CustomGraphModulePass
 
-from torch_hekla.compiler import convolutions, decompositions, patches, rewrites
+from torch_hekla.compiler import (
+    convolutions,
+    corrections,
+    decompositions,
+    installation,
+    patches,
+    rewrites,
+)
 from torch_hekla.compiler.scheduling import Scheduling
 from torch_hekla.compiler.wrapper import Wrapper
 
@@ -21,6 +28,7 @@ def _digest() -> bytes:
 
 class _GraphPass(CustomGraphModulePass):
     def __call__(self, gm: torch.fx.GraphModule) -> None:
+        installation.check()
         rewrites.fold_biases(gm.graph)
         rewrites.drop_unused_indices(gm.graph)
         convolutions.take_over(gm.graph)
@@ -31,10 +39,11 @@ class _GraphPass(CustomGraphModulePass):
 
 
 def install() -> None:
+    graph_pass = _GraphPass()
+    graph_pass.uuid()  # Every device's compiles call it, so it must not be the first to fail there.
     # Generated code needs no stream and no current device, as on the CPU.
     common.register_device_op_overrides("hekla", common.get_device_op_overrides("cpu"))
-    common.register_backend_for_device(
-        "hekla", Scheduling, Wrapper, device_custom_pass=_GraphPass()
-    )
+    common.register_backend_for_device("hekla", Scheduling, Wrapper, device_custom_pass=graph_pass)
     decompositions.install()
     patches.install()
+    corrections.install()

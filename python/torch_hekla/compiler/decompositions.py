@@ -7,12 +7,16 @@ import torch
 from torch._inductor import decomposition, inductor_prims
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from torch_hekla.compiler.patching import is_hekla
+
 aten = torch.ops.aten
 Tensor = torch.Tensor
 
 EAGER_OPERATORS = (
     # Generated kernels have no such operation.
     *(aten.nextafter, aten.frexp, aten.ldexp, aten.polygamma, aten.special_polygamma),
+    # Inductor's own are wrong with `ceil_mode`, and for integers.
+    *(aten.avg_pool2d_backward, aten.avg_pool3d_backward, aten.geometric),
     # Their eager kernels share loads between windows, and are several times as fast.
     *(aten.max_pool2d, aten.max_pool2d_with_indices, aten.max_pool2d_with_indices_backward),
     *(aten.max_pool3d, aten.max_pool3d_with_indices, aten.max_pool3d_with_indices_backward),
@@ -65,21 +69,37 @@ def _group_norm(general: Callable[..., Any], input: Tensor, *args: Any) -> Any:
     return output, mean.squeeze(2).to(input.dtype), inverse.squeeze(2).to(input.dtype)
 
 
+def _checked_one_hot(classes: Tensor, num_classes: int = -1) -> Any:
+    """PyTorch 2.11 traces a class out of range as a row of zeros."""
+    if num_classes != -1:
+        assertion = aten._assert_async.msg
+        assertion((classes >= 0).all(), "one_hot: a class must be non-negative.")
+        assertion(
+            (classes < num_classes).all(), "one_hot: a class must be smaller than num_classes."
+        )
+    return aten.one_hot.default.decompose(classes, num_classes)
+
+
 def _register(op: Any, own: Callable[..., Any]) -> None:
-    general = decomposition.decompositions[op]
+    random = decomposition.extra_random_decomps
+    table = random if op in random else decomposition.decompositions
+    general = table[op]
 
-    def choose(input: Tensor, *args: Any, **kwargs: Any) -> Any:
-        if kwargs or not isinstance(input, Tensor) or input.device.type != "hekla":
-            return general(input, *args, **kwargs)
-        return own(general, input, *args)
+    def choose(*args: Any, **kwargs: Any) -> Any:
+        is_ours = any(isinstance(each, Tensor) and is_hekla(each.device) for each in args)
+        return own(general, *args, **kwargs) if is_ours else general(*args, **kwargs)
 
-    decomposition.decompositions[op] = choose
+    table[op] = choose
 
 
 def install() -> None:
     _register(aten._native_batch_norm_legit_no_training.default, _batch_norm_for_inference)
     _register(aten.native_group_norm.default, _group_norm)
-    for op in [*decomposition.decompositions]:
-        if getattr(op, "overloadpacket", None) in EAGER_OPERATORS:
-            _register(op, lambda *_: NotImplemented)
+    for op in {*decomposition.decompositions, *decomposition.extra_random_decomps}:
+        # Inductor adds complex tensors as views of reals, which many layouts do not allow.
+        if getattr(op, "overloadpacket", None) in (*EAGER_OPERATORS, aten.add):
+            _register(op, lambda *_, **__: NotImplemented)
+    one_hot, keys = aten.one_hot.default, torch._C.DispatchKey
+    if keys.CompositeImplicitAutograd not in one_hot.py_kernels:
+        one_hot.py_impl(keys.AutogradPrivateUse1)(_checked_one_hot)
     decomposition.fast_random_decomps.cache_clear()

@@ -106,7 +106,9 @@ class Indexer:
         return not any(s in self._dimensions or s in self._loaded for s in expression.free_symbols)
 
     def _host_value(self, expression: sympy.Expr, type: str) -> Value:
-        if expression.is_number or expression in (sympy.true, sympy.false):
+        if expression.is_number:
+            return self._builder.constant(expression.expand(identity=True), type)
+        if expression in (sympy.true, sympy.false):
             return self._builder.constant(expression, type)
         lowest = 0 if type != BOOL and expression.is_nonnegative else -math.inf
         return self._builder.make(

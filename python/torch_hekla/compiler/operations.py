@@ -1,5 +1,6 @@
 """The scalar operations of generated kernels: their GLSL, and how values are built from them."""
 
+import ctypes
 import math
 from dataclasses import replace
 from typing import Any
@@ -155,13 +156,28 @@ class Builder:
     def convert(self, value: Value, dtype: torch.dtype) -> Value:
         """As `Tensor.to` does, with rounding and wrapping."""
         type = DTYPES[dtype][1]
-        if value.exact_in == dtype or value.type == BOOL:
-            return self.cast(value, type)
+        if value.dtype == dtype and value.type == type:
+            return value
         if dtype == torch.bool:
-            return self.make("is_nonzero", BOOL, value)
-        if dtype in (torch.float32, torch.float64) or (dtype.itemsize >= 4 and not is_float(value)):
-            return self.cast(value, type)
-        return self.make("round", type, value, detail=dtype, exact_in=dtype)
+            return value if value.type == BOOL else self.make("is_nonzero", BOOL, value)
+        if value.op == "cast" and is_float(value) and not dtype.is_floating_point:
+            # Mesa would cancel the two conversions, and with them the rounding.
+            value = self.apply("add", value, self.constant(0, value.type))
+        if dtype.itemsize < 4 or (is_float(value) and not dtype.is_floating_point):
+            return self.make("round", type, value, detail=dtype, dtype=dtype)
+        if value.type == type:
+            is_widened = not is_float(value) and value.dtype is not None
+            return self.labelled(value, dtype) if is_widened else value
+        if value.op == "constant" and value.type == FLOAT:
+            return self.constant(ctypes.c_float(value.detail).value, type)
+        if type == INT and value.type != BOOL and max(map(abs, value.bounds)) >= 2**31:
+            return self.make("round", type, value, detail=dtype, dtype=dtype)
+        return self.cast(value, type)
+
+    def labelled(self, value: Value, dtype: torch.dtype) -> Value:
+        """The same integer, as one of `dtype`."""
+        facts = {"is_positional": value.is_positional, "bounds": value.bounds}
+        return self.make("cast", value.type, value, dtype=dtype, **facts)
 
     def promote(self, *args: Value) -> tuple[Value, ...]:
         type = max((arg.type for arg in args), key=PROMOTION.index)

@@ -63,8 +63,8 @@ class Value:
     is_positional: bool = False
     # For an integer, the lowest and the highest that it can be.
     bounds: tuple[float, float] = (-math.inf, math.inf)
-    # The narrowest dtype that is known to hold it exactly.
-    exact_in: torch.dtype | None = None
+    # Its dtype, where that is known and `type` does not tell it. Integer arithmetic wraps in it.
+    dtype: torch.dtype | None = None
 
     def is_constant(self, number: float) -> bool:
         return self.op == "constant" and self.detail == number

@@ -5,6 +5,7 @@ that memory, and the results of earlier calls never change.
 """
 
 import logging
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -41,6 +42,10 @@ def _empty_like(tensor: Tensor) -> Tensor:
 
 def _storage(tensor: Tensor) -> int:
     return tensor.untyped_storage()._cdata
+
+
+def _extent(storage: torch.UntypedStorage) -> tuple[int, int]:
+    return storage.data_ptr(), storage.nbytes()
 
 
 class _Recording:
@@ -82,15 +87,27 @@ class _Recording:
                 distance = output.data_ptr() - inputs[index].data_ptr()
                 self._views.append((place, index, (dtype, distance, *geometry)))
         self._copied = {key for number, key in enumerate(self._own) if number in copied}
+        self._storages = [members[0][1].untyped_storage() for members in self._own.values()]
+        self._extents = list(map(_extent, self._storages))
         self._idle_counts: list[int] = []
 
+    def _counts(self) -> list[int]:
+        """Tensors count in the first term, and a program's own hold on a storage in the second."""
+        count_users = torch._C._storage_Use_Count
+        return [count_users(each._cdata) + sys.getrefcount(each) for each in self._storages]
+
     def held_storages(self) -> list[int]:
-        counts = map(torch._C._storage_Use_Count, self._own)
-        return [n for n, (now, idle) in enumerate(zip(counts, self._idle_counts)) if now > idle]
+        counts = zip(self._counts(), self._idle_counts)
+        return [number for number, (now, idle) in enumerate(counts) if now > idle]
+
+    def moved_storages(self) -> list[int]:
+        """Those that were resized, and so have left the memory to which a replay writes."""
+        extents = zip(map(_extent, self._storages), self._extents)
+        return [number for number, (now, recorded) in enumerate(extents) if now != recorded]
 
     def replay(self, inputs: list[Any], mutated: Sequence[int]) -> list[Any]:
         if not self._idle_counts:
-            self._idle_counts = list(map(torch._C._storage_Use_Count, self._own))
+            self._idle_counts = self._counts()
         for index, stand_in in self._stand_ins.items():
             _without_repeats(stand_in).copy_(_without_repeats(inputs[index]))
         self._graph.replay()
@@ -174,13 +191,16 @@ class Replayer:
             *[inputs[index].data_ptr() for index in self._fixed],
         )
         if recording := self._recordings.get(key):
-            held = recording.held_storages()
-            if not held:
+            moved, held = recording.moved_storages(), recording.held_storages()
+            if not (moved or held):
                 return recording
-            if len(self._copied.union(held)) > MOST_COPIED_RESULTS:
+            copied = self._copied.union(moved, held)
+            is_few = len(copied) <= MOST_COPIED_RESULTS
+            if is_few or moved:
+                del self._recordings[key], recording
+            if not is_few:
                 return None
-            self._copied.update(held)
-            del self._recordings[key], recording
+            self._copied = copied
         # The first call runs as it is, which lets it build and choose its kernels.
         elif key not in self._seen or len(self._recordings) >= MOST_RECORDINGS:
             if len(self._seen) > MOST_RECORDINGS**2:

@@ -16,10 +16,32 @@ devices = [torch.device("hekla", index) for index in range(MOST_DEVICES)]
 run = control.run_fused.default._op
 _convolve = control.convolve_into.default._op
 expect_follower = control.expect_follower.default._op
+assertion_number = control.assertion_number.default._op
 
 
 def convolve(*operands: Any, out: torch.Tensor) -> None:
     _convolve(*operands, out)
+
+
+def laid_out(
+    result: torch.Tensor, sizes: tuple[int, ...], strides: tuple[int, ...]
+) -> torch.Tensor:
+    """An eager operator's result, with the strides that the generated kernels were written for."""
+    if result.stride() == strides and result.shape == sizes:
+        return result
+    # Fake kernels differ among devices in the empty results that stand for none.
+    if 0 in sizes:
+        return result
+    if result.shape != sizes:
+        raise RuntimeError(
+            f"An operator's result has the size {tuple(result.shape)}, but its fake kernel gives "
+            f"{sizes}. Run the operator outside torch.compile."
+        )
+    if all(
+        size == 1 or own == wanted for size, own, wanted in zip(sizes, result.stride(), strides)
+    ):
+        return result
+    return result.new_empty_strided(sizes, strides).copy_(result)
 
 
 def define_kernel(

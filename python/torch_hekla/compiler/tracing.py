@@ -1,5 +1,6 @@
 """Runs the bodies of Inductor's nodes on symbolic values, which gives a Program."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -75,6 +76,8 @@ class Tracer(DefaultHandler):
         self._stored: dict[str, Value] = {}
         self._reducers: dict[tuple[Any, ...], Reducer] = {}
         self._validity: dict[sympy.Symbol, Value] = {}
+        # The checks that Inductor has left out, which stores make all the same.
+        self._waived: dict[sympy.Symbol, Callable[[], Value]] = {}
         self._mask = self._builder.true
         self._is_everywhere = True
 
@@ -124,12 +127,12 @@ class Tracer(DefaultHandler):
         return self._builder.constant(given, type)
 
     def _wrapped(self, result: Value, args: Sequence[Value]) -> Value:
-        """Integers of 8 and 16 bits are held in 32, so a result must be cut back."""
-        narrow = [arg.exact_in for arg in args if arg.exact_in in _NARROW_INTEGERS]
-        is_narrow = all(arg.exact_in in narrow or arg.op == "constant" for arg in args)
-        if result.type != INT or not narrow or not is_narrow:
+        """An integer may be held in a type that is wider than its dtype, and must be cut back."""
+        tensors = [arg for arg in args if arg.op != "constant" and arg.type != BOOL]
+        if result.type not in (INT, LONG) or not tensors:
             return result
-        return self._builder.convert(result, reduce(torch.promote_types, narrow))
+        dtypes = (arg.dtype or _HELD_IN.get(arg.type, torch.int64) for arg in tensors)
+        return self._builder.convert(result, reduce(torch.promote_types, dtypes))
 
     def _divide(self, for_integers: str, for_floats: str, args: Sequence[Value]) -> Value:
         builder = self._builder
@@ -144,7 +147,7 @@ class Tracer(DefaultHandler):
     def _check(self, fault: str, holds: Value, *figures: Value) -> None:
         builder = self._builder
         failed = builder.apply("both", self._mask, builder.apply("not", holds))
-        value, limit = figures or [builder.constant(0, LONG)] * 2
+        value, limit, *_ = *figures, *[builder.constant(0, LONG)] * 2
         self.program.effects.append(Check(fault, failed, value, limit, self._is_everywhere))
 
     def _operand(self, name: str) -> Operand:
@@ -160,13 +163,15 @@ class Tracer(DefaultHandler):
 
     def constant(self, value: Any, dtype: torch.dtype) -> Value:
         constant = self._builder.constant(value, DTYPES[dtype][1])
-        return self._builder.convert(constant, dtype) if dtype in _NARROW_INTEGERS else constant
+        if dtype in _NARROW_INTEGERS or (dtype == torch.int32 and abs(value) >= 2**31):
+            return self._builder.make("round", INT, constant, detail=dtype, dtype=dtype)
+        return constant
 
     def index_expr(self, expr: sympy.Expr, dtype: torch.dtype) -> Value:
         value = self._indexer.number(expr, DTYPES[dtype][1])
         # Inductor asks for int32 wherever it is content with the kernel's own index type.
         if dtype == torch.int32 and value.type == LONG:
-            return value
+            return self._builder.labelled(value, dtype)
         if dtype.is_floating_point:
             return self._builder.cast(value, DTYPES[dtype][1])
         return self._builder.convert(value, dtype)
@@ -185,7 +190,7 @@ class Tracer(DefaultHandler):
 
     def to_dtype_bitcast(self, x: Value, dtype: torch.dtype, src_dtype: torch.dtype) -> Value:
         return self._builder.make(
-            "bits", DTYPES[dtype][1], x, detail=(src_dtype, dtype), exact_in=dtype
+            "bits", DTYPES[dtype][1], x, detail=(src_dtype, dtype), dtype=dtype
         )
 
     def identity(self, x: Value) -> Value:
@@ -258,13 +263,15 @@ class Tracer(DefaultHandler):
         if operand.name in self._stored:
             return self._stored[operand.name]
         if V.graph.get_buffer(name).get_device_or_error().type == "cpu":
-            facts: dict[str, Any] = {"detail": f"{operand.name}.item()", "exact_in": operand.dtype}
+            facts: dict[str, Any] = {"detail": f"{operand.name}.item()", "dtype": operand.dtype}
             return self._builder.make("word", type, **facts)
         return self._builder.make(
-            "load", type, *self._access(index), detail=operand, exact_in=operand.dtype
+            "load", type, *self._access(index), detail=operand, dtype=operand.dtype
         )
 
     def store(self, name: str, index: sympy.Expr, value: Value, mode: Any = None) -> None:
+        for symbol in [each for each in self._waived if sympy.sympify(index).has(each)]:
+            self._validity[symbol] = self._waived.pop(symbol)()
         operand, (offset, mask) = self._operand(name), self._access(index)
         value = self._builder.convert(self._value(value), operand.dtype)
         if mode is None:
@@ -273,7 +280,7 @@ class Tracer(DefaultHandler):
             return
         operand.is_written = True
         # Storing rounds by itself.
-        exact = value.args[0] if value.op == "round" and value.detail == operand.dtype else value
+        exact = value.args[0] if value.op == "round" and mode is None else value
         self.program.effects.append(
             Store(operand, offset, exact, mask, self._is_everywhere, is_atomic=mode is not None)
         )
@@ -300,6 +307,8 @@ class Tracer(DefaultHandler):
         symbol = self._indexer.name_loaded(index)
         if check:
             self._validity[symbol] = self._is_within(index, size, given)
+        else:
+            self._waived[symbol] = partial(self._is_within, index, size, given)
         return symbol
 
     def check_bounds(self, expr: sympy.Expr, size: sympy.Expr, lower: bool, upper: bool) -> None:
@@ -309,8 +318,12 @@ class Tracer(DefaultHandler):
                 "both", self._mask, self._is_within(index, size, index)
             )
 
-    def device_assert_async(self, cond: Value, msg: str) -> None:
-        self._check("FAULT_ASSERTION", self._builder.convert(self._value(cond), torch.bool))
+    def device_assert_async(self, cond: Value, msg: str) -> Value:
+        """Inductor stores what this gives."""
+        holds = self._builder.convert(self._value(cond), torch.bool)
+        number = self._builder.make("word", LONG, detail=f"hekla.assertion_number({msg!r})")
+        self._check("FAULT_ASSERTION", holds, number)
+        return holds
 
     def reduction(
         self, dtype: torch.dtype, src_dtype: torch.dtype, reduction_type: str, value: Any
@@ -325,7 +338,14 @@ class Tracer(DefaultHandler):
         if not reduction_type.startswith("arg"):
             kind = _REDUCERS[reduction_type]
             fields = self._reduce(kind, _HELD_IN[given], value)
-            return fields if kind == "MOMENTS" else fields[0]
+            if given == BOOL:
+                return self.gt(fields[0], 0)
+            if kind != "MOMENTS":
+                return builder.convert(fields[0], dtype) if given == INT else fields[0]
+            mean, squares, count = fields
+            if not V.graph.sizevars.statically_known_gt(self._length, 0):
+                mean = builder.where(self.gt(count, 0), mean, builder.constant(math.nan, given))
+            return mean, squares, count
 
         is_highest = builder.constant(reduction_type.startswith("argmax"), BOOL)
         key = builder.make("key_of", LONG, value, is_highest)

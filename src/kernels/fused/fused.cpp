@@ -137,7 +137,8 @@ void run_reduction(gpu::Device& device, const FusedKernel& kernel, const FusedCa
         .define("RUN_SLOTS", tiling.slots)
         .define("TEAM_BITS", tiling.team_bits)
         .define("TEAM_SHIFT", tiling.team_shift)
-        .define("IS_RESIDENT", !is_split && call.slice_length > 0 && call.slice_length <= chunk)
+        .define("IS_RESIDENT", !is_split && call.slice_length <= chunk)
+        .define("IS_EMPTY", call.slice_length == 0)
         .define("STAGE", stage);
     width.define(launch);
     push_words(launch, kernel, call);

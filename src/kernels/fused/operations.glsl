@@ -51,11 +51,22 @@ DEFINE_INTEGER_OPERATIONS(int, uint, 32)
 DEFINE_INTEGER_OPERATIONS(int64_t, uint64_t, 64)
 DEFINE_EXTREMES(float)
 
+// lavapipe's compiler takes a constant zero over any divisor for zero.
+#define DEFINE_DIVISION(Number)                                                        \
+  Number exact_quotient(Number dividend, Number divisor) {                                     \
+    if (IS_SOFTWARE == 0 || is_nonzero(dividend)) return precise_divide(dividend, divisor);   \
+    const Number nan = uintBitsToFloat(0x7fc00000u);                                   \
+    return abs(divisor) > 0 ? dividend * copy_sign(Number(1), divisor) : nan;          \
+  }
+
+DEFINE_DIVISION(float)
+DEFINE_DIVISION(double)
+
 // Nearly all of the work depends on the divisor alone, which many elements often share. Quotients
 // that can be held are exact.
 float float_quotient(float dividend, float divisor) {
 #if ROUNDS_DIVISION
-  return precise_divide(dividend, divisor);
+  return exact_quotient(dividend, divisor);
 #else
   const float scale = abs(divisor) > 1e27 ? 0.0625 : (abs(divisor) < 1e-28 ? 4294967296.0 : 1.0);
   precise const float bottom = divisor * scale;
@@ -70,7 +81,7 @@ float float_quotient(float dividend, float divisor) {
 }
 
 DEFINE_EXTREMES(double)
-double float_quotient(double dividend, double divisor) { return precise_divide(dividend, divisor); }
+double float_quotient(double dividend, double divisor) { return exact_quotient(dividend, divisor); }
 
 // The random word at `first + lane`. With `is_aligned`, `first` is a multiple of four, and the
 // compiler sees that lanes share blocks.

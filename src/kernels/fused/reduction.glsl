@@ -44,7 +44,11 @@ Index part_end;
 Index slice;
 bool is_active;
 
-#if IS_RESIDENT
+// Drivers may start a loop's loads before they test its condition, and an empty slice has no element
+// that is safe to load.
+#if IS_EMPTY
+#define FOR_EACH_CHUNK for (Index chunk = 0; false;)
+#elif IS_RESIDENT
 #define FOR_EACH_CHUNK [[unroll]] for (Index chunk = member * RUN_LENGTH, once = 0; once < 1; ++once)
 #else
 #define FOR_EACH_CHUNK                                                     \
