@@ -55,7 +55,11 @@ def read_records(paths: Iterable[Path]) -> list[Record]:
             earlier = latest.get(key)
             if record["whole"] or not (earlier and has_passed(earlier) and has_passed(record)):
                 latest[key] = record
-    return [record for record in latest.values() if record["outcome"] != "skipped"]
+    return [
+        record
+        for record in latest.values()
+        if record["outcome"] != "skipped" and record["check"] in TITLES
+    ]
 
 
 def has_passed(record: Record) -> bool:

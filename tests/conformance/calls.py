@@ -14,6 +14,7 @@ from comparison import DEVICE
 from conformance import closeness
 from conformance.arguments import leaves_of, moved, tensors_of, widened
 from conformance.databases import tolerance_of
+from conformance.verdicts import Failure, conclude
 
 # Calls of a random operator on each side.
 DRAWS = 48
@@ -34,9 +35,13 @@ class Call:
     invariants: Callable | None = None
     # The places of 16-bit results that PyTorch makes float32 on every device but the CPU.
     widened_results: tuple = ()
+    # Gives what `run` would, where the device's side is computed in another way.
+    on_device: Callable | None = None
 
     def run(self, device, *, wide=False):
         """The results, and the tensors among the arguments as the call left them."""
+        if self.on_device and device == DEVICE:
+            return self.on_device()
         given = (self.arguments, self.options)
         arguments, options = moved(widened(given) if wide else given, device)
         results = leaves_of(self.function(*arguments, **options))
@@ -64,7 +69,11 @@ def as_tensor(value):
     return value if isinstance(value, torch.Tensor) else torch.tensor(value, dtype=type(value))
 
 
-def compare_values(call, actual, expected, tolerance, near_misses):
+def located(failure, place):
+    return failure._replace(description=f"{failure.description}\nin {place}")
+
+
+def compare_values(call, actual, expected, tolerance, case):
     @functools.cache
     def exact_values():
         try:
@@ -77,24 +86,26 @@ def compare_values(call, actual, expected, tolerance, near_misses):
             assert ours == theirs
             continue
         ours, theirs = as_tensor(ours), as_tensor(theirs)
-        miss = closeness.assert_agrees(
+        miss = closeness.disagreement(
             ours, theirs, tolerance(theirs.dtype), lambda index=index: exact_values()[index]
         )
-        if miss:
-            near_misses.append(f"{miss}\nin result {index} of {call.describe()}")
+        if isinstance(miss, Failure):
+            case.failures.append(located(miss, f"result {index} of {call.describe()}"))
+        elif miss:
+            case.near_misses.append(f"{miss}\nin result {index} of {call.describe()}")
 
 
-def compare_distributions(call, tolerance):
+def compare_distributions(call, tolerance, case):
     def draws(device):
         return zip(*[tensors_of(call.run(device)[0]) for _ in range(DRAWS)])
 
     for actual, expected, yardstick in zip(draws(DEVICE), draws("cpu"), draws("cpu"), strict=True):
-        closeness.assert_same_distribution(
-            actual, expected, yardstick, tolerance(expected[0].dtype)
-        )
+        allowed = tolerance(expected[0].dtype)
+        if failure := closeness.difference_in_distribution(actual, expected, yardstick, allowed):
+            case.failures.append(located(failure, call.describe()))
 
 
-def compare(call, tolerance, near_misses):
+def compare(call, tolerance, case):
     """Returns False, having compared nothing, if the CPU refuses the call."""
     state = torch.get_rng_state()
     try:
@@ -109,42 +120,51 @@ def compare(call, tolerance, near_misses):
     for index in call.widened_results:
         ours, theirs = actual[0][index], expected[0][index]
         if ours.dtype == torch.float32 and theirs.dtype.itemsize == 2:
-            near_misses.append(f"result {index} is float32 in {call.describe()}")
+            case.near_misses.append(f"result {index} is float32 in {call.describe()}")
             actual[0][index] = ours.to(theirs.dtype)
+        # Compiled, a norm that evaluates saves its statistics as on CUDA. The CPU saves none.
+        if call.on_device and theirs.numel() == 0:
+            actual[0][index] = theirs.to(DEVICE)
     for ours, theirs in zip(actual[0], expected[0]):
         closeness.assert_same_form(ours, theirs, strides=call.checks_strides)
     assert all(each.device.type == DEVICE for each in tensors_of(actual[0])), "left the device"
     if is_random and call.invariants is None:
-        compare_distributions(call, tolerance)
+        compare_distributions(call, tolerance, case)
     else:
-        compare_values(call, call.values(*actual), call.values(*expected), tolerance, near_misses)
+        compare_values(call, call.values(*actual), call.values(*expected), tolerance, case)
     return True
 
 
 def assert_all_match(case, calls):
     tolerance = functools.cache(functools.partial(tolerance_of, case.entry, case.dtype))
-    compared = 0
     for call in calls:
         try:
-            compared += compare(call, tolerance, case.near_misses)
+            case.compared += compare(call, tolerance, case)
         except Exception as error:
-            raise AssertionError(f"{error!r}\nin {call.describe()}") from error
-    if compared == 0:
-        pytest.skip("the CPU runs none of the samples")
+            case.failures.append(located(Failure.of(error), call.describe()))
+    if not (case.compared or case.failures):
+        pytest.skip("PyTorch runs none of the samples on the CPU")
+    conclude(case.failures, case.row)
+
+
+def differentiable(tree):
+    return [each for each in tensors_of(tree) if each.requires_grad]
 
 
 def gradients(function, process=lambda results: results):
     """A function that gives the gradients of `function`, for fixed random cotangents."""
 
     def differentiate(*arguments, **options):
-        inputs = [each for each in tensors_of((arguments, options)) if each.requires_grad]
-        outputs = tensors_of(process(function(*arguments, **options)))
-        outputs = [each for each in outputs if each.requires_grad]
-        generator = torch.Generator().manual_seed(1)
-        cotangents = [cotangent_of(each, generator) for each in outputs]
-        return torch.autograd.grad(outputs, inputs, cotangents, allow_unused=True)
+        inputs = differentiable((arguments, options))
+        outputs = differentiable(process(function(*arguments, **options)))
+        return torch.autograd.grad(outputs, inputs, cotangents_of(outputs), allow_unused=True)
 
     return differentiate
+
+
+def cotangents_of(outputs):
+    generator = torch.Generator().manual_seed(1)
+    return [cotangent_of(each, generator) for each in outputs]
 
 
 def cotangent_of(output, generator):
@@ -167,6 +187,11 @@ def with_fixed_draws(function):
         return draw(*sizes, dtype=kind, generator=generator).to(device, dtype)
 
     return mock.patch("torch.randn", fixed_draw)(function)
+
+
+def assert_no_complaints(case, complaints):
+    case.failures += [Failure(each, error=each.splitlines()[0]) for each in complaints if each]
+    conclude(case.failures, case.row)
 
 
 def complaint_about(case, function):

@@ -1,8 +1,11 @@
 """Decides whether a result from the device agrees with the CPU's."""
 
+import cmath
+
 import torch
 
 from conformance.arguments import is_inexact, widened
+from conformance.verdicts import Failure
 
 # What PyTorch's test_compare_cpu allows a device in float32, as both atol and rtol.
 ACROSS_DEVICES = 1e-3
@@ -64,8 +67,25 @@ def is_almost_as_accurate(actual, expected, exact, tolerance):
     return is_close(actual, exact, tolerance._replace(atol=tolerance.atol + worst))
 
 
-def assert_agrees(actual, expected, tolerance, find_exact):
-    """Returns None if the two are within the tolerance, and otherwise describes the near miss.
+def kind_of(number):
+    if isinstance(number, complex):
+        return f"({kind_of(number.real)}, {kind_of(number.imag)})"
+    return "a number" if cmath.isfinite(number) else str(number)
+
+
+def failure_of(description, actual, expected):
+    """The arguments are the elements that disagree."""
+    distance, errors, is_relative = 0, set(), is_inexact(expected.dtype)
+    for ours, theirs in zip(actual.tolist(), expected.tolist()):
+        if cmath.isfinite(ours) and cmath.isfinite(theirs):
+            distance = max(distance, abs(ours - theirs) / (1 + is_relative * abs(theirs)))
+        else:
+            errors.add(f"{kind_of(ours)} for {kind_of(theirs)}")
+    return Failure(description, distance, "; ".join(sorted(errors)))
+
+
+def disagreement(actual, expected, tolerance, find_exact):
+    """None if the two are within the tolerance. Otherwise a Failure, or the text of a near miss.
 
     `find_exact` gives the result in double precision, or None.
     """
@@ -88,7 +108,8 @@ def assert_agrees(actual, expected, tolerance, find_exact):
     exact = find_exact() if is_inexact(expected.dtype) else None
     if exact is not None and exact.shape != expected.shape:
         exact = None
-    assert exact is not None, describe(close)
+    if exact is None:
+        return failure_of(describe(close), actual[~close], expected[~close])
     exact = comparable(exact).to(expected.dtype)
     accurate = is_no_less_accurate(actual, expected, exact, tolerance)
     accurate |= actual == exact.to(dtype)  # What overflows the dtype is rightly infinite.
@@ -97,16 +118,18 @@ def assert_agrees(actual, expected, tolerance, find_exact):
         almost = is_almost_as_accurate(actual, expected, exact, tolerance)
         accurate |= almost & is_close(actual, expected, wide)
         accurate &= is_close(actual, exact, wide)
-    assert (close | accurate).all(), describe(close | accurate)
-    return describe(close)
+    agrees = close | accurate
+    if agrees.all():
+        return describe(close)
+    return failure_of(describe(agrees), actual[~agrees], expected[~agrees])
 
 
-def assert_same_distribution(actual, expected, yardstick, tolerance):
-    """Each argument is a list of independent draws of one tensor, the last two from the CPU.
+def difference_in_distribution(actual, expected, yardstick, tolerance):
+    """A Failure or None. Each argument is a list of independent draws of one tensor.
 
-    An element is ranked among its own draws in the yardstick, so each may have a distribution of
-    its own. A draw's averages count as one observation, so elements may depend on each other.
-    Values that rounding alone may have put apart share a rank.
+    The last two are from the CPU. An element is ranked among its own draws in the yardstick, so
+    each may have a distribution of its own. A draw's averages count as one observation, so elements
+    may depend on each other. Values that rounding alone may have put apart share a rank.
     """
 
     def stacked(draws):
@@ -124,11 +147,14 @@ def assert_same_distribution(actual, expected, yardstick, tolerance):
 
     actual, expected, yardstick = stacked(actual), stacked(expected), stacked(yardstick)
     if yardstick.numel() == 0:
-        return
+        return None
     if (expected[1:] != expected[:-1]).any(1).double().mean() > 0.5:
         assert (actual[1:] != actual[:-1]).any(), "every draw is the same"
     ours, theirs = summaries(actual), summaries(expected)
     error = ((ours.var(0) + theirs.var(0)) / len(ours)).sqrt()
-    assert ((ours.mean(0) - theirs.mean(0)).abs() <= MOST_STANDARD_ERRORS * error + 1e-9).all(), (
-        f"the mean, spread and ties of the ranks are {ours.mean(0)}, not {theirs.mean(0)}"
-    )
+    agrees = (ours.mean(0) - theirs.mean(0)).abs() <= MOST_STANDARD_ERRORS * error + 1e-9
+    if agrees.all():
+        return None
+    names = [name for name, is_same in zip(("mean", "spread", "ties"), agrees) if not is_same]
+    text = f"the mean, spread and ties of the ranks are {ours.mean(0)}, not {theirs.mean(0)}"
+    return Failure(text, error=f"the ranks differ in their {' and '.join(names)}")

@@ -9,10 +9,11 @@ import pytest
 import torch
 
 from conformance.databases import dtype_name, name_of
-from conformance.expected_failures import reason_for
+from conformance.expected_failures import Row, row_for
+from conformance.verdicts import Failure
 
 # Kernels are slow to compile, so in the slice these checks take only a share of the entries.
-SLICE_SHARES = {"gradients": 0.25, "sparse": 0.25}
+SLICE_SHARES = {"gradients": 0.25, "sparse": 0.25, "compiled": 0.15}
 # The share of those entries that the slice also runs in a second dtype.
 SECOND_DTYPE_SHARE = 0.15
 
@@ -25,10 +26,13 @@ class Case:
     dtype: torch.dtype | None
     most_samples: int | None
     seed: int
+    row: Row | None = None
     is_slice: bool = False
     is_whole: bool = True
     # The results that missed the tolerance, and passed by comparison with double precision.
     near_misses: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    compared: int = 0
 
     def choose(self, generate):
         """The numbered samples to run. A sample's values do not depend on the choice."""
@@ -77,11 +81,9 @@ def cases(config, check, entries, dtypes_of):
         for dtype in dtypes if option.whole else dict.fromkeys(sliced(check, dtypes, seed)):
             words = [name] if dtype is None else [name, dtype_name(dtype)]
             # A known failure runs whole, since a slice might leave out the sample that fails.
-            reason = reason_for(torch.hekla.get_device_name(), check, *words)
-            marks = [pytest.mark.xfail(reason=reason)] if reason else []
-            if reason:
-                case = Case(entry, dtype, None, seed)
+            if row := row_for(torch.hekla.get_device_name(), check, *words):
+                case = Case(entry, dtype, None, seed, row)
             else:
                 case = Case(entry, dtype, option.samples if option.whole else 1, seed)
                 case.is_slice = not option.whole
-            yield pytest.param(case, id="-".join(words), marks=marks)
+            yield pytest.param(case, id="-".join(words))

@@ -1,11 +1,19 @@
 """Every entry of PyTorch's module_db."""
 
+from functools import partial
+
 import pytest
 import torch
 
 from comparison import DEVICE
 from conformance.arguments import rearranged
-from conformance.calls import Call, assert_all_match, complaint_about, gradients
+from conformance.calls import (
+    Call,
+    assert_all_match,
+    assert_no_complaints,
+    complaint_about,
+    gradients,
+)
 from conformance.databases import MODULES, ModuleErrorEnum
 
 
@@ -64,7 +72,7 @@ def test_module_errors(case):
         if error.error_on == ModuleErrorEnum.FORWARD_ERROR:
             module.to(DEVICE)(*sample.forward_input.args, **sample.forward_input.kwargs)
 
-    for error in entry.module_error_inputs_func(
+    errors = entry.module_error_inputs_func(
         entry, device=DEVICE, dtype=torch.float32, requires_grad=False, training=True
-    ):
-        assert complaint_about(error, lambda error=error: provoke(error)) is None
+    )
+    assert_no_complaints(case, [complaint_about(each, partial(provoke, each)) for each in errors])

@@ -6,15 +6,17 @@ import pytest
 import torch
 
 from comparison import DEVICE, laid_out
-from conformance.arguments import OnHost, is_inexact, mapped, rearranged, tensors_of
+from conformance.arguments import OnHost, is_inexact, mapped, moved, rearranged, tensors_of
 from conformance.calls import (
     REFUSALS,
     Call,
     assert_all_match,
+    assert_no_complaints,
     complaint_about,
     gradients,
     with_fixed_draws,
 )
+from conformance.compilation import Sample, compiled_calls
 from conformance.databases import OPERATORS
 from conformance.invariants import differentiated_of, gradient_invariants_of, invariants_of
 
@@ -30,6 +32,7 @@ SAVE_STATISTICS = [
 ]
 # Randomised algorithms, whose results depend on the matrix that they draw.
 DRAW_A_MATRIX = ["pca_lowrank", "svd_lowrank"]
+HAVE_TOO_MANY_DIMENSIONS = ["amax", "amin", "aminmax"]
 
 
 def forward_dtypes(entry):
@@ -148,23 +151,37 @@ def test_values(case):
     assert_all_match(case, calls())
 
 
+def backward_of(entry, call, sample):
+    return variant(
+        call,
+        "backward",
+        function=gradients(call.function, differentiated_of(entry, sample)),
+        checks_strides=False,
+        invariants=gradient_invariants_of(entry),
+        widened_results=(),
+    )
+
+
 @pytest.mark.covers(OPERATORS, backward_dtypes)
 def test_gradients(case):
     def calls():
         for number, sample in samples_of(case, requires_grad=True):
-            call = call_of(case.entry, number, sample)
-            call = variant(
-                call,
-                "backward",
-                function=gradients(call.function, differentiated_of(case.entry, sample)),
-                checks_strides=False,
-                invariants=gradient_invariants_of(case.entry),
-                widened_results=(),
-            )
+            call = backward_of(case.entry, call_of(case.entry, number, sample), sample)
             yield call
             yield in_layout(call, "reversed" if number % 2 else "stepped")
 
     assert_all_match(case, calls())
+
+
+@pytest.mark.covers(OPERATORS, forward_dtypes)
+def test_compiled(case):
+    entry, samples = case.entry, []
+    has_gradients = case.dtype in backward_dtypes(entry)
+    for number, sample in samples_of(case, requires_grad=has_gradients):
+        call = call_of(entry, number, sample)
+        backward = backward_of(entry, call, sample) if has_gradients else None
+        samples.append(Sample(call, backward, differentiated_of(entry, sample)))
+    assert_all_match(case, compiled_calls(samples))
 
 
 @pytest.mark.covers(OPERATORS, sparse_dtypes)
@@ -190,12 +207,18 @@ def test_errors(case):
     def complaint(error, arguments, options):
         return complaint_about(error, lambda: case.entry(*arguments, **options))
 
-    errors = list(case.entry.error_inputs(DEVICE))
+    # A tensor of 65 dimensions cannot be filled on the device, though it can be moved there.
+    maker = "cpu" if case.entry.name in HAVE_TOO_MANY_DIMENSIONS else DEVICE
+    errors = list(case.entry.error_inputs(maker))
     if not errors:
         pytest.skip("PyTorch has no error inputs for this device")
-    for error in errors:
+
+    def own_complaint(error):
         sample = error.sample_input
         given = (sample.input, *sample.args), sample.kwargs
-        ours = complaint(error, *given)
+        ours = complaint(error, *(given if maker == DEVICE else moved(given, DEVICE)))
         # A few error inputs are mistaken, and the CPU takes them as the device does.
-        assert ours is None or ours == complaint(error, *mapped(given, torch.Tensor.cpu)), ours
+        is_shared = ours and ours == complaint(error, *mapped(given, torch.Tensor.cpu))
+        return None if is_shared else ours
+
+    assert_no_complaints(case, map(own_complaint, errors))
