@@ -33,6 +33,7 @@ for name, examples in (("quick", 25), ("slow", 300)):
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="add the long sweeps")
     parser.addoption("--libraries", action="store_true", help="add requirements-libraries.txt's")
+    parser.addoption("--programs", metavar="FOLDER", help="add test_programs.py")
     parser.addoption("--soak", type=float, default=0, metavar="MINUTES", help="of test_soak.py")
 
 
@@ -41,7 +42,7 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    for flag in ("slow", "libraries"):
+    for flag in ("slow", "libraries", "programs"):
         if not config.getoption(f"--{flag}"):
             config.hook.pytest_deselected(items=[each for each in items if flag in each.keywords])
             items[:] = [each for each in items if flag not in each.keywords]

@@ -6,7 +6,9 @@ import inspect
 import io
 import multiprocessing
 import pickle
+import re
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
@@ -182,6 +184,7 @@ def test_torch_function_is_handed_the_functions_that_the_program_knows():
 def test_a_custom_operator_in_python_runs(name):
     @torch.library.custom_op(f"posed::{name}_twice", mutates_args=(), device_types=name)
     def twice(x: torch.Tensor) -> torch.Tensor:
+        assert x.is_cuda
         return x * 2
 
     twice.register_fake(torch.empty_like)
@@ -210,6 +213,15 @@ def test_a_compiled_operator_for_cuda_says_why_it_cannot_run():
     library.m.impl("compiled", "CUDA", torch.clone, False)  # past Python, as an extension does
     with pytest.raises(NotImplementedError, match="only for CUDA.*cannot run a compiled one"):
         torch.ops.posed.compiled(torch.zeros(1, device="cuda"))
+
+
+def test_a_kernel_in_python_may_not_hand_addresses_to_compiled_code():
+    @torch.library.custom_op("posed::front", mutates_args=(), device_types="cuda")
+    def front(x: torch.Tensor) -> int:
+        return x.data_ptr()
+
+    with pytest.raises(NotImplementedError, match="posed::front takes a tensor's address"):
+        front(torch.zeros(1, device="cuda"))
 
 
 def test_no_extension_is_compiled_for_cuda():
@@ -300,6 +312,14 @@ def test_checkpoints_saved_from_cuda_or_mps(tag, monkeypatch):
         assert load(map_location=place).device == FIRST
 
 
+def test_a_programs_own_checkpoint_has_the_tags_that_it_expects():
+    file, tags = io.BytesIO(), []
+    torch.save(torch.arange(3, device="cuda"), file)
+    assert torch.load(io.BytesIO(file.getvalue()), {"cuda:0": "cuda:1"}).device == SECOND
+    assert torch.load(io.BytesIO(file.getvalue()), lambda _, tag: tags.append(tag)).device == FIRST
+    assert tags == ["cuda:0"]
+
+
 def test_cuda_describes_hekla():
     assert torch.cuda.is_available() and torch.cuda.device_count() == 2
     properties = torch.cuda.get_device_properties(torch.device("cuda"))
@@ -320,8 +340,16 @@ def test_cuda_has_a_version_and_cudnn():
     assert torch.backends.cuda.is_built() and torch.backends.cudnn.is_available()
     assert torch.backends.cudnn.version() >= 8000
     assert "sm_80" in torch.cuda.get_gencode_flags()
+
+
+def test_properties_have_every_field_of_cudas():
+    stubs = Path(torch.__file__).with_name("_C").joinpath("__init__.pyi").read_text("utf-8")
+    fields = re.search(r"class _CudaDeviceProperties:\n((?: .*\n)+)", stubs)[1]
+    first, second = map(torch.cuda.get_device_properties, (0, 1))
+    assert set(re.findall(r"^    (\w+):", fields, re.MULTILINE)) <= set(vars(first))
+    assert first.uuid != second.uuid
     with pytest.raises(AttributeError, match="Hekla lacks"):
-        torch.cuda.get_device_properties().pci_bus_id  # noqa: B018
+        first.unheard_of  # noqa: B018
 
 
 def sample_arguments():

@@ -206,6 +206,23 @@ def test_diffusers_places_and_offloads(placement, tmp_path):
 
 
 @heavy
+def test_whisper_times_its_words_without_triton():
+    from whisper import model, timing, tokenizer
+
+    words = tokenizer.get_tokenizer(multilingual=False)
+
+    def timestamps(device):
+        sizes = model.ModelDimensions(80, 40, 16, 2, 1, words.encoding.n_vocab, 32, 16, 2, 2)
+        whisper = model.Whisper(sizes)
+        nn.init.normal_(whisper.decoder.positional_embedding)
+        text, mel = words.encode(" one two three four"), torch.randn(80, 80).to(device)
+        found = timing.find_alignment(whisper.to(device), words, text, mel, 80)
+        return torch.tensor([[each.start, each.end] for each in found])
+
+    assert_same_on_both(timestamps)
+
+
+@heavy
 def test_kornia_augments_and_matches():
     import kornia
 

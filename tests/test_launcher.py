@@ -175,6 +175,18 @@ def test_pytorchs_names_mean_hekla():
     run_launcher("-m", "pytest", "-q", "-p", "no:cacheprovider", cases, HEKLA_VISIBLE_DEVICES="0,0")
 
 
+def test_a_checkpoint_opens_in_plain_pytorch(tmp_path):
+    save = """
+import torch
+x = torch.ones(1, device="mps")
+torch.save([x, x.device, x.device.type], "file")
+"""
+    run_launcher("-c", save, cwd=tmp_path)
+    load = "import torch; x, _, kind = torch.load('file', 'cpu'); assert (x, kind) == (1, 'mps')"
+    result = run([sys.executable, "-c", load], cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+
+
 def test_it_can_pose_as_cuda_alone_and_honours_the_variables_of_mps():
     run_code(
         """

@@ -11,15 +11,27 @@ from comparison import run_launcher
 from ranks import LOOPBACK
 
 heavy = pytest.mark.libraries
+TESTS = Path(__file__).parent
 TORCHRUN = ["torchrun", "--nproc-per-node=2", "--master-addr=127.0.0.1", "--master-port={port}"]
 ACCELERATE = ["accelerate", "launch", "--multi_gpu", "--num_processes=2"]
 
 
 def test_libraries_believe_that_they_have_cuda(request, tmp_path):
     flags = ["--libraries"] if request.config.getoption("--libraries") else []
-    cases = Path(__file__).with_name("posed_libraries.py")
+    cases = TESTS / "posed_libraries.py"
     options = ["-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path}"]
     run_launcher("pytest", *options, *flags, cases, HEKLA_VISIBLE_DEVICES="0")
+
+
+@heavy
+def test_lightning_finds_mps_where_that_is_the_only_pose():
+    code = """
+import torch
+from posed_training import fit_with_lightning as fit
+for accelerator in ("auto", "mps"):
+    torch.testing.assert_close(fit(accelerator=accelerator), fit(accelerator="cpu"))
+"""
+    assert "True (mps), used: True" in run_launcher("--as", "mps", "-c", code, cwd=TESTS)
 
 
 def free_port():

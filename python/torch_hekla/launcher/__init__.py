@@ -12,6 +12,7 @@ from torch_hekla import _on_demand
 from torch_hekla.device.devices import _lazy_call
 from torch_hekla.launcher import (
     autocast,
+    checkpoints,
     cuda,
     data_parallel,
     distributed,
@@ -39,7 +40,7 @@ def pose_as(*devices: str) -> None:
         return
     if not names.posed:
         mps.honour_variables()
-        for part in (names, identity, legacy_types, autocast, operators):
+        for part in (names, identity, legacy_types, checkpoints, autocast, operators):
             part.install()
         _lazy_call(warm_up.prepare_for_detection)
         for module in (torch.cuda, torch.mps, torch.backends.mps):  # Hide the real ones.

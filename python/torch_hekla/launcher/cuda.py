@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import uuid
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
@@ -21,6 +22,21 @@ CAPABILITY = (8, 0)
 CUDA_VERSION = (12, 8)
 CUDNN_VERSION = 91000
 ARCHITECTURE = "sm_{}{}".format(*CAPABILITY)
+# Vulkan does not report these. Libraries read them to choose between equivalent ways, and would
+# fail without them, so they are those of a middling GPU of that capability.
+NOMINAL_PROPERTIES = {
+    "L2_cache_size": 4 * 2**20,
+    "clock_rate": 1_500_000,  # kHz
+    "memory_clock_rate": 7_000_000,
+    "memory_bus_width": 256,
+    "max_threads_per_block": 1024,
+    "max_threads_per_multi_processor": 1536,
+    "regs_per_multiprocessor": 65536,
+    "is_multi_gpu_board": 0,
+    "pci_domain_id": 0,
+    "pci_device_id": 0,
+    "xcc_count": None,
+}
 
 # PyTorch's own code for these works once the rest of the module does.
 WORKING = ("StreamContext", "cudaStatus", "get_gencode_flags", "make_graphed_callables")
@@ -33,14 +49,17 @@ class DeviceProperties(SimpleNamespace):
 
 def get_device_properties(device: Any = None) -> DeviceProperties:
     major, minor = CAPABILITY
-    own = hekla.get_device_properties(device)
+    index = index_of(device)
+    own = hekla.get_device_properties(index)
     return DeviceProperties(
         **vars(own),
+        **NOMINAL_PROPERTIES,
         major=major,
         minor=minor,
         gcnArchName=own.name,  # Without CUDA in PyTorch, Inductor takes the device for ROCm's.
         is_integrated=int(own.kind != "discrete"),
-        is_multi_gpu_board=0,
+        pci_bus_id=index,
+        uuid=uuid.uuid5(uuid.NAMESPACE_OID, f"{own.name}:{index}"),
         warp_size=own.subgroup_size,
         shared_memory_per_block=own.shared_memory,
         shared_memory_per_block_optin=own.shared_memory,
@@ -113,7 +132,8 @@ def _timing_hekla(initialize: Function) -> Function:
     def wrapper(profile: Any, *args: Any, **options: Any) -> None:
         is_cuda = options.get("use_cuda") or options.get("use_device") == "cuda"
         if is_cuda and not options.get("use_kineto"):
-            options |= {"use_cuda": False, "use_device": "hekla", "use_kineto": True}
+            options.pop("use_cuda", None)
+            options |= {"use_device": "hekla", "use_kineto": True}
         initialize(profile, *args, **options)
 
     return wrapper
@@ -204,6 +224,7 @@ def install() -> None:
     storages = [name for name in cuda.__all__ if name.endswith("Storage")]
     refuse_the_rest([*answers, *storages, *WORKING], cuda, *parts)
     replace(answers | _private_answers(), cuda, *parts)
+    vars(cuda.use_mem_pool)["_recreate_cm"] = object()  # Dynamo compares each method with this.
     for name, binding in _bindings().items():
         setattr(torch._C, f"_cuda_{name}", binding)
     # Libraries replay random numbers for a checkpointed layer only if this is true.
@@ -228,6 +249,7 @@ def install() -> None:
 
     _report_version()
     answer_programs(torch.backends.cuda, is_built=lambda: True)
+    torch._deprecated_attrs["has_cuda"] = lambda: True
     cudnn = torch.backends.cudnn.m  # type: ignore[attr-defined]
     answer_programs(cudnn, is_available=lambda: True, version=lambda: CUDNN_VERSION)
     wrap(torch.Tensor, "cuda", lambda _: _tensor_cuda)

@@ -1,5 +1,6 @@
 """What a Hekla device calls itself when the program asks."""
 
+import codecs
 import functools
 import sys
 from typing import Any
@@ -28,7 +29,8 @@ class MpsOrCuda(str):
         return not self == other
 
     def __reduce_ex__(self, protocol: object) -> Any:
-        return str, ("mps",)
+        """As plain text. Of the functions that `torch.load` allows, only this one returns any."""
+        return codecs.encode, (codecs.encode("mps", "rot13"), "rot13")
 
 
 _MPS_OR_CUDA = MpsOrCuda("mps")
@@ -52,7 +54,9 @@ class _Type:
         kind = true_type(device)
         if kind != "hekla":
             return kind
-        return name_for(program_module(sys._getframe(1), _ATTRIBUTE_TRACER))
+        frame = sys._getframe(1)
+        is_legacy_name = frame.f_code.co_name == "method_type"  # Dynamo's form of Tensor.type
+        return name_for(program_module(frame, TRACER if is_legacy_name else _ATTRIBUTE_TRACER))
 
 
 def _renaming(describe: Function) -> Function:

@@ -37,13 +37,17 @@ class LegacyTensorType(type):
         return torch.is_tensor(value) and value.device.type == "hekla" and value.dtype == cls.dtype
 
 
+# Dynamo knows a legacy type by this name of its own type.
+LegacyTensorType.__module__, LegacyTensorType.__name__ = "torch", "tensortype"
+LegacyTensorType.__qualname__ = "tensortype"
+
 _FIELDS = {"__module__": "torch.cuda", "is_cuda": True, "is_sparse": False, "layout": torch.strided}
 CLASSES = {
     name: LegacyTensorType(name, (), {"dtype": dtype, **_FIELDS}) for name, dtype in DTYPES.items()
 }
 
 
-def shown_name(name: str, module: str | None) -> str:
+def _shown_name(name: str, module: str | None) -> str:
     return name.replace(".hekla.", f".{name_for(module)}.")
 
 
@@ -57,7 +61,7 @@ def _dtype_on_hekla(kind: Any) -> torch.dtype | None:
 def _converting(convert: Function) -> Function:
     def wrapper(tensor: torch.Tensor, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
         if dtype is None:
-            return shown_name(convert(tensor, dtype), program_module(sys._getframe(1)))
+            return _shown_name(convert(tensor, dtype), program_module(sys._getframe(1)))
         if wanted := _dtype_on_hekla(dtype):
             device = tensor.device if tensor.device.type == "hekla" else "hekla"
             return tensor.to(device, wanted, *args, **kwargs)
@@ -67,7 +71,7 @@ def _converting(convert: Function) -> Function:
 
 
 def _naming(typename: Function) -> Function:
-    return lambda value: shown_name(typename(value), program_module(sys._getframe(1)))
+    return lambda value: _shown_name(typename(value), program_module(sys._getframe(1)))
 
 
 def _defaulting(set_default: Function) -> Function:

@@ -1,13 +1,16 @@
 """`torch.mps`, `torch.backends.mps` and MPS's environment variables, answered by Hekla."""
 
 import os
+import platform
 
 import torch
 
 from torch_hekla import device as hekla
 from torch_hekla.device.random import default_generator
+from torch_hekla.launcher.callers import for_programs
 from torch_hekla.launcher.lacking import refuse_the_rest
-from torch_hekla.launcher.patching import do_nothing, replace
+from torch_hekla.launcher.names import posed
+from torch_hekla.launcher.patching import Function, do_nothing, replace, wrap
 
 HIGHEST_RATIO = 2.0  # MPS accepts up to this multiple of the device's memory
 
@@ -40,6 +43,11 @@ def honour_variables() -> None:
             raise ValueError(
                 f"PYTORCH_MPS_HIGH_WATERMARK_RATIO is '{ratio}'; it may be a number from 0 to 2"
             ) from None
+
+
+def _arm_for_mps_alone(processor: Function) -> Function:
+    """Libraries offer MPS only on Apple's processor. Beside CUDA, they would then prefer MPS."""
+    return for_programs(lambda: processor() if "cuda" in posed else "arm")(processor)
 
 
 def install() -> None:
@@ -80,3 +88,5 @@ def install() -> None:
     replace(backend, torch.backends.mps)
     replace(device, torch.mps, torch.mps.event)
     replace(profiler, torch.mps.profiler)
+    torch._deprecated_attrs["has_mps"] = torch.backends.mps.is_built
+    wrap(platform, "processor", _arm_for_mps_alone)

@@ -31,8 +31,6 @@ FACTORIES: dict[Any, str] = {
     torch.Tensor: "new new_empty new_empty_strided new_full new_ones new_tensor new_zeros",
 }
 
-# Ahead of PyTorch's own deserializers, the first of which has priority 10.
-DESERIALIZER_PRIORITY = 9
 _KEYWORD_ONLY = 1000  # a position that no call reaches
 _NAMES = (str, torch.device)
 
@@ -81,13 +79,6 @@ def _placing(position: int = _KEYWORD_ONLY, keyword: str = "device") -> Function
     return translating(keyword, position, _translate_request)
 
 
-def restore_storage(storage: Any, location: str) -> Any:
-    translated = translate(location)
-    if translated == location:
-        return None
-    return torch.serialization.default_restore_location(storage, translated)
-
-
 def install() -> None:
     for owner, functions in FACTORIES.items():
         for name in functions.split():
@@ -102,4 +93,3 @@ def install() -> None:
     for kind in (torch.Generator, torch.Stream, torch.Event):
         wrap_constructor(kind, translating("device", 1))
     wrap_constructor(torch.UntypedStorage, translating("device"))
-    torch.serialization.register_package(DESERIALIZER_PRIORITY, lambda _: None, restore_storage)

@@ -14,12 +14,11 @@ from torch._dynamo.utils import common_constant_types
 from torch._dynamo.variables import ConstantVariable, TensorVariable
 from torch._dynamo.variables import torch as functions
 
-from torch_hekla.launcher import identity, legacy_types, names
+from torch_hekla.launcher import identity, names
 from torch_hekla.launcher.callers import traced_module
 from torch_hekla.launcher.cuda import DeviceProperties
 from torch_hekla.launcher.patching import Function, stand_ins
 
-_method_type = TensorVariable.method_type
 _find_tensor_methods = trace_rules.get_tensor_method.__wrapped__
 
 
@@ -48,19 +47,6 @@ def _flag(kind: str) -> Function:
     return read
 
 
-def _type(tensor: TensorVariable, *args: Any, **kwargs: Any) -> Any:
-    """A graph cannot hold a class, so a legacy type goes into it by name."""
-    last = args[-1] if args else None
-    if isinstance(kind := getattr(last, "value", None), legacy_types.LegacyTensorType):
-        tx = tls.current_tx.output.current_tx
-        name = ConstantVariable.create(f"torch.hekla.{kind.__name__}")
-        return tensor.call_method(tx, "type", [name], kwargs)
-    result = _method_type(tensor, *args, **kwargs)
-    if isinstance(result, ConstantVariable):
-        return ConstantVariable.create(legacy_types.shown_name(result.value, traced_module()))
-    return result
-
-
 @functools.cache
 def _tensor_methods() -> frozenset[Any]:
     """Dynamo would know only those that are written in C."""
@@ -85,10 +71,12 @@ def install() -> None:
     common_constant_types.update((identity.MpsOrCuda, DeviceProperties))
     for kind in ("cuda", "mps", "hekla"):
         setattr(TensorVariable, f"method_attr_is_{kind}", _flag(kind))
-    TensorVariable.method_type = _type  # type: ignore[method-assign, assignment]
 
     folded: Any = functions.constant_fold_functions
     guarded: Any = functions.constant_fold_functions_need_guards
+    # Dynamo's own form of this calls the real CUDA.
+    contexts: Any = functions.supported_ctx_manager_classes
+    contexts.pop(torch.cuda.use_mem_pool, None)
     skip = _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
     for original, stand_in in stand_ins:
         # Where eager code calls one, it is no frame to compile.
