@@ -127,11 +127,12 @@ def test_the_launcher_breaks_no_graph():
         facts += [cuda.is_bf16_supported(), torch.version.cuda, torch.backends.cuda.is_built()]
         facts += [cuda.is_current_stream_capturing()]
         facts += [torch.backends.mps.is_available(), torch.backends.cudnn.version()]
+        cuda.current_stream().wait_stream(side)
         made = torch.ones(2, device=kind) + x.cpu().cuda() + x.new_ones(2, device="cuda:0")
         made = made + torch.Tensor.to(x, "cuda") + x.cpu().to(torch.device(kind))
         return states, facts, made.type(torch.cuda.HalfTensor)
 
-    x = torch.ones(2, 2, device="cuda")
+    x, side = torch.ones(2, 2, device="cuda"), torch.cuda.Stream()
     compiled = torch.compile(step, backend="aot_eager", fullgraph=True)
     compiled(x)
     with torch._dynamo.config.patch(error_on_recompile=True):

@@ -49,7 +49,7 @@ class _InstallAfterImport:
 
 
 def after_import(trigger: str, installer: str) -> None:
-    """Calls `install` of the module `installer` once `trigger` is imported, which may be now."""
+    """Calls `installer`, a "module:function", once `trigger` is imported, which may be now."""
     _INSTALLERS[trigger] = installer
     if trigger in sys.modules:
         _install(trigger)

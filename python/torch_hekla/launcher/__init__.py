@@ -50,9 +50,9 @@ def pose_as(*devices: str) -> None:
         cuda_packages.hide()
         for part in (cuda, data_parallel, distributed):
             part.install()
-        _on_demand.after_import("torchvision.io.image", f"{__name__}.jpeg")
-        _on_demand.after_import("torch.utils.cpp_extension", f"{__name__}.extensions")
+        _on_demand.after_import("torchvision.io.image", f"{__name__}.jpeg:install")
+        _on_demand.after_import("torch.utils.cpp_extension", f"{__name__}.extensions:install")
     if "mps" in added:
         mps.install()
-    _on_demand.after_import("torch._dynamo", f"{__name__}.tracing")
+    _on_demand.after_import("torch._dynamo", f"{__name__}.tracing:install")
     pose_in_children(names.posed)

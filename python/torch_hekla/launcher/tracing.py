@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
 from torch._dynamo import trace_rules
+from torch._dynamo.device_interface import CudaInterface
 from torch._dynamo.guards import GuardBuilder, install_guard
 from torch._dynamo.source import AttrSource, DictGetItemSource
 from torch._dynamo.symbolic_convert import tls
@@ -14,6 +15,7 @@ from torch._dynamo.utils import common_constant_types
 from torch._dynamo.variables import ConstantVariable, TensorVariable
 from torch._dynamo.variables import torch as functions
 
+from torch_hekla import device as hekla
 from torch_hekla.launcher import identity, names
 from torch_hekla.launcher.callers import traced_module
 from torch_hekla.launcher.cuda import DeviceProperties
@@ -77,6 +79,8 @@ def install() -> None:
     # Dynamo's own form of this calls the real CUDA.
     contexts: Any = functions.supported_ctx_manager_classes
     contexts.pop(torch.cuda.use_mem_pool, None)
+    if "cuda" in names.posed:  # Dynamo would take it for another device's stream than Hekla's.
+        CudaInterface.current_stream = staticmethod(hekla.current_stream)  # type: ignore[arg-type]
     skip = _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
     for original, stand_in in stand_ins:
         # Where eager code calls one, it is no frame to compile.
