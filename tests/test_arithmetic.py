@@ -196,6 +196,14 @@ def test_scalars_promote_as_on_the_cpu():
     assert_matches_cpu(compute, half, torch.tensor([1, 2, 250], dtype=torch.uint8))
 
 
+def test_a_value_is_rounded_to_float16_within_a_kernel():
+    def compute(halves, floats):
+        return halves == floats[0], floats.sum(dtype=torch.half), floats.cumsum(0, dtype=torch.half)
+
+    floats = torch.tensor([1.0004, -1])
+    assert_matches_cpu(compute, floats.half(), floats, exact=True)
+
+
 def test_a_cpu_scalar_tensor_may_join_but_no_other_cpu_tensor():
     values = torch.ones(2, device=DEVICE)
     assert (torch.tensor(3.0) / values).tolist() == [3, 3]

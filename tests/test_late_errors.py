@@ -132,8 +132,9 @@ def test_a_fault_stops_the_profiler_cleanly():
         """
         import pytest
         table, rows = torch.ones(5, device="hekla"), torch.tensor([99], device="hekla")
+        kinds = [torch.profiler.ProfilerActivity.CPU, torch.profiler.ProfilerActivity.PrivateUse1]
         for schedule in (None, torch.profiler.schedule(wait=0, warmup=1, active=1)):
-            profiler = torch.profiler.profile(schedule=schedule)
+            profiler = torch.profiler.profile(activities=kinds, schedule=schedule)
             with pytest.raises(torch.AcceleratorError), profiler:
                 profiler.step()
                 table[rows]

@@ -34,4 +34,5 @@ def test_a_layer_includes_nothing_above_it(layer):
 
 
 def test_one_file_reads_the_environment():
-    assert [name for name, text in sources("") if "getenv" in text] == ["settings.cpp"]
+    readers = {name for name, text in sources("") if re.search("getenv|environment_variable", text)}
+    assert readers == {"platform.cpp", "platform.h", "settings.cpp"}

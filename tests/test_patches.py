@@ -82,7 +82,9 @@ def test_grid_sample_reads_nothing_outside_for_wild_points(padding_mode):
     grid = torch.cartesian_prod(wild, wild).view(1, 6, 6, 2).to(DEVICE)
     x = torch.full((1, 1, 12, 12), torch.nan, device=DEVICE)[..., 4:8, 4:8].fill_(1)
     samples = F.grid_sample(x, grid, padding_mode=padding_mode, align_corners=False).cpu()
-    assert ((samples == 0) | ((samples - 1).abs() < 1e-6)).all()
+    # As on the CPU, a point that is not finite may give NaN.
+    is_excused = samples.isnan() & ~grid.isfinite().all(-1).cpu() & (padding_mode == "zeros")
+    assert (is_excused | (samples == 0) | ((samples - 1).abs() < 1e-6)).all()
 
 
 def test_grid_sample_takes_an_empty_batch():

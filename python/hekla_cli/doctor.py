@@ -22,9 +22,11 @@ PLAIN_VARIABLES = (
     "HEKLA_DISABLE",
     "HEKLA_EMULATE",
     "HEKLA_FALLBACK",
+    "HEKLA_GPU_TILES",
     "HEKLA_LABELS",
     "HEKLA_MEMORY_LIMIT",
     "HEKLA_POSE",
+    "HEKLA_RATES",
     "HEKLA_SOFTWARE_MATRIX",
     "HEKLA_SYNC",
     "HEKLA_VISIBLE_DEVICES",
@@ -55,7 +57,11 @@ def advice(device: "DeviceProperties", control: Any) -> list[str]:
         notes.append(
             "This glslang cannot use matrix units. Rebuild Hekla with glslang 14 or later."
         )
-    elif not device.float16_matrix and "matrix" not in os.environ.get("HEKLA_DISABLE", ""):
+    elif not (
+        device.float16_matrix
+        or "matrix" in os.environ.get("HEKLA_DISABLE", "")
+        or any(each.startswith("Matrices") for each in device.unused_features)
+    ):
         notes.append(
             "No cooperative matrices are on offer. If the GPU has matrix units, update its driver."
         )
@@ -81,6 +87,14 @@ def describe(transcript: Transcript, index: int, device: "DeviceProperties") -> 
         f"float16 on {matmul_path(device.float16_matrix)}; "
         f"bfloat16 on {matmul_path(device.bfloat16_matrix)}",
     )
+    show(
+        "measured",
+        f"{device.bytes_per_second / 1e9:.0f} GB/s; "
+        f"{device.operations_per_second / 1e9:.0f} GFLOP/s without matrix units; "
+        f"{1e6 / device.launches_per_second:.1f} µs for a launch",
+    )
+    for sentence in device.unused_features:
+        show("unused", sentence)
 
 
 def check_device(transcript: Transcript, device: str, is_thorough: bool) -> bool:

@@ -1,11 +1,12 @@
 #include "gpu/adapter.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
+#include <set>
 #include <thread>
 
 #include "gpu/compiler.h"
+#include "gpu/driver_faults.h"
+#include "gpu/emulation.h"
 #include "gpu/error.h"
 #include "gpu/float64/lowering.h"
 #include "gpu/platform.h"
@@ -23,7 +24,6 @@ constexpr const char* kPortability = "VK_KHR_portability_subset";
 
 constexpr uint32_t kPushConstantBytes = 256;
 constexpr int kPortableSharedMemory = 32 * 1024;
-constexpr uint32_t kPortableGroups = 65535;
 
 template <class Head, class Link>
 void chain(Head& head, Link& link) {
@@ -51,25 +51,6 @@ uint64_t share_of_system_memory() {
   const uint64_t total = physical_memory();
   if (total == 0) return UINT64_MAX;
   return total - std::min(std::max(total / 4, kLeastRoom), total / 2);
-}
-
-// Known driver faults, each with its reason.
-void apply_driver_faults(const VkPhysicalDeviceVulkan12Properties& driver, Capabilities& device,
-                         std::string& missing) {
-  // NVIDIA's driver reports a cap of 4 GiB on one allocation, and grants any size that fits.
-  if (driver.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) device.largest_allocation = INT64_MAX;
-  // Vulkan lets `fma` round twice. Only this driver is known not to.
-  device.fused_multiply_add = driver.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
-  // MoltenVK's translator, SPIRV-Cross, refuses to compute with the elements of a matrix.
-  if (driver.driverID == VK_DRIVER_ID_MOLTENVK) device.matrix_elements = false;
-  if (driver.driverID != VK_DRIVER_ID_MESA_LLVMPIPE) return;
-  // lavapipe 22 has a loop limit and 26 has none. For those between, kernels check at run time.
-  const char* version = std::strpbrk(driver.driverInfo, "0123456789");
-  device.truncates_loops = version == nullptr || std::strtol(version, nullptr, 10) < 26;
-  // It reports any width that it is asked for, and runs at most 16 lanes.
-  if (device.subgroup_size > 16) {
-    missing += "subgroups as wide as it reports (lower LP_NATIVE_VECTOR_WIDTH to 512), ";
-  }
 }
 
 }  // namespace
@@ -111,11 +92,17 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice handle)
        })) {
     extensions_.emplace_back(extension.extensionName);
   }
-  read_properties();
+  // A software driver's budget follows the whole machine's page cache.
+  heaps =
+      Heaps(instance, handle, capabilities.kind, has(kMemoryBudget) && !capabilities.is_software());
+  capabilities.total_memory = heaps.total();
+  const VkPhysicalDeviceVulkan12Properties driver = read_properties();
   read_features();
-  read_memory();
-  read_queues();
+  read_float_modes(driver);
+  apply_driver_faults(driver, *this);
   apply_settings();
+  read_queues();
+  if (!missing.empty()) missing.resize(missing.size() - 2);
 }
 
 bool Adapter::has(const char* extension) const {
@@ -148,7 +135,7 @@ void Adapter::query_features(Features& features) const {
 #endif
 }
 
-void Adapter::read_properties() {
+VkPhysicalDeviceVulkan12Properties Adapter::read_properties() {
   VkPhysicalDeviceProperties2 core{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   VkPhysicalDeviceVulkan11Properties v11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
   VkPhysicalDeviceVulkan12Properties v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
@@ -158,6 +145,9 @@ void Adapter::read_properties() {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
   VkPhysicalDeviceShaderCoreProperties2AMD compute_units{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
+  VkPhysicalDeviceMaintenance4Properties buffers{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
+  if (has("VK_KHR_maintenance4")) chain(core, buffers);
   chain(core, v11);
   chain(core, v12);
   if (has(kSubgroupControl)) chain(core, subgroup);
@@ -168,43 +158,30 @@ void Adapter::read_properties() {
   const VkPhysicalDeviceLimits& limits = core.properties.limits;
   Capabilities& device = capabilities;
   device.driver = join(v12.driverName, " ", v12.driverInfo);
-  device.largest_allocation = v11.maxMemoryAllocationSize;
+  const uint64_t largest_buffer =
+      buffers.maxBufferSize != 0 ? buffers.maxBufferSize : v11.maxMemoryAllocationSize;
+  largest_piece = std::min(v11.maxMemoryAllocationSize, largest_buffer);
+  device.largest_allocation =
+      std::clamp(limits.sparseAddressSpaceSize, largest_piece, largest_buffer);
   device.subgroup_size = static_cast<int>(v11.subgroupSize);
   device.shared_memory = static_cast<int>(limits.maxComputeSharedMemorySize);
-  device.max_workgroup_size = static_cast<int>(limits.maxComputeWorkGroupInvocations);
+  most_threads_ = static_cast<int>(limits.maxComputeWorkGroupInvocations);
   device.max_groups = limits.maxComputeWorkGroupCount[0];
   device.timestamp_nanoseconds = limits.timestampPeriod;
+  device.fused_multiply_add = true;  // Vulkan does not say, so it is on offer until it is checked.
   device.core_count = static_cast<int>(
       std::max(multiprocessors.shaderSMCount, compute_units.activeComputeUnitCount));
-  if (device.core_count == 0) {
-    const auto threads = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
-    device.core_count = device.is_software() ? threads : 32;
-  }
-  const bool independent =
-      v12.denormBehaviorIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
-  device.float32_subnormals = independent && v12.shaderDenormPreserveFloat32;
-  for (const auto& [is_offered, mode] : std::initializer_list<std::pair<VkBool32, FloatMode>>{
-           {v12.shaderSignedZeroInfNanPreserveFloat16, {FloatMode::kKeepSpecials, 16}},
-           {v12.shaderSignedZeroInfNanPreserveFloat32, {FloatMode::kKeepSpecials, 32}},
-           {v12.shaderSignedZeroInfNanPreserveFloat64, {FloatMode::kKeepSpecials, 64}},
-           {independent && v12.shaderDenormPreserveFloat16, {FloatMode::kKeepSubnormals, 16}},
-           {device.float32_subnormals, {FloatMode::kKeepSubnormals, 32}},
-           {independent && v12.shaderDenormPreserveFloat64, {FloatMode::kKeepSubnormals, 64}},
-           {v12.shaderRoundingModeRTEFloat16, {FloatMode::kRoundToEven, 16}},
-           {v12.shaderRoundingModeRTEFloat32, {FloatMode::kRoundToEven, 32}},
-           {v12.shaderRoundingModeRTEFloat64, {FloatMode::kRoundToEven, 64}}}) {
-    if (is_offered != VK_FALSE) float_modes.push_back(mode);
+  if (device.is_software()) {
+    device.core_count = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
   }
   // Pinning caps a workgroup's subgroups. Where that leaves too few threads, a driver that has only
   // one size can do without it.
-  const int64_t pinned_threads = int64_t{v11.subgroupSize} * subgroup.maxComputeWorkgroupSubgroups;
+  most_subgroups_ = subgroup.maxComputeWorkgroupSubgroups;
+  smallest_subgroup = static_cast<int>(subgroup.minSubgroupSize);
+  largest_subgroup = static_cast<int>(subgroup.maxSubgroupSize);
   pins_subgroup_size = (subgroup.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
-                       (pinned_threads >= kDefaultWorkgroupSize ||
-                        subgroup.minSubgroupSize != subgroup.maxSubgroupSize);
-  if (pins_subgroup_size && pinned_threads < device.max_workgroup_size) {
-    device.max_workgroup_size = static_cast<int>(pinned_threads);
-  }
-  apply_driver_faults(v12, device, missing);
+                       (device.subgroup_size * most_subgroups_ >= kDefaultWorkgroupSize ||
+                        smallest_subgroup != largest_subgroup);
 
   constexpr std::string_view kDigits = "0123456789abcdef";
   for (const uint8_t byte : v11.deviceUUID) uuid += join(kDigits[byte / 16], kDigits[byte % 16]);
@@ -213,14 +190,61 @@ void Adapter::read_properties() {
 
   constexpr VkSubgroupFeatureFlags kOperations =
       VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
-      VK_SUBGROUP_FEATURE_ARITHMETIC_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |
-      VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT;
+      VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT |
+      VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT;
   if ((v11.subgroupSupportedOperations & kOperations) != kOperations) {
     missing += "subgroup operations, ";
   }
   push_constant_bytes = std::min(limits.maxPushConstantsSize, kPushConstantBytes);
   if (device.shared_memory < kPortableSharedMemory) missing += "32 KiB of shared memory, ";
-  if (device.max_workgroup_size < kDefaultWorkgroupSize) missing += "workgroups of 256 threads, ";
+  device.subgroup_arithmetic =
+      (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT) != 0;
+  return v12;
+}
+
+void Adapter::read_float_modes(const VkPhysicalDeviceVulkan12Properties& offered) {
+  // Widths that the driver ties together must be asked for together.
+  const auto ask = [&](FloatMode::Kind kind, VkShaderFloatControlsIndependence independence,
+                       bool half, bool single, bool wide) {
+    if (independence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL) half = wide = half && wide;
+    if (independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE)
+      half = single = wide = half && single;
+    for (const auto& [is_offered, bits] : {std::pair{half, 16U}, {single, 32U}, {wide, 64U}}) {
+      if (is_offered) float_modes.push_back({kind, bits});
+    }
+  };
+  ask(FloatMode::kKeepSpecials, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL,
+      offered.shaderSignedZeroInfNanPreserveFloat16, offered.shaderSignedZeroInfNanPreserveFloat32,
+      offered.shaderSignedZeroInfNanPreserveFloat64);
+  ask(FloatMode::kKeepSubnormals, offered.denormBehaviorIndependence,
+      offered.shaderDenormPreserveFloat16, offered.shaderDenormPreserveFloat32,
+      offered.shaderDenormPreserveFloat64 || !capabilities.float64);
+  ask(FloatMode::kRoundToEven, offered.roundingModeIndependence,
+      offered.shaderRoundingModeRTEFloat16, offered.shaderRoundingModeRTEFloat32,
+      offered.shaderRoundingModeRTEFloat64 || !capabilities.float64);
+}
+
+Capabilities Adapter::with_subgroups_of(int size) const {
+  Capabilities offer = capabilities;
+  offer.subgroup_size = size;
+  offer.max_workgroup_size =
+      static_cast<int>(pins_subgroup_size ? std::min<int64_t>(most_threads_, size * most_subgroups_)
+                                          : most_threads_);
+  return offer;
+}
+
+std::vector<Capabilities> Adapter::offers() const {
+  // The sizes that the kernels have been tuned and tested for.
+  constexpr int kSmallest = 8;
+  constexpr int kLargest = 64;
+  std::vector<Capabilities> all;
+  for (int size = 1; size <= std::max(kLargest, capabilities.subgroup_size); size *= 2) {
+    const bool is_offered = pins_subgroup_size && size >= std::max(smallest_subgroup, kSmallest) &&
+                            size <= std::min(largest_subgroup, kLargest) &&
+                            size * most_subgroups_ >= kDefaultWorkgroupSize;
+    if (is_offered || size == capabilities.subgroup_size) all.push_back(with_subgroups_of(size));
+  }
+  return all;
 }
 
 void Adapter::read_features() {
@@ -239,14 +263,17 @@ void Adapter::read_features() {
         {features.v11.storageBuffer16BitAccess, "16-bit storage"}}) {
     if (present == VK_FALSE) missing += join(name, ", ");
   }
-  if (!missing.empty()) missing.resize(missing.size() - 2);
 
+  has_sparse_binding_ = core.sparseBinding != VK_FALSE;
   capabilities.float64 = core.shaderFloat64 != VK_FALSE;
   capabilities.float16 = features.v12.shaderFloat16 != VK_FALSE;
   capabilities.int64_atomics = features.v12.shaderBufferInt64Atomics != VK_FALSE;
   capabilities.float32_atomic_add = features.atomic.shaderBufferFloat32AtomicAdd != VK_FALSE;
   pins_subgroup_size = pins_subgroup_size && features.subgroup.subgroupSizeControl &&
                        features.subgroup.computeFullSubgroups;
+  capabilities = with_subgroups_of(capabilities.subgroup_size);
+  if (capabilities.max_workgroup_size < kDefaultWorkgroupSize)
+    missing += "workgroups of 256 threads, ";
   if (features.has_matrix && compiler_has_matrices()) {
     read_matrix_shapes(features.has_bfloat16_matrix && compiler_has_bfloat16());
   }
@@ -284,32 +311,6 @@ void Adapter::read_matrix_shapes([[maybe_unused]] bool has_bfloat16) {
 #endif
 }
 
-void Adapter::read_memory() {
-  VkPhysicalDeviceMemoryProperties2 properties{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
-  instance->vkGetPhysicalDeviceMemoryProperties2(handle, &properties);
-  memory = properties.memoryProperties;
-  for (uint32_t index = 0; index < memory.memoryHeapCount; ++index) {
-    const VkMemoryHeap& heap = memory.memoryHeaps[index];
-    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0 &&
-        heap.size > capabilities.total_memory) {
-      capabilities.total_memory = heap.size;
-      device_heap = index;
-    }
-  }
-  capabilities.largest_allocation =
-      std::min(capabilities.largest_allocation, capabilities.total_memory);
-
-  // An integrated GPU without such a type has a heap that is set aside, or is slow to read.
-  if (capabilities.kind != DeviceKind::Integrated && !capabilities.is_software()) return;
-  for (uint32_t index = 0; index < memory.memoryTypeCount; ++index) {
-    const VkMemoryType& type = memory.memoryTypes[index];
-    if (type.heapIndex == device_heap && (type.propertyFlags & kUnified) == kUnified) {
-      has_unified_memory = true;
-    }
-  }
-}
-
 void Adapter::read_queues() {
   const auto families = enumerate<VkQueueFamilyProperties>(
       [&](auto... list) { instance->vkGetPhysicalDeviceQueueFamilyProperties(handle, list...); });
@@ -325,45 +326,57 @@ void Adapter::read_queues() {
     }
   }
   if (best == 0) {
-    missing += missing.empty() ? "a compute queue" : ", a compute queue";
+    missing += "a compute queue, ";
   } else if (families[queue_family].timestampValidBits == 0) {
     capabilities.timestamp_nanoseconds = 0;
   }
+
+  for (uint32_t index = 0; index < families.size(); ++index) {
+    if (has_sparse_binding_ && capabilities.largest_allocation > largest_piece &&
+        (families[index].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) != 0 &&
+        (!sparse_family || index == queue_family)) {
+      sparse_family = index;
+    }
+  }
+  if (!sparse_family)
+    capabilities.largest_allocation = std::min(capabilities.largest_allocation, largest_piece);
 }
 
 void Adapter::apply_settings() {
   const Settings& chosen = settings();
   Capabilities& device = capabilities;
+  emulate(chosen.emulation, *this);
   if (chosen.memory_limit) {
-    device.total_memory = std::min(device.total_memory, *chosen.memory_limit);
-  } else if (has_unified_memory) {
+    // Whoever sets the limit answers for it.
+    device.total_memory = std::min(heaps.total(), *chosen.memory_limit);
+    heaps.keeps_to_budget = false;
+  } else if (device.kind == DeviceKind::Integrated || device.is_software()) {
     device.total_memory = std::min(device.total_memory, share_of_system_memory());
   }
-  // A software driver stands in for a discrete GPU in tests, unless it emulates Apple's.
-  if (chosen.disabled.unified_memory || (device.is_software() && !chosen.emulate_apple)) {
-    has_unified_memory = false;
+  // A software driver stands in for a discrete GPU in tests, unless it emulates an integrated one.
+  const bool emulates_integrated =
+      chosen.emulation == Emulation::Apple || chosen.emulation == Emulation::Intel;
+  if (chosen.disabled.unified_memory || (device.is_software() && !emulates_integrated)) {
+    heaps.is_unified = false;
   }
-  if (chosen.disabled.float64 || chosen.emulate_apple) device.float64 = false;
+  if (chosen.disabled.float64) device.float64 = false;
   if (!device.float64) {
     std::erase_if(float_modes, [](const FloatMode& mode) { return mode.bits == 64; });
     cache_identity += float64_lowering_version();
   }
+  // A kernel is checked against the emulated driver's rules as it is compiled.
+  cache_identity += join(static_cast<int>(chosen.emulation));
+  if (chosen.disabled.fma) device.fused_multiply_add = false;
   if (chosen.disabled.float16) device.float16 = false;
   if (chosen.disabled.float_atomics) device.float32_atomic_add = false;
-  if (chosen.disabled.fma || chosen.emulate_apple) device.fused_multiply_add = false;
+  if (chosen.disabled.subgroup_arithmetic) device.subgroup_arithmetic = false;
   if (chosen.disabled.matrix_elements) device.matrix_elements = false;
-  // A software driver's matrices are far slower than its plain arithmetic. lavapipe also loads a
-  // row for each lane, and so overruns its 8x8 matrices with more than eight.
-  if (chosen.disabled.matrix || chosen.emulate_apple || !device.float16 ||
-      (device.is_software() && (!chosen.software_matrix || device.subgroup_size > 8))) {
+  if (chosen.disabled.matrix || !device.float16)
     device.float16_matrix = device.bfloat16_matrix = {};
-  }
-  if (chosen.emulate_apple) {
-    device.int64_atomics = false;
-    device.shared_memory = kPortableSharedMemory;
-    device.max_groups = std::min(device.max_groups, kPortableGroups);
-  }
+  if (chosen.disabled.barrier_elision) device.orders_dispatches = false;
   if (chosen.disabled.long_dispatches) device.max_groups = 3;
+  // A software driver compiles large tiles very slowly, and pays dearly for shared memory.
+  device.needs_small_tiles = device.is_software() && !chosen.gpu_tiles;
 }
 
 VkDevice Adapter::open() const {
@@ -372,7 +385,8 @@ VkDevice Adapter::open() const {
   // Ask only for what kernels use: other features bring requirements of their own.
   features.core.features = {.shaderFloat64 = capabilities.float64 ? VK_TRUE : VK_FALSE,
                             .shaderInt64 = VK_TRUE,
-                            .shaderInt16 = VK_TRUE};
+                            .shaderInt16 = VK_TRUE,
+                            .sparseBinding = sparse_family ? VK_TRUE : VK_FALSE};
   features.v11 = {.sType = features.v11.sType,
                   .pNext = features.v11.pNext,
                   .storageBuffer16BitAccess = VK_TRUE};
@@ -399,34 +413,22 @@ VkDevice Adapter::open() const {
   if (has(kBfloat16)) names.push_back(kBfloat16);
 #endif
   const float priority = 1;
-  const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                      .queueFamilyIndex = queue_family,
-                                      .queueCount = 1,
-                                      .pQueuePriorities = &priority};
+  std::vector<VkDeviceQueueCreateInfo> queues;
+  for (const uint32_t family : std::set{queue_family, sparse_family.value_or(queue_family)}) {
+    queues.push_back({.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                      .queueFamilyIndex = family,
+                      .queueCount = 1,
+                      .pQueuePriorities = &priority});
+  }
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                 .pNext = &features.core,
-                                .queueCreateInfoCount = 1,
-                                .pQueueCreateInfos = &queue,
+                                .queueCreateInfoCount = static_cast<uint32_t>(queues.size()),
+                                .pQueueCreateInfos = queues.data(),
                                 .enabledExtensionCount = static_cast<uint32_t>(names.size()),
                                 .ppEnabledExtensionNames = names.data()};
   VkDevice device = VK_NULL_HANDLE;
   check(instance->vkCreateDevice(handle, &info, nullptr, &device), "open the device");
   return device;
-}
-
-uint64_t Adapter::free_memory(uint64_t reserved) const {
-  const auto remaining = [](uint64_t total, uint64_t used) {
-    return total - std::min(total, used);
-  };
-  const uint64_t own = remaining(capabilities.total_memory, reserved);
-  // A software driver's budget follows the whole machine's page cache.
-  if (!has(kMemoryBudget) || capabilities.is_software()) return own;
-  VkPhysicalDeviceMemoryBudgetPropertiesEXT budget{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
-  VkPhysicalDeviceMemoryProperties2 properties{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, &budget};
-  instance->vkGetPhysicalDeviceMemoryProperties2(handle, &properties);
-  return std::min(own, remaining(budget.heapBudget[device_heap], budget.heapUsage[device_heap]));
 }
 
 }  // namespace hekla::gpu

@@ -17,10 +17,16 @@ constexpr Address tag_address(uint64_t vulkan_address, int device) {
          (static_cast<uint64_t>(kFirstDeviceTag + device) << kAddressBits);
 }
 
-// Negative for a host pointer.
+// Stands for a block that is larger than the driver's cap, and has no memory behind it.
+inline constexpr Address kUnbackedBit = Address{1} << 62;
+
+// Negative for a host pointer, and beyond every device for an unbacked one.
 constexpr int device_of(Address address) {
   return static_cast<int>(static_cast<int64_t>(address >> kAddressBits) - kFirstDeviceTag);
 }
+
+// Raises, and names the cap, for an address in such a block.
+void refuse_if_unbacked(Address address);
 
 struct Buffer;
 
@@ -39,6 +45,7 @@ struct Range {
   static constexpr Range of(Address address, uint64_t bytes) {
     return {address, address, address + bytes};
   }
+  static constexpr Range everything() { return {0, 0, UINT64_MAX}; }
   [[nodiscard]] constexpr bool empty() const { return begin == end; }
   [[nodiscard]] constexpr bool overlaps(const Range& other) const {
     return begin < other.end && other.begin < end;

@@ -22,13 +22,8 @@ constexpr uint64_t kSharedSegment = 20 * kMebibyte;
 
 uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 
-// A segment holds a whole number of blocks like the one that it is made for.
-uint64_t preferred_segment(uint64_t bytes, uint64_t limit) {
-  if (bytes <= kLargestSmallBlock) return kSegmentGranule;
-  const uint64_t target = std::min(kSharedSegment, limit / 32);
-  return round_up(std::max(uint64_t{1}, target / bytes) * bytes,
-                  limit < 256 * kMebibyte ? kGranule : kSegmentGranule);
-}
+// Whether blocks of `bytes` would leave more than a sixteenth of a segment unused.
+bool is_poor_fit(uint64_t segment, uint64_t bytes) { return segment % bytes > segment / 16; }
 
 void change(MemoryStatistics::Gauges& gauges, bool is_small, uint64_t amount, int sign) {
   for (const auto pool :
@@ -116,18 +111,43 @@ Allocator::Block* Allocator::allocate(uint64_t bytes, int64_t arena) {
   return block;
 }
 
+// A segment holds a whole number of blocks like the one that it is made for.
+uint64_t Allocator::preferred_segment(uint64_t bytes) const {
+  const bool is_small = bytes <= kLargestSmallBlock;
+  uint64_t target = is_small ? kSegmentGranule : kSharedSegment;
+  if (context_.adapter.wants_few_buffers) {
+    target = std::max(4 * target, is_small ? 0 : current(statistics_.reserved_bytes) / 8);
+  }
+  target = std::min({target, context_.adapter.largest_piece,
+                     std::max(limit() / 32, is_small ? kSegmentGranule : 0)});
+  const uint64_t filled = std::max(uint64_t{1}, target / bytes) * bytes;
+  const uint64_t rounded = round_up(filled, kSegmentGranule);
+  return is_poor_fit(rounded, bytes) ? filled : rounded;
+}
+
+bool Allocator::suits(const Block& block, uint64_t bytes) const {
+  if (is_split(block)) return true;
+  // A small tenant would keep a large share of the memory from ever being released.
+  if (block.bytes > std::max(limit() / 8, kSegmentGranule) && block.bytes > 4 * bytes) return false;
+  // So would many that each leave the end of a segment unused.
+  return !is_poor_fit(block.bytes, bytes) ||
+         current(statistics_.split_bytes) + block.bytes % bytes <= limit() / 10;
+}
+
 Allocator::Block* Allocator::find_room(uint64_t bytes, int64_t arena) {
   const bool is_small = bytes <= kLargestSmallBlock;
   if (Block* block = arena != 0 ? take_cached(bytes, is_small, arena) : nullptr) return block;
   if (Block* block = take_cached(bytes, is_small)) return block;
-  const uint64_t preferred = preferred_segment(bytes, limit());
-  if (Block* block = add_segment(preferred, is_small)) return block;
+  const uint64_t cap = context_.adapter.capabilities.largest_allocation;
+  const bool is_unbacked = bytes > cap;
+  const uint64_t preferred = is_unbacked ? bytes : std::min(preferred_segment(bytes), cap);
+  if (Block* block = add_segment(preferred, is_small, is_unbacked)) return block;
 
   ++statistics_.retries;
   release_free_segments();
-  if (Block* block = add_segment(preferred, is_small)) return block;
+  if (Block* block = add_segment(preferred, is_small, is_unbacked)) return block;
   if (Block* block = take_cached(bytes, !is_small)) return block;
-  return add_segment(bytes, is_small);
+  return add_segment(bytes, is_small, is_unbacked);
 }
 
 Allocator::Block* Allocator::take_cached(uint64_t bytes, bool is_small, int64_t arena) {
@@ -136,21 +156,23 @@ Allocator::Block* Allocator::take_cached(uint64_t bytes, bool is_small, int64_t 
   const auto found = pool.lower_bound(&key);
   if (found == pool.end()) return nullptr;
   Block* block = *found;
-  // A small tenant would keep a large share of the memory from ever being released.
-  if (!is_split(*block) && block->bytes > std::max(limit() / 8, kSegmentGranule) &&
-      block->bytes > 4 * bytes) {
-    return nullptr;
-  }
+  if (arena == 0 && !suits(*block, bytes)) return nullptr;
   uncache(block);
   return block;
 }
 
-Allocator::Block* Allocator::add_segment(uint64_t bytes, bool is_small) {
+Allocator::Block* Allocator::add_segment(uint64_t bytes, bool is_small, bool is_unbacked) {
   if (current(statistics_.reserved_bytes) + bytes > limit()) return nullptr;
-  auto buffer = context_.try_create_buffer(bytes, MemoryKind::Device);
-  if (!buffer) return nullptr;
-  const Address address = tag_address(buffer->vulkan_address, context_.index);
-  segments_.emplace(address, std::move(buffer));
+  Address address = 0;
+  if (is_unbacked) {
+    address = tag_address(std::exchange(next_unbacked_, next_unbacked_ + bytes), context_.index) |
+              kUnbackedBit;
+  } else if (auto buffer = context_.try_create_buffer(bytes, MemoryKind::Device)) {
+    address = tag_address(buffer->vulkan_address, context_.index);
+    segments_.emplace(address, std::move(buffer));
+  } else {
+    return nullptr;
+  }
   Block* block = make_block({.address = address, .bytes = bytes, .is_small = is_small});
   count_segment(statistics_, *block, +1);
   return block;
@@ -162,7 +184,11 @@ void Allocator::free(Block* block) noexcept {
   const std::scoped_lock lock(mutex_);
   count_use(statistics_, *block, -1);
   block->requested = 0;
-  merge_and_cache(block);
+  if ((block->address & kUnbackedBit) != 0) {
+    remove_segment(block);
+  } else {
+    merge_and_cache(block);
+  }
 }
 
 void Allocator::merge_and_cache(Block* block) {
@@ -232,10 +258,14 @@ void Allocator::release_free_segments() {
   stream_.wait(stream_.latest());
   for (Block* block : unused) {
     uncache(block);
-    count_segment(statistics_, *block, -1);
-    segments_.erase(block->address);
-    block->next = std::exchange(spare_blocks_, block);
+    remove_segment(block);
   }
+}
+
+void Allocator::remove_segment(Block* block) {
+  count_segment(statistics_, *block, -1);
+  segments_.erase(block->address);
+  block->next = std::exchange(spare_blocks_, block);
 }
 
 void Allocator::join_arena(int64_t arena) {
@@ -284,6 +314,7 @@ std::vector<std::shared_ptr<Buffer>> Allocator::share_segments(std::span<const A
 }
 
 Location Allocator::locate(Address address, uint64_t bytes) {
+  refuse_if_unbacked(address);
   const std::scoped_lock lock(mutex_);
   auto found = segments_.upper_bound(address);
   if (found != segments_.begin()) {
@@ -331,7 +362,9 @@ void Allocator::reset_totals() {
 
 uint64_t Allocator::free_memory() {
   const std::scoped_lock lock(mutex_);
-  return context_.adapter.free_memory(current(statistics_.reserved_bytes));
+  const uint64_t total = context_.adapter.capabilities.total_memory;
+  return std::min(total - std::min(total, current(statistics_.reserved_bytes)),
+                  context_.adapter.heaps.room());
 }
 
 void Allocator::set_fraction(double fraction) {
@@ -355,13 +388,15 @@ uint64_t Allocator::limit() const {
 void Allocator::raise_out_of_memory(uint64_t bytes) {
   ++statistics_.failures;
   const uint64_t allocated = current(statistics_.allocated_bytes);
-  const uint64_t cap = context_.adapter.capabilities.largest_allocation;
+  const uint64_t reserved = current(statistics_.reserved_bytes);
+  const uint64_t room = context_.adapter.heaps.room();
   raise(ErrorKind::OutOfMemory, context_.title(), " is out of memory: it cannot allocate ",
         format_bytes(bytes), " for ", current_operator(), ". ", format_bytes(allocated), " of ",
-        format_bytes(limit()), " are allocated and ",
-        format_bytes(current(statistics_.reserved_bytes) - allocated), " are cached. ",
-        bytes > cap && cap < limit()
-            ? join("The driver caps one allocation at ", format_bytes(cap), ". ")
+        format_bytes(limit()), " are allocated and ", format_bytes(reserved - allocated),
+        " are cached. ",
+        reserved + bytes <= limit() && reserved + room < limit()
+            ? join("The driver has only ", format_bytes(room),
+                   " left, as other programs use the GPU too. ")
             : "",
         "Use a smaller batch, or float16.");
 }

@@ -56,8 +56,9 @@ class Allocator {
   Allocator(const Allocator&) = delete;
   Allocator& operator=(const Allocator&) = delete;
 
-  // `bytes` is positive. The block starts on a 512-byte boundary of its segment. A capture's arena
-  // comes before `arena`.
+  // `bytes` is positive. The block starts on a 512-byte boundary of its segment. One above the
+  // driver's cap is unbacked: libraries ask for a whole model's size only to fill the cache. A
+  // capture's arena comes before `arena`.
   Block* allocate(uint64_t bytes, int64_t arena = 0);
   void free(Block* block) noexcept;
 
@@ -102,8 +103,11 @@ class Allocator {
   Pool& pool_of(int64_t arena, bool is_small) {
     return (arena == 0 ? ordinary_ : private_[arena]).pools[is_small ? 1 : 0];
   }
+  [[nodiscard]] uint64_t preferred_segment(uint64_t bytes) const;
+  [[nodiscard]] bool suits(const Block& block, uint64_t bytes) const;
   Block* take_cached(uint64_t bytes, bool is_small, int64_t arena = 0);
-  Block* add_segment(uint64_t bytes, bool is_small);
+  Block* add_segment(uint64_t bytes, bool is_small, bool is_unbacked);
+  void remove_segment(Block* block);
   Block* find_room(uint64_t bytes, int64_t arena);
   void release_free_segments();
   void cache(Block* block);
@@ -127,6 +131,7 @@ class Allocator {
   std::vector<Pool::node_type> spare_nodes_;
   MemoryStatistics statistics_;
   double fraction_ = 1;
+  uint64_t next_unbacked_ = 0;
 };
 
 }  // namespace hekla::gpu

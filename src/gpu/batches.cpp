@@ -19,7 +19,7 @@ constexpr Ticket kPromisedBatches = Ticket{1} << 20;
 constexpr size_t kParameterBytes = size_t{64} << 10;
 constexpr size_t kParameterAlignment = 64;
 // Polling wakes sooner than a sleep in the driver, at the price of a busy core.
-constexpr std::chrono::milliseconds kPollingTime{20};
+constexpr std::chrono::milliseconds kPollingTime{2};
 // Between sleeps, a wait looks for an interruption and for a loss that another thread has seen.
 constexpr uint64_t kSleepNanoseconds = 100'000'000;
 
@@ -108,7 +108,8 @@ uint64_t Batches::store_parameters(std::span<const std::byte> parameters) {
   return batch.parameters->vulkan_address + offset;
 }
 
-void Batches::submit() {
+void Batches::submit(double time) {
+  current().time = time;
   is_recording_ = false;
   const VkResult result = context_.vkEndCommandBuffer(current().commands);
   if (capture_ != nullptr) {
@@ -133,10 +134,9 @@ VkResult Batches::send_newest() {
 }
 
 // Each batch is a job of its own to a driver's watchdog, though they go in one call.
-void Batches::replay(const Recording& recording) {
-  if (recording.batches.empty()) return;
+void Batches::replay(std::span<const Batch> batches) {
   replayed_.clear();
-  for (const Batch& batch : recording.batches) replayed_.push_back(submission_of(batch));
+  for (const Batch& batch : batches) replayed_.push_back(submission_of(batch));
   context_.history.note_batch(latest_ + 1);
   context_.check(send(replayed_, latest_ + 1), "submit work");
   ++latest_;
@@ -152,6 +152,7 @@ VkResult Batches::send(std::span<VkSubmitInfo> infos, Ticket ticket) {
   infos.back().pNext = &value;
   infos.back().signalSemaphoreCount = 1;
   infos.back().pSignalSemaphores = &timeline;
+  const std::scoped_lock lock(context_.queue_mutex);
   const VkResult result = context_.vkQueueSubmit(queue_, static_cast<uint32_t>(infos.size()),
                                                  infos.data(), VK_NULL_HANDLE);
   if (is_out_of_memory(result)) return result;
@@ -199,20 +200,28 @@ void Batches::wait_submitted(Ticket ticket) {
       if (is_done(ticket)) return;
     }
   }
+  while (!is_done(ticket)) {
+    if (is_out_of_memory(sleep_briefly(ticket))) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+}
+
+void Batches::sleep_until(Ticket ticket) {
+  while (sleep_briefly(ticket) == VK_TIMEOUT) context_.refuse_if_lost();
+  paced_ = ticket;
+}
+
+VkResult Batches::sleep_briefly(Ticket ticket) const {
   VkSemaphore timeline = timeline_.get();
   const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                  .semaphoreCount = 1,
                                  .pSemaphores = &timeline,
                                  .pValues = &ticket};
-  while (!is_done(ticket)) {
-    const VkResult result = context_.vkWaitSemaphores(context_.handle, &info, kSleepNanoseconds);
-    if (is_out_of_memory(result)) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    } else {
-      context_.check(result, "finish its work");
-    }
-    if (result != VK_SUCCESS) check_for_interruption();
-  }
+  const VkResult result = context_.vkWaitSemaphores(context_.handle, &info, kSleepNanoseconds);
+  if (!is_out_of_memory(result)) context_.check(result, "finish its work");
+  if (result != VK_SUCCESS) check_for_interruption();
+  return result;
 }
 
 void Batches::note_done(Ticket ticket) {

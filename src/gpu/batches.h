@@ -19,6 +19,7 @@ struct Batch {
   std::unique_ptr<Buffer> parameters;
   size_t parameter_bytes = 0;
   Ticket ticket = 0;
+  double time = 0;  // Estimated, in seconds.
 };
 
 // Commands that can be submitted again and again.
@@ -30,7 +31,7 @@ struct Recording {
 };
 
 // Each batch signals its ticket on one timeline. The stream's lock guards the members that change
-// batches; `is_done` and `wait_submitted` need none.
+// batches; those that ask or wait need none.
 class Batches {
  public:
   explicit Batches(const Context& context);
@@ -45,7 +46,7 @@ class Batches {
 
   // Ends the batch and sends it. If the driver lacks the memory for that, the batch is kept, and no
   // other can begin until `resend` has succeeded.
-  void submit();
+  void submit(double time);
   void resend();
 
   // Between these, latest() names a batch that comes after all those that are begun meanwhile.
@@ -56,7 +57,7 @@ class Batches {
   // Neither this nor `replay` may be called while a batch is being recorded.
   void capture_into(Recording* recording) { capture_ = recording; }
   [[nodiscard]] Recording* capture() const { return capture_; }
-  void replay(const Recording& recording);
+  void replay(std::span<const Batch> batches);
 
   [[nodiscard]] Ticket latest() const { return latest_; }
   [[nodiscard]] Ticket submitted() const { return submitted_; }
@@ -65,6 +66,10 @@ class Batches {
   bool is_done(Ticket ticket);
   // See gpu/interruption.h.
   void wait_submitted(Ticket ticket);
+  // For a host that is only keeping pace, and will read nothing. The driver's lack of memory ends
+  // this wait, and raises nothing.
+  [[nodiscard]] bool is_ahead_of(Ticket ticket) const { return ticket > done_ && ticket > paced_; }
+  void sleep_until(Ticket ticket);
 
  private:
   Batch& current() { return capture_ != nullptr ? capture_->batches.back() : batches_.back(); }
@@ -75,6 +80,7 @@ class Batches {
   [[nodiscard]] VkResult send_newest();
   VkCommandBuffer begin();
   [[nodiscard]] Batch create_batch() const;
+  [[nodiscard]] VkResult sleep_briefly(Ticket ticket) const;
   void note_done(Ticket ticket);
 
   const Context& context_;
@@ -89,6 +95,7 @@ class Batches {
   std::atomic<Ticket> latest_{0};
   std::atomic<Ticket> submitted_{0};
   std::atomic<Ticket> done_{0};
+  std::atomic<Ticket> paced_{0};
 };
 
 }  // namespace hekla::gpu

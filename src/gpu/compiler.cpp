@@ -6,10 +6,9 @@
 
 #include <memory>
 #include <mutex>
-#include <unordered_set>
+#include <spirv-tools/optimizer.hpp>
 
 #include "gpu/error.h"
-#include "gpu/spirv.h"
 
 namespace hekla::gpu {
 
@@ -57,44 +56,25 @@ std::vector<uint32_t> compile_glsl(const std::string& source, const std::string&
   return words;
 }
 
-void add_float_modes(std::vector<uint32_t>& spirv, const std::vector<FloatMode>& modes) {
-  constexpr uint32_t kEntryPoint = 15;
-  constexpr uint32_t kExecutionMode = 16;
-  constexpr uint32_t kCapability = 17;
-  constexpr uint32_t kModeToCapability = 5;
-  constexpr ptrdiff_t kHeaderWords = 5;
-  auto place = spirv.begin() + kHeaderWords;
-  while ((*place & 0xffff) != kEntryPoint) place += *place >> 16;
-  const uint32_t function = place[2];
-  place += *place >> 16;
-
-  std::vector<uint32_t> capabilities;
-  for (const FloatMode& mode : modes) {
-    place = spirv.insert(place, {4 << 16 | kExecutionMode, function, mode.kind, mode.bits});
-    capabilities.insert(capabilities.end(), {2 << 16 | kCapability, mode.kind + kModeToCapability});
+void unroll_loops(std::vector<uint32_t>& spirv, const std::string& title) {
+  spvtools::Optimizer optimiser(SPV_ENV_VULKAN_1_2);
+  std::string log;
+  optimiser.SetMessageConsumer([&](auto /*level*/, auto /*source*/, const auto& /*place*/,
+                                   const char* message) { log += message; });
+  // Counters must be values, not variables. What the counters decide is then folded away.
+  optimiser.RegisterPass(spvtools::CreateSSARewritePass())
+      .RegisterPass(spvtools::CreateCCPPass())
+      .RegisterPass(spvtools::CreateLoopUnrollPass(/*fully_unroll=*/true))
+      .RegisterPass(spvtools::CreateCCPPass())
+      .RegisterPass(spvtools::CreateDeadBranchElimPass())
+      .RegisterPass(spvtools::CreateAggressiveDCEPass(/*preserve_interface=*/true))
+      .RegisterPass(spvtools::CreateBlockMergePass());
+  spvtools::OptimizerOptions options;
+  options.set_run_validator(false);
+  if (!optimiser.Run(spirv.data(), spirv.size(), &spirv, options)) {
+    raise(ErrorKind::Runtime, current_operator(), ": cannot unroll the loops of ", title, "\n",
+          log);
   }
-  spirv.insert(spirv.begin() + kHeaderWords, capabilities.begin(), capabilities.end());
-}
-
-void forbid_regrouping(std::vector<uint32_t>& words) {
-  constexpr uint32_t kFma = 50;
-  constexpr uint32_t kNoContraction = 42;
-  using spirv::Op;
-  spirv::Module module(words);
-  std::erase_if(module.preamble, [](const spirv::Instruction& each) {
-    return each.op == Op::Decorate && each.operands[1] == kNoContraction;
-  });
-  const spirv::Id standard = module.standard_functions();
-  for (const spirv::Instructions& function : module.functions) {
-    for (const auto& [op, operands] : function) {
-      const bool is_fma = op == Op::ExtInst && operands[2] == standard && operands[3] == kFma;
-      if (is_fma || op == Op::FAdd || op == Op::FSub || op == Op::FMul || op == Op::FDiv ||
-          op == Op::VectorTimesScalar) {
-        module.preamble.push_back({Op::Decorate, {operands[1], kNoContraction}});
-      }
-    }
-  }
-  words = module.words();
 }
 
 std::string compiler_version() {

@@ -1,40 +1,11 @@
 #include "gpu/context.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "gpu/error.h"
 
 namespace hekla::gpu {
-namespace {
-
-constexpr VkMemoryPropertyFlags kLocal = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
-constexpr VkMemoryPropertyFlags kCached = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
-constexpr VkMemoryPropertyFlags kMapped =
-    VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-
-// The memory types that can serve, best first.
-std::vector<uint32_t> memory_types(const Adapter& adapter, uint32_t allowed, MemoryKind kind) {
-  std::vector<uint32_t> types;
-  const auto add_first = [&](VkMemoryPropertyFlags wanted) {
-    for (uint32_t index = 0; index < adapter.memory.memoryTypeCount; ++index) {
-      const VkMemoryType& type = adapter.memory.memoryTypes[index];
-      if (((allowed >> index) & 1U) != 0 && (type.propertyFlags & wanted) == wanted &&
-          (kind != MemoryKind::Device || type.heapIndex == adapter.device_heap)) {
-        types.push_back(index);
-        return;
-      }
-    }
-  };
-  if (kind == MemoryKind::Device) {
-    add_first(adapter.has_unified_memory ? Adapter::kUnified : kLocal);
-  } else {
-    add_first(kMapped | (kind == MemoryKind::Host ? kCached : kLocal));
-    add_first(kMapped);
-  }
-  return types;
-}
-
-}  // namespace
 
 Context::Context(const Adapter& adapter, int index)
     : adapter(adapter), index(index), handle(adapter.open()) {
@@ -51,38 +22,75 @@ void Context::keep(std::shared_ptr<void> owner) const {
   kept_.push_back(std::move(owner));
 }
 
+bool Context::is_granted(VkResult result, const char* action) const {
+  if (!is_out_of_memory(result)) check(result, action);
+  return result >= VK_SUCCESS;
+}
+
+bool Context::add_piece(Buffer& buffer, uint64_t bytes, uint32_t allowed_types,
+                        MemoryKind kind) const {
+  const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+  for (const uint32_t type : adapter.heaps.types_for(kind, bytes, allowed_types)) {
+    const VkMemoryAllocateInfo request{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, bytes, type};
+    VkDeviceMemory memory = VK_NULL_HANDLE;
+    if (!is_granted(vkAllocateMemory(handle, &request, nullptr, &memory), "allocate memory"))
+      continue;
+    buffer.pieces.emplace_back(handle, memory, vkFreeMemory);
+    if (!adapter.heaps.is_mapped(kind, type) || buffer.bytes > adapter.largest_piece) return true;
+    void* mapped = nullptr;
+    const VkResult result = vkMapMemory(handle, memory, 0, VK_WHOLE_SIZE, 0, &mapped);
+    buffer.mapped = static_cast<std::byte*>(mapped);
+    return is_granted(result, "map memory");
+  }
+  return false;
+}
+
+bool Context::bind_pieces(Buffer& buffer, const VkMemoryRequirements& needs) const {
+  // Drivers that report a cap may refuse an allocation that is close to it.
+  const uint64_t step = adapter.largest_piece / 2 / needs.alignment * needs.alignment;
+  std::vector<VkSparseMemoryBind> binds;
+  for (uint64_t start = 0; start < needs.size; start += step) {
+    const uint64_t bytes = std::min(step, needs.size - start);
+    if (!add_piece(buffer, bytes, needs.memoryTypeBits, MemoryKind::Device)) return false;
+    binds.push_back({start, bytes, buffer.pieces.back().get()});
+  }
+  const VkSparseBufferMemoryBindInfo all{buffer.handle.get(), static_cast<uint32_t>(binds.size()),
+                                         binds.data()};
+  const VkBindSparseInfo info{
+      .sType = VK_STRUCTURE_TYPE_BIND_SPARSE_INFO, .bufferBindCount = 1, .pBufferBinds = &all};
+  VkQueue queue = VK_NULL_HANDLE;
+  vkGetDeviceQueue(handle, adapter.sparse_family.value_or(0), 0, &queue);
+  const std::scoped_lock lock(queue_mutex);
+  if (!is_granted(vkQueueBindSparse(queue, 1, &info, VK_NULL_HANDLE), "bind memory")) return false;
+  check(vkQueueWaitIdle(queue), "bind memory");
+  return true;
+}
+
 std::unique_ptr<Buffer> Context::try_create_buffer(uint64_t bytes, MemoryKind kind) const {
-  if (bytes > adapter.capabilities.largest_allocation) return nullptr;
+  const bool is_sparse = bytes > adapter.largest_piece;
+  if (bytes > adapter.capabilities.largest_allocation || (is_sparse && kind != MemoryKind::Device))
+    return nullptr;
   const VkBufferCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+      .flags = is_sparse ? VkBufferCreateFlags{VK_BUFFER_CREATE_SPARSE_BINDING_BIT} : 0,
       .size = bytes,
       .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
                VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
   VkBuffer created = VK_NULL_HANDLE;
-  const auto is_refused = [&](VkResult result, const char* action) {
-    if (!is_out_of_memory(result)) check(result, action);
-    return result < VK_SUCCESS;
-  };
-  if (is_refused(vkCreateBuffer(handle, &info, nullptr, &created), "create a buffer"))
+  if (!is_granted(vkCreateBuffer(handle, &info, nullptr, &created), "create a buffer"))
     return nullptr;
   Owned<VkBuffer> owned(handle, created, vkDestroyBuffer);
   auto buffer = std::make_unique<Buffer>(Buffer{.handle = std::move(owned), .bytes = bytes});
 
   VkMemoryRequirements needs;
   vkGetBufferMemoryRequirements(handle, created, &needs);
-  const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-  VkDeviceMemory memory = VK_NULL_HANDLE;
-  VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  for (const uint32_t type : memory_types(adapter, needs.memoryTypeBits, kind)) {
-    const VkMemoryAllocateInfo request{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size,
-                                       type};
-    result = vkAllocateMemory(handle, &request, nullptr, &memory);
-    if (!is_out_of_memory(result)) break;
-  }
-  if (is_refused(result, "allocate memory")) return nullptr;
-  buffer->memory = {handle, memory, vkFreeMemory};
-  if (is_refused(vkBindBufferMemory(handle, created, memory, 0), "bind memory")) return nullptr;
+  const bool is_bound =
+      is_sparse ? bind_pieces(*buffer, needs)
+                : add_piece(*buffer, needs.size, needs.memoryTypeBits, kind) &&
+                      is_granted(vkBindBufferMemory(handle, created, buffer->pieces[0].get(), 0),
+                                 "bind memory");
+  if (!is_bound) return nullptr;
 
   const VkBufferDeviceAddressInfo query{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                         .buffer = created};
@@ -91,12 +99,6 @@ std::unique_ptr<Buffer> Context::try_create_buffer(uint64_t bytes, MemoryKind ki
   if (vulkan_address(buffer->vulkan_address) != buffer->vulkan_address) {
     raise(ErrorKind::Runtime, title(), " uses addresses wider than ", kAddressBits,
           " bits, which Hekla does not support.");
-  }
-  if (kind != MemoryKind::Device || adapter.has_unified_memory) {
-    void* mapped = nullptr;
-    result = vkMapMemory(handle, memory, 0, VK_WHOLE_SIZE, 0, &mapped);
-    if (is_refused(result, "map memory")) return nullptr;
-    buffer->mapped = static_cast<std::byte*>(mapped);
   }
   return buffer;
 }

@@ -15,19 +15,13 @@
 
 namespace hekla::gpu {
 
-enum class MemoryKind : uint8_t {
-  Device,
-  Host,        // Cached, so that the host can read it quickly.
-  Parameters,  // Written once by the host, read by kernels: mapped video memory where there is any.
-};
-
 // A buffer with memory of its own.
 struct Buffer {
-  Owned<VkDeviceMemory> memory;
+  std::vector<Owned<VkDeviceMemory>> pieces;
   Owned<VkBuffer> handle;
   uint64_t bytes = 0;
   uint64_t vulkan_address = 0;
-  std::byte* mapped = nullptr;  // Null for MemoryKind::Device, unless memory is unified.
+  std::byte* mapped = nullptr;  // For MemoryKind::Device, only one piece of unified memory.
 };
 
 class Context : public DeviceFunctions {
@@ -78,9 +72,16 @@ class Context : public DeviceFunctions {
   const Adapter& adapter;
   const int index;
   VkDevice handle;
+  Rates rates;  // They stay as they are once the device is in use.
   mutable History history;
+  mutable std::mutex queue_mutex;
 
  private:
+  // These return false when the driver is out of memory.
+  bool is_granted(VkResult result, const char* action) const;
+  bool add_piece(Buffer& buffer, uint64_t bytes, uint32_t allowed_types, MemoryKind kind) const;
+  bool bind_pieces(Buffer& buffer, const VkMemoryRequirements& needs) const;
+
   // Some drivers repeat bit 47 through the top of an address.
   mutable std::atomic<bool> extends_addresses_{false};
   mutable std::atomic<VkResult> loss_{VK_SUCCESS};

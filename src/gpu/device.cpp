@@ -11,6 +11,7 @@
 
 #include "gpu/context.h"
 #include "gpu/error.h"
+#include "gpu/interruption.h"
 #include "gpu/loader.h"
 #include "gpu/pipelines.h"
 #include "gpu/platform.h"
@@ -21,6 +22,9 @@ namespace {
 
 // Devices are never destroyed, since tensors and threads may outlive every static object.
 std::array<std::atomic<Device*>, kMaxDevices> open_devices;
+
+std::atomic<void (*)(Device&, const Offers&)> calibration;
+thread_local Device* being_calibrated = nullptr;
 
 std::atomic<void (*)(const std::string&)> notice_handler{
     +[](const std::string& notice) { std::cerr << notice << '\n'; }};
@@ -156,7 +160,24 @@ void fail_for_unheard_faults() {
 
 [[maybe_unused]] const int kIsRegistered = std::atexit(fail_for_unheard_faults);
 
+std::unique_ptr<Device> calibrated_device(const Adapter& adapter, int index) {
+  auto opened = std::make_unique<Device>(adapter, index);
+  if (void (*calibrate)(Device&, const Offers&) = calibration) {
+    const Uninterrupted under_the_lock;
+    const OperatorScope scope("calibration");
+    being_calibrated = opened.get();
+    const auto end = [](Device** slot) { *slot = nullptr; };
+    const std::unique_ptr<Device*, decltype(end)> ending(&being_calibrated, end);
+    calibrate(*opened, {adapter.offers(), adapter.capabilities.subgroup_size,
+                        adapter.doubts_matrices, adapter.cache_identity});
+    opened->forget_calibration();
+  }
+  if (const auto& rates = settings().rates) opened->adopt(*rates);
+  return opened;
+}
+
 Device& open_device(int index) {
+  if (being_calibrated != nullptr) return *being_calibrated;
   if (is_forked_child()) {
     raise(ErrorKind::Runtime,
           "Cannot use Hekla in a forked subprocess, because its parent had started Vulkan. Use "
@@ -167,7 +188,7 @@ Device& open_device(int index) {
   static bool is_first = true;
   std::unique_lock lock(mutex);
   if (Device* open = open_devices[index].load()) return *open;
-  Device* opened = std::make_unique<Device>(adapter, index).release();
+  Device* opened = calibrated_device(adapter, index).release();
   open_devices[index] = opened;
   // Registered after each opening, so that it runs before the handlers of that device's driver.
   at_exit_if_threads_live(drain_devices);
@@ -185,13 +206,33 @@ Device& open_device(int index) {
 
 Device::Device(const Adapter& adapter, int index)
     : index_(index),
-      capabilities_(adapter.capabilities),
       context_(std::make_unique<Context>(adapter, index)),
       pipelines_(std::make_unique<Pipelines>(*context_, statistics_)),
       stream_(*context_, *pipelines_),
       allocator_(*context_, stream_),
       pinned_memory_(*context_, stream_),
-      tuner_(*context_, stream_, statistics_) {}
+      tuner_(*context_, stream_, statistics_) {
+  plans_.fill(&adapter.capabilities);
+}
+
+const Rates& Device::rates() const { return context_->rates; }
+
+void Device::adopt(const Capabilities& fastest, const Capabilities& repeatable) {
+  Capabilities portable = fastest;
+  portable.float16_matrix = portable.bfloat16_matrix = {};
+  plans_ = {&adopted_.emplace_back(fastest), &adopted_.emplace_back(repeatable),
+            &adopted_.emplace_back(portable)};
+}
+
+void Device::adopt(const Rates& rates) { context_->rates = rates; }
+
+void Device::forget_calibration() {
+  allocator_.release_cache();
+  allocator_.reset_peaks();
+  allocator_.reset_totals();
+  pipelines_->forget_requests();
+  statistics_.compiled_kernels = statistics_.loaded_kernels = statistics_.preloaded_kernels = 0;
+}
 
 Device::~Device() = default;
 
@@ -220,6 +261,17 @@ void prepare_to_exit() {
     }
   }
 }
+
+void refuse_if_unbacked(Address address) {
+  const Device* owner = device_if_open(device_of(address ^ kUnbackedBit));
+  if (owner == nullptr) return;
+  raise(
+      ErrorKind::OutOfMemory, current_operator(), ": the driver of ", owner->context().title(),
+      " caps one allocation at ", format_bytes(owner->capabilities().largest_allocation),
+      ", and this tensor's storage is larger. Split the tensor, or use a smaller batch or dtype.");
+}
+
+void set_calibration(void (*calibrate)(Device&, const Offers&)) { calibration = calibrate; }
 
 void set_notice_handler(void (*handler)(const std::string&)) { notice_handler = handler; }
 

@@ -1,6 +1,8 @@
 // The devices of this process.
 #pragma once
 
+#include <array>
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -8,6 +10,7 @@
 #include "gpu/allocator.h"
 #include "gpu/capabilities.h"
 #include "gpu/pinned_memory.h"
+#include "gpu/planning.h"
 #include "gpu/statistics.h"
 #include "gpu/stream.h"
 #include "gpu/tuner.h"
@@ -26,7 +29,10 @@ class Device {
   Device& operator=(const Device&) = delete;
 
   [[nodiscard]] int index() const { return index_; }
-  [[nodiscard]] const Capabilities& capabilities() const { return capabilities_; }
+  [[nodiscard]] const Capabilities& capabilities() const {
+    return *plans_[static_cast<size_t>(current_planning())];
+  }
+  [[nodiscard]] const Rates& rates() const;
   Stream& stream() { return stream_; }
   Allocator& allocator() { return allocator_; }
   PinnedMemory& pinned_memory() { return pinned_memory_; }
@@ -35,12 +41,20 @@ class Device {
   [[nodiscard]] const CacheStatistics& cache_statistics() const { return statistics_; }
   [[nodiscard]] const Context& context() const { return *context_; }
 
+  // These are for calibration, before any other thread has the device.
+  void try_out(const Capabilities& trial) { plans_.fill(&adopted_.emplace_back(trial)); }
+  void adopt(const Capabilities& fastest, const Capabilities& repeatable);
+  void adopt(const Rates& rates);
+  // Leaves no trace of that work in the device's figures.
+  void forget_calibration();
+
   // The number of kernel variants that are ready to run.
   size_t kernel_count();
 
  private:
   int index_;
-  const Capabilities& capabilities_;
+  std::deque<Capabilities> adopted_;  // Kernel variants point at these.
+  std::array<const Capabilities*, kPlannings> plans_{};
   CacheStatistics statistics_;
   std::unique_ptr<Context> context_;
   std::unique_ptr<Pipelines> pipelines_;
@@ -54,6 +68,7 @@ inline constexpr int kMaxDevices = 64;
 
 // These start Vulkan on first use. They raise for a bad environment variable.
 int device_count();
+// As reported: see Device::capabilities for what kernels go by.
 const Capabilities& capabilities_of(int index);
 // Why there is no device; empty when there is one.
 std::string unavailable_reason();
@@ -69,6 +84,16 @@ Device* device_if_open(int index) noexcept;
 // exit, while the statics that the compilers use are still alive. A fault that no wait has raised
 // is printed, and the process will exit with the status 1.
 void prepare_to_exit();
+
+// `calibrate` is given each device as it is opened. Without one, a device keeps what its driver has
+// reported and the rates of a slow GPU.
+struct Offers {
+  std::vector<Capabilities> by_subgroup_size;  // Smallest first.
+  int default_size;
+  bool doubts_matrices;
+  std::string identity;  // Of the device, its driver and the settings that concern it.
+};
+void set_calibration(void (*calibrate)(Device&, const Offers&));
 
 // Called with notices such as "no GPU was found". The default prints to standard error.
 void set_notice_handler(void (*handler)(const std::string&));

@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kFolders{"kernels", "successors", "choices"};  // By CacheKind.
+constexpr std::array kFolders{"kernels", "successors", "choices", "devices"};  // By CacheKind.
 // A file's time says to within this when it was last used, so that most loads write nothing. A
 // draft that is this old has lost its writer.
 constexpr std::chrono::hours kTimeStep{1};
@@ -160,7 +160,8 @@ namespace {
 // A kernel's body is this, the SPIR-V, and the driver's pipeline cache.
 struct KernelHeader {
   uint32_t words;
-  uint32_t emulates_float64;
+  uint32_t subgroup_size;
+  uint32_t has_doubles;
 };
 
 }  // namespace
@@ -173,13 +174,15 @@ std::optional<CompiledKernel> load_cached_kernel(const std::string& digest) {
   const size_t code_bytes = size_t{header.words} * 4;
   if (code_bytes == 0 || code_bytes > body.size() - sizeof header) return std::nullopt;
   CompiledKernel kernel{std::vector<uint32_t>(header.words),
-                        body.substr(sizeof header + code_bytes), header.emulates_float64 != 0};
+                        body.substr(sizeof header + code_bytes), header.subgroup_size,
+                        header.has_doubles != 0};
   std::memcpy(kernel.spirv.data(), body.data() + sizeof header, code_bytes);
   return kernel;
 }
 
 void store_cached_kernel(const std::string& digest, const CompiledKernel& kernel) {
-  const KernelHeader header{static_cast<uint32_t>(kernel.spirv.size()), kernel.emulates_float64};
+  const KernelHeader header{static_cast<uint32_t>(kernel.spirv.size()), kernel.subgroup_size,
+                            kernel.has_doubles};
   std::string body(reinterpret_cast<const char*>(&header), sizeof header);
   body.append(reinterpret_cast<const char*>(kernel.spirv.data()), kernel.spirv.size() * 4);
   store_cache_entry(CacheKind::Kernel, digest, body + kernel.driver_data);

@@ -12,7 +12,9 @@ namespace hekla::gpu {
 struct CompiledKernel {
   std::vector<uint32_t> spirv;
   std::string driver_data;
-  bool emulates_float64 = false;
+  uint32_t subgroup_size = 0;
+  bool has_doubles = false;
+  bool is_portable = false;  // The driver has refused the kernel as it was meant. Never stored.
 };
 
 inline constexpr size_t kDigestLength = 32;
@@ -20,7 +22,7 @@ inline constexpr size_t kDigestLength = 32;
 // 128 bits, in hexadecimal.
 std::string digest_of(std::string_view bytes);
 
-enum class CacheKind : uint8_t { Kernel, Successors, Choice };
+enum class CacheKind : uint8_t { Kernel, Successors, Choice, Findings };
 
 std::optional<std::string> load_cache_entry(CacheKind kind, const std::string& digest);
 // To keep within the cache's limit, this may delete the entries that have been unused for longest.

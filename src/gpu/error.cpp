@@ -4,11 +4,13 @@
 #include <atomic>
 #include <iomanip>
 
+#include "gpu/planning.h"
+
 namespace hekla::gpu {
 namespace {
 
 std::atomic<Thrower> installed_thrower{nullptr};
-thread_local const char* operator_name = "hekla";
+thread_local const char* operator_name = nullptr;
 
 }  // namespace
 
@@ -28,9 +30,13 @@ std::string format_bytes(uint64_t bytes) {
   return join(std::fixed, std::setprecision(2), amount, " ", kUnits[unit]);
 }
 
-OperatorScope::OperatorScope(const char* name) : outer_(operator_name) { operator_name = name; }
+OperatorScope::OperatorScope(const char* name) : outer_(operator_name) {
+  if (outer_ == nullptr) refresh_planning();
+  operator_name = name;
+}
+
 OperatorScope::~OperatorScope() { operator_name = outer_; }
 
-const char* current_operator() { return operator_name; }
+const char* current_operator() { return operator_name != nullptr ? operator_name : "hekla"; }
 
 }  // namespace hekla::gpu

@@ -28,7 +28,7 @@ class Hazards {
   // Makes the next command that touches any memory wait for all before it.
   void assume_everything() {
     clear();
-    writes_.push_back({0, 0, UINT64_MAX});
+    writes_.push_back(Range::everything());
   }
 
   void clear() {

@@ -43,6 +43,7 @@ bool HeldLaunch::join(const Launch& follower, const Opening& opening, size_t pus
   std::memcpy(launch_.parameters_.data() + launch_.size_, follower.parameters_.data(),
               follower.size_);
   launch_.size_ += follower.size_;
+  launch_.operations_ += follower.operations_;
   ++followers_;
   has_program_ = opening.is_for_program;
   return true;

@@ -4,6 +4,7 @@
 
 #include "gpu/context.h"
 #include "gpu/device.h"
+#include "gpu/pipelines.h"
 
 namespace hekla::gpu {
 namespace {
@@ -18,6 +19,7 @@ uint64_t launch_tag() { return thread_tag; }
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the parameters would be slow.
 Launch::Launch(Device& device, const char* source, int workgroup_size) : device_(device) {
   variant_.source = source;
+  variant_.device = &device.capabilities();
   variant_.workgroup_size = workgroup_size;
 }
 
@@ -27,6 +29,7 @@ Launch::Launch(const Launch& other)
       variant_(other.variant_),
       accesses_(other.accesses_),
       operations_(other.operations_),
+      is_on_matrix_units_(other.is_on_matrix_units_),
       tag_(other.tag_),
       caller_(other.caller_),
       size_(other.size_) {
@@ -37,6 +40,7 @@ Launch& Launch::operand(const Range& range, bool writes) {
   if (range.empty()) return push<uint64_t>(0);
   const int owner = device_of(range.origin);
   if (owner != device_.index()) {
+    refuse_if_unbacked(range.origin);
     const bool is_ours = owner >= 0 && owner < kMaxDevices;
     raise(ErrorKind::Runtime, current_operator(),
           ": Expected all tensors to be on the same device, but found hekla:", device_.index(),
@@ -45,6 +49,18 @@ Launch& Launch::operand(const Range& range, bool writes) {
   }
   accesses_.push_back({range, writes});
   return push(device_.context().vulkan_address(range.origin));
+}
+
+bool Launch::can_be_built() const {
+  Pipeline& pipeline = device_.pipelines().request(variant_);
+  try {
+    device_.pipelines().finish(pipeline);
+  } catch (const std::exception&) {
+    device_.context().refuse_if_lost();
+    if (Pipelines::is_worth_retrying(pipeline)) throw;
+    return false;
+  }
+  return true;
 }
 
 void Launch::dispatch(int64_t groups) {

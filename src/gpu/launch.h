@@ -18,6 +18,9 @@ namespace hekla::gpu {
 
 class Device;
 
+// What it takes to find an element's place, and to load or store it.
+inline constexpr double kOperationsPerAccess = 8;
+
 struct Access {
   Range range;
   bool writes;
@@ -83,12 +86,27 @@ class Launch {
     return *this;
   }
 
-  // Arithmetic that the bytes touched do not imply. It decides when work is submitted, and where a
-  // dispatch is split to stay clear of the driver's watchdog.
+  // With the bytes touched, the arithmetic gives the launch's time. That decides when work is
+  // submitted, and where a dispatch is split. Operations on doubles count as one each.
   Launch& computes(double operations) {
     operations_ = operations;
     return *this;
   }
+  Launch& computes(int64_t items, double operations_for_each) {
+    return computes(static_cast<double>(items) * operations_for_each);
+  }
+  Launch& on_matrix_units() {
+    is_on_matrix_units_ = true;
+    return *this;
+  }
+  // In place of the device's current capabilities.
+  Launch& plans_by(const Capabilities& capabilities) {
+    variant_.device = &capabilities;
+    return *this;
+  }
+
+  // Builds the kernel now. False if the driver refuses it; a lack of memory raises.
+  [[nodiscard]] bool can_be_built() const;
 
   // Records `groups` workgroups, which the kernel tells apart by group_index(). Zero does nothing.
   void dispatch(int64_t groups);
@@ -114,6 +132,7 @@ class Launch {
   Variant variant_;
   FixedVector<Access, kMostAccesses> accesses_;
   double operations_ = 0;
+  bool is_on_matrix_units_ = false;
   uint64_t tag_ = launch_tag();
   Caller caller_ = current_caller();
   size_t size_ = 0;

@@ -42,6 +42,13 @@ bool Lookahead::expects(const std::string& digest) {
   return right_guesses_ > 0 && std::ranges::find(expected_, digest) != expected_.end();
 }
 
+void Lookahead::reset() {
+  const std::scoped_lock lock(mutex_);
+  recent_.clear();
+  expected_.clear();
+  right_guesses_ = 0;
+}
+
 void Lookahead::flush() {
   const std::scoped_lock lock(mutex_);
   while (recent_.size() > 1) store_oldest();

@@ -21,6 +21,8 @@ class Lookahead {
 
   // Stores what followed the last few kernels.
   void flush();
+  // Forgets them instead.
+  void reset();
 
  private:
   void store_oldest();

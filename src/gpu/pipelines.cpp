@@ -3,29 +3,24 @@
 #include <algorithm>
 
 #include "gpu/compiler.h"
+#include "gpu/emulation.h"
 #include "gpu/float64/lowering.h"
+#include "gpu/planning.h"
 #include "gpu/settings.h"
 #include "gpu/sources.h"
-#include "gpu/spirv.h"
+#include "gpu/spirv_passes.h"
 
 namespace hekla::gpu {
 namespace {
 
 // Part of every digest. Change it with the layout of a cached kernel, or with the passes below.
-constexpr const char* kCacheFormat = "4";
+constexpr const char* kCacheFormat = "5";
 
 // One core is left to the program.
 size_t background_threads() {
   constexpr unsigned kMost = 8;
   if (settings().disabled.background) return 0;
   return std::clamp(std::thread::hardware_concurrency(), 2U, kMost + 1) - 1;
-}
-
-// Whether any arithmetic became a routine. A kernel that only moves doubles needs none.
-bool emulate_float64(std::vector<uint32_t>& spirv, const std::string& title) {
-  const size_t own_functions = spirv::Module(spirv).functions.size();
-  lower_float64(spirv, title);
-  return spirv::Module(spirv).functions.size() > own_functions;
 }
 
 }  // namespace
@@ -52,8 +47,8 @@ Pipeline& Pipelines::request(const Variant& variant) {
 
 Pipeline& Pipelines::request_first(const Variant& variant) {
   const std::string digest =
-      digest_of(kCacheFormat + context_.adapter.cache_identity + compiler_version() +
-                assemble_source(variant, context_.adapter.capabilities));
+      digest_of(join(kCacheFormat, context_.adapter.cache_identity, compiler_version(),
+                     variant.device->regroups_arithmetic, assemble_source(variant, false)));
   const std::vector<std::string> successors = lookahead_.note(digest);
   const std::scoped_lock lock(mutex_);
   Pipeline& pipeline = entry_for(digest);
@@ -116,16 +111,54 @@ bool Pipelines::load(Pipeline& pipeline) {
   return true;
 }
 
+CompiledKernel Pipelines::translate(const Pipeline& pipeline, bool is_portable) const {
+  const Capabilities& device = *pipeline.variant->device;
+  const std::string& title = pipeline.description;
+  std::vector<uint32_t> words =
+      compile_glsl(assemble_source(*pipeline.variant, is_portable), title);
+  spirv::Module module(words);
+  const bool has_doubles = computes_with_doubles(module);
+  if (device.ignores_unrolling && !is_portable) {
+    // The optimiser would regroup too.
+    mark_arithmetic(module);
+    words = module.words();
+    unroll_loops(words, title);
+  }
+  if (!device.float64) lower_float64(words, title);
+
+  module = spirv::Module(words);
+  if (!context_.adapter.has_wide_shuffles) narrow_shuffles(module);
+  if (is_portable) keep_loops_rolled(module);
+  device.regroups_arithmetic ? mark_arithmetic(module) : unmark_arithmetic(module);
+  add_float_modes(module, context_.adapter.float_modes);
+  add_title(module, title);
+  words = module.words();
+  enforce_rules(settings().emulation, device, words, title);
+  return {
+      std::move(words), {}, static_cast<uint32_t>(device.subgroup_size), has_doubles, is_portable};
+}
+
 void Pipelines::compile(Pipeline& pipeline) {
-  const Adapter& adapter = context_.adapter;
-  const std::string source = assemble_source(*pipeline.variant, adapter.capabilities);
-  CompiledKernel kernel{.spirv = compile_glsl(source, pipeline.description)};
-  kernel.emulates_float64 =
-      !adapter.capabilities.float64 && emulate_float64(kernel.spirv, pipeline.description);
-  forbid_regrouping(kernel.spirv);
-  add_float_modes(kernel.spirv, adapter.float_modes);
-  create(pipeline, kernel);
+  CompiledKernel kernel = translate(pipeline, false);
+  try {
+    create(pipeline, kernel);
+  } catch (const std::exception&) {
+    context_.refuse_if_lost();
+    if (pipeline.lacked_memory) throw;
+    // The launch has been planned, and its operator may have returned. So this variant keeps its
+    // parameters and its grid, and asks less of the driver.
+    if (spirv::Module(kernel.spirv).has(spirv::kMatrices)) avoid_matrix_units();
+    kernel = translate(pipeline, true);
+    create(pipeline, kernel);
+    return;
+  }
   store_cached_kernel(pipeline.digest, kernel);
+}
+
+void Pipelines::forget_requests() {
+  lookahead_.reset();
+  const std::scoped_lock lock(mutex_);
+  used_ = 0;
 }
 
 size_t Pipelines::count() {
@@ -170,7 +203,7 @@ void Pipelines::create(Pipeline& pipeline, CompiledKernel& kernel) const {
   // Kernels are compiled for one SUBGROUP_SIZE, which some drivers would otherwise vary.
   const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-      .requiredSubgroupSize = static_cast<uint32_t>(vk.adapter.capabilities.subgroup_size)};
+      .requiredSubgroupSize = kernel.subgroup_size};
   if (vk.adapter.pins_subgroup_size) {
     info.stage.pNext = &subgroup;
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
@@ -180,7 +213,8 @@ void Pipelines::create(Pipeline& pipeline, CompiledKernel& kernel) const {
       watched(vk.vkCreateComputePipelines)(vk.handle, cache.get(), 1, &info, nullptr, &created),
       "compile a kernel");
   pipeline.handle = {vk.handle, created, vk.vkDestroyPipeline};
-  pipeline.emulates_float64 = kernel.emulates_float64;
+  pipeline.has_doubles = kernel.has_doubles;
+  pipeline.is_portable = kernel.is_portable;
 
   size_t bytes = 0;
   if (kernel.driver_data.empty() &&

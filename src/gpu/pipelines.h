@@ -27,7 +27,9 @@ struct Pipeline {
   bool lacked_memory = false;  // Why the last attempt to build it failed.
   Owned<VkPipeline> handle;
   std::atomic<bool> is_ready;
-  std::atomic<bool> emulates_float64;  // It has arithmetic on doubles, done with integers.
+  // These are set before it is ready. See CompiledKernel.
+  bool has_doubles = false;
+  bool is_portable = false;
 };
 
 class Pipelines {
@@ -45,6 +47,8 @@ class Pipelines {
   [[nodiscard]] VkPipelineLayout layout() const { return layout_.get(); }
   // How many the process has asked for.
   size_t count();
+  // Starts that count, and the record of which kernel follows which, anew.
+  void forget_requests();
   // Ends the background's work at exit.
   void close();
 
@@ -60,6 +64,7 @@ class Pipelines {
   // These need the pipeline's lock. False if the cache has nothing that the driver accepts.
   bool load(Pipeline& pipeline);
   void compile(Pipeline& pipeline);
+  [[nodiscard]] CompiledKernel translate(const Pipeline& pipeline, bool is_portable) const;
   // Updates `kernel.driver_data` when that is empty.
   void create(Pipeline& pipeline, CompiledKernel& kernel) const;
 

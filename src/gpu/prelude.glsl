@@ -1,8 +1,8 @@
 // Stands ahead of every kernel: the extensions and the workgroup size.
 //
-// The runtime defines WORKGROUP_SIZE, SUBGROUP_SIZE and, as 0 or 1, HAS_FLOAT64, HAS_FLOAT16,
-// HAS_FLOAT32_ATOMIC_ADD and HAS_INT64_ATOMICS. Workgroups have one dimension. Doubles work even
-// without HAS_FLOAT64, through gpu/float64/.
+// gpu/sources.cpp defines WORKGROUP_SIZE, SUBGROUP_SIZE and the device's features. Workgroups have
+// one dimension. Doubles work even without HAS_FLOAT64, through gpu/float64/. Arithmetic is never
+// regrouped, so no kernel needs `precise`.
 
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_control_flow_attributes : require

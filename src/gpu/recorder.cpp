@@ -8,20 +8,10 @@
 #include <utility>
 
 #include "gpu/error.h"
+#include "gpu/interruption.h"
 
 namespace hekla::gpu {
 namespace {
-
-// Work is counted in bytes touched, since most kernels are bound by memory.
-constexpr double kOperationsPerByte = 64;
-constexpr double kCopyCostPerByte = 64;  // The bus is that much slower than device memory.
-// The most work in one dispatch, for each core: well under a watchdog's two seconds on a slow GPU.
-constexpr double kMostDispatchWorkPerCore = 2e8;
-// The host runs only this far ahead of a software driver: about a tenth of a second. Seconds of
-// backlog would be paid at a later read, which programs put under time limits, as YOLOv5's NMS is.
-constexpr double kMostSoftwareBacklog = 4e6;
-// About as long for a GPU, behind a kernel that is being built.
-constexpr double kMostWaitingWorkPerCore = 1e9;
 
 constexpr VkPipelineStageFlags kStages =
     VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
@@ -35,9 +25,6 @@ struct PushConstants {
   uint64_t fault_address;
   std::array<std::byte, Launch::kMostPushedBytes> parameters;
 };
-
-// Doubles that are computed with integers make even a map wait for its arithmetic.
-constexpr double kEmulatedByteWork = 32;
 
 // A launch whose kernel the driver has had no memory for this often is given up, so that the
 // device's tensors can be read again.
@@ -60,10 +47,9 @@ Recorder::Recorder(const Context& context, Pipelines& pipelines, Faults& faults,
       faults(faults),
       timestamps(context),
       profile(timestamps),
+      pacing(context),
       waiting(pipelines.thread_count(),
-              context.adapter.capabilities.is_software()
-                  ? kMostSoftwareBacklog
-                  : kMostWaitingWorkPerCore * context.adapter.capabilities.core_count) {}
+              std::min(pacing.longest_queue(), Pacing::kLongestDispatch)) {}
 
 std::unique_lock<std::mutex> Recorder::enter_for_launch() {
   std::unique_lock lock(mutex);
@@ -73,7 +59,7 @@ std::unique_lock<std::mutex> Recorder::enter_for_launch() {
 
 std::unique_lock<std::mutex> Recorder::enter() {
   std::unique_lock lock = enter_for_launch();
-  record_waiting(true);
+  record_waiting(/*all=*/true, /*may_pause=*/false);
   batches.keep_promise();
   return lock;
 }
@@ -84,12 +70,12 @@ void Recorder::add(const Launch& launch, Groups groups) {
     add_to_capture(*capture, launch, pipeline, groups);
   } else if (waiting.empty() && pipeline.is_ready) {
     try {
-      record(launch, pipeline, groups);
+      record(launch, pipeline, groups, /*may_pause=*/true);
     } catch (const std::exception&) {
       context.refuse_if_lost();
       if (!groups.was_held && groups.first == 0) throw;
-      put_off(launch, pipeline, groups);
     }
+    if (groups.first < groups.count && !is_closed) put_off(launch, pipeline, groups);
   } else if (!is_closed) {
     add_behind_waiting(launch, pipeline, groups);
   }
@@ -103,55 +89,102 @@ void Recorder::add_held() {
   add(last.finish(), {last.groups, true});
 }
 
-bool Recorder::is_too_long_to_hold(const Launch& launch) {
-  // It must stay one dispatch, in the batch that latest() names now. Long work should also start
-  // at once, as the program may be counting on the overlap.
-  double most_work = kMostDispatchWorkPerCore * context.adapter.capabilities.core_count;
-  if (!expects_follower) most_work = std::min(most_work, kMostBatchWork);
-  return has_more_work(launch, most_work / 2);
+void Recorder::resume() {
+  const std::scoped_lock lock(mutex);
+  is_paused = false;
+  try {
+    record_waiting(!runs_ahead_of_compiler, /*may_pause=*/true);
+    if (waiting.empty()) batches.keep_promise();
+  } catch (const std::exception&) {
+    // The launch has begun, so it stays queued, and enter() tries again.
+    context.refuse_if_lost();
+  }
 }
 
-void Recorder::keep_pace() {
-  {
-    const auto lock = enter_for_launch();
-    if (backlog_ + work_ <= kMostSoftwareBacklog || is_capturing || is_closed) return;
-    // The batch may be the one in which the oldest of them is expected.
-    if (!waiting.empty()) return;
-    try_submit();
-    backlog_ = 0;
-  }
-  batches.wait_submitted(batches.submitted());
+bool Recorder::is_too_long_to_hold(const Launch& launch) const {
+  // It must stay one dispatch, in the batch that latest() names now. Long work should also start
+  // at once, as the program may be counting on the overlap.
+  return time_of(launch) >
+         (expects_follower ? Pacing::kLongestDispatch : pacing.longest_batch()) / 2;
 }
 
 void Recorder::order(std::span<const Access> accesses) {
+  if (hazards.admit(accesses) || always_waits || is_timing()) owes_barrier_ = true;
+}
+
+VkCommandBuffer Recorder::ordered_commands(bool within_run) {
   VkCommandBuffer commands = batches.commands();
-  if (hazards.admit(accesses) || always_waits || is_timing()) {
+  // A run begins with a barrier, since none of its dispatches will have one.
+  if (within_run ? !is_in_run_ : owes_barrier_) {
     barrier(commands, kStages, kReads | kWrites);
+    owes_barrier_ = false;
+  }
+  is_in_run_ = within_run;
+  return commands;
+}
+
+void Recorder::note_writes(std::span<const Access> accesses) {
+  if (!context.adapter.heaps.is_unified || is_capturing) return;
+  for (const Access& access : accesses) {
+    if (access.writes) recent_writes.add(access.range, batches.latest(), batches.done());
   }
 }
 
-void Recorder::account(double work) {
-  work_ += work;
-  if (++commands_ < command_limit_ && work_ < work_limit_) return;
-  try_submit();
-  command_limit_ = std::min(2 * command_limit_, kMostBatchCommands);
-  work_limit_ = std::min(2 * work_limit_, kMostBatchWork);
+void Recorder::account(double time) {
+  if (pacing.fills_batch(time)) try_submit();
 }
 
-void Recorder::account_copy(uint64_t bytes) {
-  account(static_cast<double>(bytes) * kCopyCostPerByte);
+void Recorder::wait_for_room() {
+  const Uninterrupted under_the_lock;
+  keep_pace();
+}
+
+void Recorder::copy(const Location& to, const Range& written, const Location& from,
+                    const Range& read) {
+  const VkBufferCopy region{from.offset, to.offset, read.end - read.begin};
+  const std::array accesses{Access{written, true}, Access{read, false}};
+  order(accesses);
+  ordered_commands(false);
+  const uint32_t start = start_timing();
+  context.vkCmdCopyBuffer(batches.commands(), from.buffer->handle.get(), to.buffer->handle.get(), 1,
+                          &region);
+  if (is_timing())
+    end_timing(start, {current_operator(), KernelTime::kCopy, launch_tag(), region.size});
+  note_writes(accesses);
+  account(pacing.time_of_copy(region.size));
+}
+
+void Recorder::replay(const Recording& recording) {
+  hazards.assume_everything();
+  for (std::span rest(recording.batches); !rest.empty();) {
+    double time = 0;
+    size_t count = 0;
+    while (count < rest.size() && time < Pacing::kLongestDispatch) time += rest[count++].time;
+    wait_for_room();
+    batches.replay(rest.first(count));
+    note_writes(std::array{Access{Range::everything(), true}});
+    pacing.note_sent(batches.submitted(), time);
+    rest = rest.subspan(count);
+  }
+}
+
+uint32_t Recorder::record_timestamp() {
+  is_in_run_ = false;
+  return timestamps.record(batches.commands());
 }
 
 void Recorder::try_submit() {
   if (!batches.is_recording() || is_closed) return;
+  wait_for_room();
   // Downloads and faults must be visible to the host once the batch has finished.
   barrier(batches.commands(), VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
   bound_ = nullptr;
-  commands_ = 0;
-  if (!is_capturing) backlog_ += work_;
-  work_ = 0;
-  batches.submit();
-  if (!is_capturing) faults.collect(batches);
+  is_in_run_ = false;
+  const double time = pacing.end_batch();
+  batches.submit(time);
+  if (is_capturing) return;
+  pacing.note_sent(batches.submitted(), time);
+  faults.collect(batches);
 }
 
 void Recorder::submit() {
@@ -159,45 +192,37 @@ void Recorder::submit() {
   if (!is_closed) batches.resend();
 }
 
-void Recorder::expect_idle_device() {
-  command_limit_ = kFirstBatchCommands;
-  work_limit_ = kFirstBatchWork;
-}
-
 uint32_t Recorder::start_timing() {
   if (!is_timing()) return 0;
   timestamps.reserve(2);
-  return timestamps.record(batches.commands());
+  return record_timestamp();
 }
 
 void Recorder::end_timing(uint32_t start, KernelTime command) {
-  profile.add(std::move(command), start, timestamps.record(batches.commands()));
+  profile.add(std::move(command), start, record_timestamp());
 }
 
-double Recorder::work_of(const Launch& launch, bool emulates_float64) {
-  return static_cast<double>(bytes_touched(launch.accesses_)) *
-             (emulates_float64 ? kEmulatedByteWork : 1) +
-         launch.operations_ / kOperationsPerByte;
+double Recorder::time_of(const Launch& launch, const Pipeline* pipeline) const {
+  using enum Pacing::Arithmetic;
+  const bool is_known = pipeline != nullptr && pipeline->is_ready;
+  Pacing::Arithmetic arithmetic = is_known && pipeline->has_doubles ? Doubles : Plain;
+  if (launch.is_on_matrix_units_)
+    arithmetic = is_known && pipeline->is_portable ? EmulatedMatrices : Matrices;
+  return pacing.time_of(bytes_touched(launch.accesses_), launch.operations_, arithmetic);
 }
 
-bool Recorder::has_more_work(const Launch& launch, double limit) {
-  if (work_of(launch, lacks_float64) <= limit) return false;
-  if (work_of(launch, false) > limit || is_closed) return true;
-  Pipeline& pipeline = pipelines.request(launch.variant_);
-  pipelines.finish(pipeline);
-  return pipeline.emulates_float64;
-}
-
-void Recorder::record(const Launch& launch, const Pipeline& pipeline, Groups& groups) {
+void Recorder::record(const Launch& launch, const Pipeline& pipeline, Groups& groups,
+                      bool may_pause) {
   const Context& vk = context;
-  const Capabilities& device = vk.adapter.capabilities;
+  const Capabilities& device = *launch.variant_.device;
 
   const uint32_t total = groups.count;
-  const double work = work_of(launch, pipeline.emulates_float64.load(std::memory_order_relaxed));
-  const double pieces = std::ceil(work / (kMostDispatchWorkPerCore * device.core_count));
-  const bool is_split = pieces > 1 && !groups.was_held;
-  const uint32_t step = std::min(
-      device.max_groups, is_split ? static_cast<uint32_t>(std::ceil(total / pieces)) : total);
+  const double time = time_of(launch, &pipeline);
+  const double pieces =
+      groups.was_held ? 1 : std::max(std::ceil(time / Pacing::kLongestDispatch), 1.0);
+  const uint32_t step =
+      std::min(device.max_groups, static_cast<uint32_t>(std::ceil(total / pieces)));
+  longest_dispatch = std::max(longest_dispatch, time * step / total);
 
   const std::span parameters(launch.parameters_.data(), launch.size_);
   const bool is_pushed = Launch::kHeaderBytes + parameters.size() <= vk.adapter.push_constant_bytes;
@@ -209,8 +234,15 @@ void Recorder::record(const Launch& launch, const Pipeline& pipeline, Groups& gr
   constants.label = is_capturing ? batches.capture()->label : vk.history.next_label(launch.caller_);
   constants.fault_address = faults.address();
   order(launch.accesses_);
+  if (is_timing()) ordered_commands(false);
   const uint32_t start = start_timing();
-  while (groups.first < total) {
+  for (const uint32_t resumed_at = groups.first; groups.first < total;) {
+    // The wait is then outside the lock, where Ctrl-C can end it.
+    if (may_pause && groups.first > resumed_at && !is_timing() &&
+        batches.is_ahead_of(pacing.due())) {
+      is_paused = true;
+      return;
+    }
     if (!is_pushed) {
       if (!batches.has_room_for_parameters(parameters.size())) submit();
       if (is_closed) return;
@@ -218,7 +250,7 @@ void Recorder::record(const Launch& launch, const Pipeline& pipeline, Groups& gr
       std::memcpy(constants.parameters.data(), &address, sizeof address);
     }
     const uint32_t count = std::min(step, total - groups.first);
-    VkCommandBuffer commands = batches.commands();
+    VkCommandBuffer commands = ordered_commands(device.orders_dispatches);
     bind(commands, pipeline);
     constants.first_group = groups.first;
     vk.vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
@@ -231,7 +263,8 @@ void Recorder::record(const Launch& launch, const Pipeline& pipeline, Groups& gr
       end_timing(start, {current_operator(), pipeline.description, launch.tag_,
                          bytes_touched(launch.accesses_), launch.operations_});
     }
-    account(work * count / total);
+    note_writes(launch.accesses_);
+    account(time * count / total);
   }
 }
 
@@ -240,7 +273,7 @@ void Recorder::add_to_capture(Recording& capture, const Launch& launch, Pipeline
   try {
     pipelines.finish(pipeline);
     for (const Access& access : launch.accesses_) capture.touched.push_back(access.range.begin);
-    record(launch, pipeline, groups);
+    record(launch, pipeline, groups, /*may_pause=*/false);
   } catch (...) {
     if (groups.was_held || groups.first != 0) capture.lacks_commands = true;
     throw;
@@ -249,13 +282,13 @@ void Recorder::add_to_capture(Recording& capture, const Launch& launch, Pipeline
 
 void Recorder::put_off(const Launch& launch, Pipeline& pipeline, const Groups& groups) {
   batches.promise();
-  waiting.push(launch, pipeline, groups, work_of(launch, pipeline.emulates_float64));
+  waiting.push(launch, pipeline, groups, time_of(launch, &pipeline));
 }
 
 void Recorder::add_behind_waiting(const Launch& launch, Pipeline& pipeline, const Groups& groups) {
   put_off(launch, pipeline, groups);
   try {
-    record_waiting(!runs_ahead_of_compiler);
+    record_waiting(!runs_ahead_of_compiler, /*may_pause=*/true);
   } catch (const std::exception&) {
     if (groups.was_held || waiting.empty()) throw;
     if (waiting.newest().groups.first != 0) return;
@@ -268,12 +301,13 @@ void Recorder::add_behind_waiting(const Launch& launch, Pipeline& pipeline, cons
   }
 }
 
-void Recorder::record_waiting(bool all) {
+void Recorder::record_waiting(bool all, bool may_pause) {
   while (!waiting.empty() && (all || waiting.is_due())) {
     WaitingLaunches::Item& oldest = waiting.oldest();
     const OperatorScope scope(oldest.operator_name);
     build_oldest();
-    record(oldest.launch, oldest.pipeline, oldest.groups);
+    record(oldest.launch, oldest.pipeline, oldest.groups, may_pause);
+    if (oldest.groups.first < oldest.groups.count && !is_closed) return;
     waiting.pop_oldest();
   }
 }

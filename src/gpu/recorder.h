@@ -13,8 +13,10 @@
 #include "gpu/hazards.h"
 #include "gpu/held_launch.h"
 #include "gpu/launch.h"
+#include "gpu/pacing.h"
 #include "gpu/pipelines.h"
 #include "gpu/profile.h"
+#include "gpu/recent_writes.h"
 #include "gpu/settings.h"
 #include "gpu/timestamps.h"
 #include "gpu/waiting_launches.h"
@@ -38,19 +40,21 @@ class Recorder {
 
   void add(const Launch& launch, Groups groups);
   void add_held();
-  bool is_too_long_to_hold(const Launch& launch);
-  // Waits for a software driver that has fallen behind. Call it without the lock.
-  void keep_pace();
+  // Goes on with a long launch that has paused for the device to catch up. Takes the lock.
+  void resume();
+  [[nodiscard]] bool is_too_long_to_hold(const Launch& launch) const;
+  // Waits for a device that has fallen behind. Call it without the lock.
+  void keep_pace() {
+    if (const Ticket due = pacing.due(); batches.is_ahead_of(due)) batches.sleep_until(due);
+  }
 
-  // Makes the next command wait for those that it conflicts with.
-  void order(std::span<const Access> accesses);
-  // Counts a recorded command, and submits the batch once that is worth it.
-  void account(double work);
-  void account_copy(uint64_t bytes);
+  void copy(const Location& to, const Range& written, const Location& from, const Range& read);
+  void replay(const Recording& recording);
+  uint32_t record_timestamp();
+
   // Raises only if the device is lost.
   void try_submit();
   void submit();
-  void expect_idle_device();
 
   [[nodiscard]] bool is_timing() const { return profile.is_on(); }
   uint32_t start_timing();
@@ -63,39 +67,42 @@ class Recorder {
   const bool always_waits = settings().disabled.barrier_elision;
   const bool is_synchronous = settings().synchronous;
   const bool fuses = !settings().disabled.fusion && !is_synchronous;
-  const bool is_software = context.adapter.capabilities.is_software();
-  const bool may_wait_after_launch = is_synchronous || is_software;
-  const bool lacks_float64 = !context.adapter.capabilities.float64;
   std::mutex mutex;
   std::optional<HeldLaunch> held;
   Batches batches;
   Faults& faults;
   Timestamps timestamps;
   Profile profile;
+  Pacing pacing;
   WaitingLaunches waiting;
+  RecentWrites recent_writes;  // On unified memory.
+  double longest_dispatch = 0;
   Hazards hazards;
   bool runs_ahead_of_compiler = true;
   bool expects_follower = false;
+  std::atomic<bool> is_paused = false;
   std::atomic<bool> is_closed = false;
 
  private:
-  // After a wait the device is idle, so batches start small and double. Small batches start the
-  // device sooner; large ones cost fewer submissions.
-  static constexpr int kFirstBatchCommands = 8;
-  static constexpr int kMostBatchCommands = 128;
-  static constexpr double kFirstBatchWork = 16e6;
-  static constexpr double kMostBatchWork = 2e9;
+  // Without a pipeline that is ready, doubles count as floats.
+  [[nodiscard]] double time_of(const Launch& launch, const Pipeline* pipeline = nullptr) const;
 
-  static double work_of(const Launch& launch, bool emulates_float64);
-  // Only a launch that is large enough for the answer to depend on it looks up its kernel.
-  bool has_more_work(const Launch& launch, double limit);
+  // Notes whether the next command must wait for those before it.
+  void order(std::span<const Access> accesses);
+  // The commands, with any barrier that the next one needs. A driver that orders dispatches needs
+  // none `within_run`.
+  VkCommandBuffer ordered_commands(bool within_run);
+  void note_writes(std::span<const Access> accesses);
+  // Counts a recorded command, and submits the batch once that is worth it.
+  void account(double time);
+  void wait_for_room();
 
-  // Advances `groups.first` as it goes, so that a failed call can be resumed.
-  void record(const Launch& launch, const Pipeline& pipeline, Groups& groups);
+  // Advances `groups.first` as it goes, so that a call that fails or pauses can be resumed.
+  void record(const Launch& launch, const Pipeline& pipeline, Groups& groups, bool may_pause);
   void add_to_capture(Recording& capture, const Launch& launch, Pipeline& pipeline, Groups groups);
   void put_off(const Launch& launch, Pipeline& pipeline, const Groups& groups);
   void add_behind_waiting(const Launch& launch, Pipeline& pipeline, const Groups& groups);
-  void record_waiting(bool all);
+  void record_waiting(bool all, bool may_pause);
   // A launch whose kernel cannot be built raises, and those behind it keep their places.
   void build_oldest();
 
@@ -103,11 +110,9 @@ class Recorder {
   void barrier(VkCommandBuffer commands, VkPipelineStageFlags stages, VkAccessFlags access) const;
 
   const Pipeline* bound_ = nullptr;
-  int commands_ = 0;
-  double work_ = 0;
-  double backlog_ = 0;
-  int command_limit_ = kFirstBatchCommands;
-  double work_limit_ = kFirstBatchWork;
+  bool owes_barrier_ = false;
+  bool is_in_run_ =
+      false;  // The batch's last command is a dispatch, which the next one will follow.
 };
 
 }  // namespace hekla::gpu

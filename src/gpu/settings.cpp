@@ -109,6 +109,22 @@ std::optional<uint64_t> read_size(const char* name) {
   return static_cast<uint64_t>(bytes);
 }
 
+std::optional<Rates> read_rates() {
+  constexpr const char* kName = "HEKLA_RATES";
+  const std::string value = variable(kName);
+  if (value.empty()) return std::nullopt;
+  std::istringstream numbers(value);
+  numbers.imbue(std::locale::classic());
+  double operations = 0;
+  double bytes = 0;
+  char comma = 0;
+  if (!(numbers >> operations >> comma >> bytes) || !numbers.eof() || comma != ',' ||
+      std::min(operations, bytes) < 1e-3) {
+    reject(kName, value, "GFLOP/s and GB/s separated by a comma, such as 100,20");
+  }
+  return Rates{bytes * 1e9, operations * 1e9, operations * 1e9, operations * 1e9 / 16};
+}
+
 Disabled read_disabled() {
   constexpr const char* kName = "HEKLA_DISABLE";
   Disabled disabled;
@@ -120,6 +136,7 @@ Disabled read_disabled() {
                     {"fma", &disabled.fma},
                     {"matrix", &disabled.matrix},
                     {"matrix_elements", &disabled.matrix_elements},
+                    {"subgroup_arithmetic", &disabled.subgroup_arithmetic},
                     {"fusion", &disabled.fusion},
                     {"barrier_elision", &disabled.barrier_elision},
                     {"index32", &disabled.index32},
@@ -167,10 +184,14 @@ Settings read_settings() {
                                {"allow", FallbackPolicy::Allow}}),
       .memory_limit = read_size("HEKLA_MEMORY_LIMIT"),
       .disabled = read_disabled(),
-      .emulate_apple = read_choice("HEKLA_EMULATE", false, {{"apple", true}}),
+      .emulation = read_choice(
+          "HEKLA_EMULATE", Emulation::None,
+          {{"apple", Emulation::Apple}, {"amd", Emulation::Amd}, {"intel", Emulation::Intel}}),
+      .rates = read_rates(),
       .synchronous = read_switch("HEKLA_SYNC"),
       .labels = read_switch("HEKLA_LABELS"),
       .software_matrix = read_switch("HEKLA_SOFTWARE_MATRIX"),
+      .gpu_tiles = read_switch("HEKLA_GPU_TILES"),
       .cache_folder = read_cache_folder(),
       .kernel_folder = read_path("HEKLA_KERNEL_DIR"),
       .cache_limit = read_size("HEKLA_CACHE_LIMIT").value_or(kDefaultCacheLimit),

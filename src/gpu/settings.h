@@ -7,9 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "gpu/capabilities.h"
+
 namespace hekla::gpu {
 
 enum class FallbackPolicy : uint8_t { Warn, Error, Allow };
+
+enum class Emulation : uint8_t { None, Apple, Amd, Intel };
 
 // What HEKLA_DISABLE can name.
 struct Disabled {
@@ -19,6 +23,7 @@ struct Disabled {
   bool fma = false;
   bool matrix = false;
   bool matrix_elements = false;
+  bool subgroup_arithmetic = false;
   bool fusion = false;
   bool barrier_elision = false;
   bool index32 = false;
@@ -34,10 +39,12 @@ struct Settings {
   FallbackPolicy fallback = FallbackPolicy::Warn;
   std::optional<uint64_t> memory_limit;
   Disabled disabled;
-  bool emulate_apple = false;
+  Emulation emulation = Emulation::None;
+  std::optional<Rates> rates;
   bool synchronous = false;
   bool labels = false;
   bool software_matrix = false;
+  bool gpu_tiles = false;
   std::filesystem::path cache_folder;   // Empty when the platform names none.
   std::filesystem::path kernel_folder;  // Empty for the embedded kernels.
   uint64_t cache_limit = 0;

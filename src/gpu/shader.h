@@ -14,6 +14,7 @@ struct Shader {
   Device& device;
   const char* source;
   int workgroup_size;
+  const Capabilities& limits;  // Its group size suits these.
 };
 
 }  // namespace hekla::gpu

@@ -1,5 +1,6 @@
 #include "gpu/sources.h"
 
+#include <bit>
 #include <fstream>
 #include <iterator>
 #include <map>
@@ -98,17 +99,22 @@ const char* add_source(const std::string& text) {
       .first->first.c_str();
 }
 
-std::string assemble_source(const Variant& variant, const Capabilities& device) {
+std::string assemble_source(const Variant& variant, bool is_portable) {
+  const Capabilities& device = *variant.device;
   Assembler assembler(variant);
   for (const auto& [name, value] : std::initializer_list<std::pair<const char*, int>>{
            {"WORKGROUP_SIZE", variant.workgroup_size},
            {"SUBGROUP_SIZE", device.subgroup_size},
+           {"SUBGROUP_BITS", std::countr_zero(static_cast<unsigned>(device.subgroup_size))},
            {"HAS_FLOAT64", device.float64},
            {"HAS_FLOAT16", device.float16},
            {"HAS_FLOAT32_ATOMIC_ADD", device.float32_atomic_add},
            {"HAS_INT64_ATOMICS", device.int64_atomics},
            {"HAS_FUSED_MULTIPLY_ADD", device.fused_multiply_add},
-           {"ROUNDS_DIVISION", device.is_software()},
+           {"HAS_SUBGROUP_ARITHMETIC", device.subgroup_arithmetic},
+           {"HALF_ROUNDING", static_cast<int>(device.half_rounding)},
+           {"ROUNDS_DIVISION", device.rounds_division},
+           {"IS_PORTABLE_VARIANT", is_portable},
            {"IS_SOFTWARE", device.is_software()},
            {"TRUNCATES_LOOPS", device.truncates_loops}}) {
     assembler.define(name, std::to_string(value));

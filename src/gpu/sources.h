@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "gpu/capabilities.h"
 #include "gpu/variant.h"
 
 namespace hekla::gpu {
@@ -24,7 +23,7 @@ const char* add_source(const std::string& text);
 // The whole text of a variant: the device's macros, the variant's, gpu/prelude.glsl and the kernel.
 // `#include "path"` is expanded once for each file, whatever conditionals surround it, and
 // `#include NAME` takes the path from the variant's definition of NAME, if it has one. A file named
-// *_template.glsl is expanded every time.
-std::string assemble_source(const Variant& variant, const Capabilities& device);
+// *_template.glsl is expanded every time. A portable variant does without matrix units.
+std::string assemble_source(const Variant& variant, bool is_portable);
 
 }  // namespace hekla::gpu

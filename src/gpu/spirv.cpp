@@ -58,6 +58,36 @@ Id Module::standard_functions() const {
   return std::ranges::find_if(preamble, is_standard)->operands[0];
 }
 
+bool Module::has(Capability capability) const {
+  return std::ranges::count(preamble, Instruction{Op::Capability, {capability}}) > 0;
+}
+
+bool Module::uses(Id id) const {
+  return std::ranges::any_of(functions, [&](const Instructions& function) {
+    return std::ranges::any_of(function, [&](const Instruction& each) {
+      return std::ranges::count(each.operands, id) > 0;
+    });
+  });
+}
+
+uint32_t Module::constant(Id id) const {
+  return std::ranges::find_if(globals,
+                              [&](const Instruction& each) {
+                                return each.op == Op::Constant && each.operands[1] == id;
+                              })
+      ->operands[2];
+}
+
+Id Module::type(Op op, std::vector<uint32_t> operands) {
+  for (const Instruction& each : globals) {
+    if (each.op == op && std::ranges::equal(std::span(each.operands).subspan(1), operands)) {
+      return each.operands[0];
+    }
+  }
+  operands.insert(operands.begin(), new_id());
+  return globals.emplace_back(Instruction{op, std::move(operands)}).operands[0];
+}
+
 Types::Types(const Module& module) {
   for (const Instruction& global : module.globals) note_global(global);
   for (const Instructions& function : module.functions) {
@@ -101,6 +131,12 @@ uint32_t Types::length(Id type) const {
 }
 
 Id Types::component(Id type) const { return length(type) > 1 ? find(type)->operands[1] : type; }
+
+bool Types::is_wide(Id type) const {
+  const Instruction* number = find(component(type));
+  return number != nullptr && (number->op == Op::TypeInt || number->op == Op::TypeFloat) &&
+         number->operands[1] == 64;
+}
 
 std::string Types::name(Id type) const {
   if (length(type) > 1) return join(name(component(type)), "x", length(type));

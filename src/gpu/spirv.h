@@ -15,8 +15,11 @@ using Id = uint32_t;
 enum class Op : uint16_t {
   Undef = 1,
   Name = 5,
+  String = 7,
   ExtInstImport = 11,
   ExtInst = 12,
+  EntryPoint = 15,
+  ExecutionMode = 16,
   Capability = 17,
   TypeVoid = 19,
   TypeBool = 20,
@@ -58,7 +61,12 @@ enum class Op : uint16_t {
   Label = 248,
   Switch = 251,
   ReturnValue = 254,
+  GroupNonUniformElect = 333,
+  GroupNonUniformBroadcast = 337,
+  GroupNonUniformBroadcastFirst = 338,
   GroupNonUniformBallotBitCount = 342,
+  GroupNonUniformShuffle = 345,
+  GroupNonUniformShuffleDown = 348,
   GroupNonUniformQuadBroadcast = 365,
   GroupNonUniformQuadSwap = 366,
   CooperativeMatrixLoad = 4457,
@@ -66,7 +74,14 @@ enum class Op : uint16_t {
   CooperativeMatrixMulAdd = 4459,
 };
 
-enum Capability : uint16_t { kFloat16 = 9, kFloat64 = 10 };
+enum Capability : uint16_t {
+  kFloat16 = 9,
+  kFloat64 = 10,
+  kInt64Atomics = 12,
+  kSubgroupArithmetic = 63,
+  kMatrices = 6022,
+  kFloat32AtomicAdd = 6033,
+};
 
 struct Instruction {
   Op op;
@@ -87,6 +102,13 @@ struct Module {
   Id new_id() { return bound++; }
   // The import of GLSL.std.450, which glslang gives every module.
   [[nodiscard]] Id standard_functions() const;
+  [[nodiscard]] bool has(Capability capability) const;
+  // Whether a function names it. A literal may be taken for it.
+  [[nodiscard]] bool uses(Id id) const;
+  // The low word of a constant.
+  [[nodiscard]] uint32_t constant(Id id) const;
+  // The id of a type, which is added if the module lacks it.
+  Id type(Op op, std::vector<uint32_t> operands);
 
   uint32_t version;
   uint32_t generator;
@@ -115,6 +137,8 @@ class Types {
   [[nodiscard]] uint32_t length(Id type) const;
   // The type itself, unless it is a vector.
   [[nodiscard]] Id component(Id type) const;
+  // Whether it is a number of 64 bits, or a vector of such.
+  [[nodiscard]] bool is_wide(Id type) const;
   // Such as "float64x2". Scalars and vectors of two modules are the same if their names are.
   [[nodiscard]] std::string name(Id type) const;
 

@@ -1,7 +1,6 @@
 #include "gpu/stream.h"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <exception>
 #include <mutex>
@@ -22,12 +21,15 @@ Stream::~Stream() { close(); }
 
 void Stream::dispatch(const Launch& launch, uint32_t groups) {
   Recorder& recorder = current();
+  recorder.keep_pace();
   {
     const auto lock = recorder.enter_for_launch();
     recorder.add(launch, {groups, false});
   }
-  if (!recorder.may_wait_after_launch) return;
-  if (recorder.is_software) recorder.keep_pace();
+  while (recorder.is_paused) {
+    recorder.keep_pace();
+    recorder.resume();
+  }
   if (recorder.is_synchronous && !recorder.is_capturing) synchronize();
 }
 
@@ -38,7 +40,7 @@ bool Stream::hold(const Launch& launch, int64_t groups, const Opening& opening) 
       !HeldLaunch::has_room(launch, 0, adapter.push_constant_bytes)) {
     return false;
   }
-  if (recorder.is_software) recorder.keep_pace();
+  recorder.keep_pace();
   const auto lock = recorder.enter_for_launch();
   if (recorder.is_too_long_to_hold(launch)) return false;
   recorder.batches.commands();
@@ -63,19 +65,9 @@ void Stream::expect_follower() {
 Ticket Stream::copy(const Location& to, const Range& written, const Location& from,
                     const Range& read) {
   refuse_in_capture("copy to or from the host");
-  Recorder& recorder = *recorder_;
-  const VkBufferCopy region{from.offset, to.offset, read.end - read.begin};
-  const auto lock = recorder.enter();
-  recorder.order(std::array{Access{written, true}, Access{read, false}});
-  const uint32_t start = recorder.start_timing();
-  recorder.context.vkCmdCopyBuffer(recorder.batches.commands(), from.buffer->handle.get(),
-                                   to.buffer->handle.get(), 1, &region);
-  if (recorder.is_timing()) {
-    recorder.end_timing(start, {current_operator(), KernelTime::kCopy, launch_tag(), region.size});
-  }
-  const Ticket ticket = latest();
-  recorder.account_copy(region.size);
-  return ticket;
+  const auto lock = recorder_->enter();
+  recorder_->copy(to, written, from, read);
+  return latest();
 }
 
 Ticket Stream::latest() const noexcept { return recorder_->batches.latest(); }
@@ -97,7 +89,7 @@ void Stream::wait(Ticket ticket) {
     if (recorder.is_closed)
       raise(ErrorKind::Runtime, "Hekla has shut down: the process is exiting.");
     if (ticket > recorder.batches.submitted()) recorder.submit();
-    if (ticket == latest()) recorder.expect_idle_device();
+    if (ticket == latest()) recorder.pacing.expect_idle_device();
   }
   recorder.batches.wait_submitted(ticket);
 }
@@ -113,6 +105,19 @@ void Stream::synchronize(Ticket ticket) {
   recorder_->context.refuse_if_lost();
   wait(ticket);
   raise_faults();
+}
+
+void Stream::synchronize_writes(const Range& range) {
+  auto lock = recorder_->enter();
+  const Ticket ticket = recorder_->recent_writes.last_in(range);
+  lock.unlock();
+  synchronize(ticket);
+}
+
+double Stream::take_longest_dispatch() {
+  Recorder& recorder = current();
+  const auto lock = recorder.enter_for_launch();
+  return std::exchange(recorder.longest_dispatch, 0);
 }
 
 void Stream::raise_faults() {
@@ -149,7 +154,7 @@ void Stream::begin_capture(Recording& recording, bool is_private) {
   capturer_->batches.capture_into(&recording);
   // A replay may follow any command.
   capturer_->hazards.assume_everything();
-  capturer_->expect_idle_device();
+  capturer_->pacing.expect_idle_device();
   is_capture_private_ = is_private;
   captured_ = is_private ? this_thread() : current_caller();
 }
@@ -178,14 +183,14 @@ void Stream::refuse_in_capture(const char* action) const {
 Ticket Stream::replay(const Recording& recording) {
   refuse_in_capture("replay a graph");
   Recorder& recorder = *recorder_;
+  recorder.keep_pace();
   const auto lock = recorder.enter();
   if (recorder.is_closed) return latest();
   const uint32_t start = recorder.start_timing();
   recorder.submit();
   recorder.faults.collect(recorder.batches);
   recorder.context.history.note_replay(recording.label, current_caller());
-  recorder.batches.replay(recording);
-  recorder.hazards.assume_everything();
+  recorder.replay(recording);
   const Ticket ticket = latest();
   try {
     if (recorder.is_timing()) {
@@ -201,7 +206,7 @@ Ticket Stream::replay(const Recording& recording) {
 Timestamp Stream::record_timestamp() {
   refuse_in_capture("record a timed event");
   const auto lock = recorder_->enter();
-  const uint32_t slot = recorder_->timestamps.record(recorder_->batches.commands());
+  const uint32_t slot = recorder_->record_timestamp();
   return {latest(), slot};
 }
 
@@ -220,7 +225,7 @@ void Stream::release(const Timestamp& timestamp) noexcept {
 ProfileMark Stream::mark_profile() {
   refuse_in_capture("time kernels");
   auto lock = recorder_->enter();
-  const uint32_t slot = recorder_->timestamps.record(recorder_->batches.commands());
+  const uint32_t slot = recorder_->record_timestamp();
   const size_t commands = recorder_->profile.size();
   const Ticket ticket = latest();
   lock.unlock();

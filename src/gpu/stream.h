@@ -76,6 +76,11 @@ class Stream {
   bool query(Ticket ticket);
   void synchronize(Ticket ticket);
   void synchronize() { synchronize(latest()); }
+  // On unified memory: for the commands that write `range`, and no later ones.
+  void synchronize_writes(const Range& range);
+
+  // The estimated seconds of this thread's longest dispatch since the last call.
+  double take_longest_dispatch();
 
   // Whether a launch may return before its kernel is built, which leaves that time to the next
   // wait.

@@ -56,11 +56,11 @@ Ticket record_download(Device& device, const Location& destination, Address sour
 
 // Where the host sees device memory; null where it must ask the stream for a copy.
 std::byte* mapping_of(Device& device, Address address, uint64_t bytes) {
-  if (!device.context().adapter.has_unified_memory || device.stream().is_capturing()) {
+  if (!device.context().adapter.heaps.is_unified || device.stream().is_capturing()) {
     return nullptr;
   }
   const Location location = device.allocator().locate(address, bytes);
-  return location.buffer->mapped + location.offset;
+  return location.buffer->mapped != nullptr ? location.buffer->mapped + location.offset : nullptr;
 }
 
 }  // namespace
@@ -113,7 +113,7 @@ void download(Device& device, void* destination, Address source, uint64_t bytes,
   if (!pinned) wait_for_transfers(destination, true);
   const std::byte* mapped = mapping_of(device, source, bytes);
   if (mapped != nullptr && !(pinned && may_return_early)) {
-    stream.synchronize();
+    stream.synchronize_writes(Range::of(source, bytes));
     std::memcpy(destination, mapped, bytes);
     return;
   }
@@ -144,7 +144,7 @@ void download(Device& device, void* destination, Address source, uint64_t bytes,
 void copy_between(Device& to, Address destination, Device& from, Address source, uint64_t bytes) {
   if (bytes == 0) return;
   if (const std::byte* mapped = mapping_of(from, source, bytes)) {
-    from.stream().synchronize();
+    from.stream().synchronize_writes(Range::of(source, bytes));
     upload(to, destination, mapped, bytes);
     return;
   }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "gpu/context.h"
+#include "gpu/device.h"
 #include "gpu/disk_cache.h"
 #include "gpu/sources.h"
 #include "gpu/stream.h"
@@ -74,7 +75,8 @@ void Tuner::set_switch(bool (*is_wanted)()) { tuning_switch = is_wanted; }
 
 bool Tuner::is_on() const {
   bool (*is_wanted)() = tuning_switch;
-  return is_wanted != nullptr && is_wanted() &&
+  // A device that is not open yet is being calibrated.
+  return is_wanted != nullptr && is_wanted() && device_if_open(context_.index) != nullptr &&
          context_.adapter.capabilities.timestamp_nanoseconds != 0;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "gpu/capabilities.h"
 #include "gpu/fixed_vector.h"
 
 namespace hekla::gpu {
@@ -23,6 +24,7 @@ struct Definition {
 struct Variant {
   const char* source = nullptr;  // A path below src/, such as "kernels/map/map.glsl".
   int workgroup_size = 0;
+  const Capabilities* device = nullptr;
   FixedVector<Definition, 64> definitions;
 
   bool operator==(const Variant&) const = default;

@@ -60,7 +60,9 @@
   F(vkGetQueryPoolResults)         \
   F(vkGetSemaphoreCounterValue)    \
   F(vkMapMemory)                   \
+  F(vkQueueBindSparse)             \
   F(vkQueueSubmit)                 \
+  F(vkQueueWaitIdle)               \
   F(vkResetCommandPool)            \
   F(vkWaitSemaphores)
 

@@ -24,18 +24,18 @@ class WaitingLaunches {
     Launch launch;
     Pipeline& pipeline;
     Groups groups;
-    double work;
+    double time;
     const char* operator_name;
     int failed_builds = 0;
   };
 
   // The limits keep the backlog short: programs put their next wait under time limits.
-  WaitingLaunches(size_t most_unbuilt, double most_work)
-      : most_unbuilt_(most_unbuilt), most_work_(most_work) {}
+  WaitingLaunches(size_t most_unbuilt, double most_time)
+      : most_unbuilt_(most_unbuilt), most_time_(most_time) {}
 
-  void push(const Launch& launch, Pipeline& pipeline, const Groups& groups, double work) {
-    items_.push_back({launch, pipeline, groups, work, current_operator()});
-    work_ += work;
+  void push(const Launch& launch, Pipeline& pipeline, const Groups& groups, double time) {
+    items_.push_back({launch, pipeline, groups, time, current_operator()});
+    time_ += time;
     std::erase_if(unbuilt_,
                   [&](const Pipeline* each) { return each == &pipeline || each->is_ready; });
     if (!pipeline.is_ready) unbuilt_.push_back(&pipeline);
@@ -57,22 +57,22 @@ class WaitingLaunches {
   [[nodiscard]] bool is_due() const {
     constexpr size_t kMostItems = 512;
     return items_.front().pipeline.is_ready || unbuilt_.size() > most_unbuilt_ ||
-           work_ > most_work_ || items_.size() > kMostItems;
+           time_ > most_time_ || items_.size() > kMostItems;
   }
 
   void clear() { items_.clear(); }
 
  private:
   void forget(const Item& item) {
-    work_ = items_.size() == 1 ? 0 : work_ - item.work;
+    time_ = items_.size() == 1 ? 0 : time_ - item.time;
     std::erase(unbuilt_, &item.pipeline);
   }
 
   size_t most_unbuilt_;
-  double most_work_;
+  double most_time_;
   std::deque<Item> items_;
   std::vector<const Pipeline*> unbuilt_;
-  double work_ = 0;
+  double time_ = 0;
 };
 
 }  // namespace hekla::gpu

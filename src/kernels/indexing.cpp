@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "gpu/settings.h"
+#include "kernels/reciprocal.h"
 
 namespace hekla::kernels {
 namespace {
@@ -27,12 +28,13 @@ IndexWidth IndexWidth::covering(std::initializer_list<const View*> views) {
 void IndexWidth::push_divisor(gpu::Launch& launch, int64_t value) const {
   value = std::max<int64_t>(value, 1);
   push(launch, value);
-  if (is_wide_) return;
-  // Granlund and Montgomery's division by multiplication, for dividends below 2^31.
   const auto divisor = static_cast<uint64_t>(value);
-  const auto shift = static_cast<uint32_t>(std::bit_width(divisor - 1));
-  const uint64_t excess = (uint64_t{1} << shift) - divisor;
-  launch.push(static_cast<uint32_t>((excess << 32) / divisor + 1)).push(shift);
+  const int shift = static_cast<int>(std::bit_width(divisor - 1));
+  if (is_wide_) {
+    launch.push(scaled_reciprocal(divisor, 64 + shift));
+  } else {
+    launch.push(static_cast<uint32_t>(scaled_reciprocal(divisor, 32 + shift))).push(shift);
+  }
 }
 
 Indexer::Indexer(const Dims& view_sizes)

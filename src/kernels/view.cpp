@@ -43,6 +43,7 @@ int64_t View::extent() const {
 gpu::Device& View::device() const {
   const int index = gpu::device_of(address);
   if (index < 0 || index >= gpu::kMaxDevices) {
+    gpu::refuse_if_unbacked(address);
     gpu::raise(gpu::ErrorKind::Runtime, gpu::current_operator(),
                ": Expected all tensors to be on the same device, but found hekla and cpu (or a "
                "tensor without storage). Move them with .to(device).");

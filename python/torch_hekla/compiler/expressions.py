@@ -166,6 +166,8 @@ class Writer:
         if op == "library":
             call = f"map_{LIBRARY[detail][1]}({', '.join(args)})"
             return call if type == self._library_type else f"{type}({call})"
+        if op == "cast" and value.args[0].type == "bool":
+            return f"{type}(number_of({args[0]}))"
         return TEMPLATES[op].format(*map(_enclosed, args), all=", ".join(args), type=type)
 
     def _load(self, load: Value, text: Callable[[Value], str]) -> str:

@@ -6,7 +6,7 @@ import torch
 
 from torch_hekla.compiler.expressions import Scope, Writer, glsl_name
 from torch_hekla.compiler.lanes import PACKET_BYTES, choose_lanes, is_dense
-from torch_hekla.compiler.operations import LIBRARY
+from torch_hekla.compiler.operations import LIBRARY, REDUCER_COST, cost_of
 from torch_hekla.compiler.program import (
     DOUBLE,
     FLOAT,
@@ -72,6 +72,7 @@ class Kernel:
             "most_slots": 1
             if is_scattered
             else max(1, min(MOST_PACKETS // max(packets, 1), MOST_SLOTS)),
+            "operations": sum(map(cost_of, self._values)) + REDUCER_COST * len(self._reducers) + 1,
             "can_follow": int(self._own is not None and not is_scattered),
             "passes": self._passes if self._program.has_slices else 0,
             "reducing_passes": self._reducing_passes,

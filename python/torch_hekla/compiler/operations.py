@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from torch_hekla._library import control
 from torch_hekla.compiler.program import (
     BOOL,
     DOUBLE,
@@ -88,6 +89,16 @@ _LOGICAL = {"add": "either", "mul": "both", "larger": "either", "smaller": "both
 _LOGICAL |= {"bit_and": "both", "bit_or": "either", "bit_xor": "differ", "bit_not": "not"}
 _PREDICATES = {*COMPARISONS, "is_nan", "is_inf", "has_sign", "is_nonzero"}
 _UNBOUNDED = (-math.inf, math.inf)
+REDUCER_COST = 4
+
+
+def cost_of(value: Value) -> int:
+    """The operations that a value takes, by which the runtime splits long work."""
+    if value.op == "library":
+        return int(control.operations_of(f"kernels/map/functions/{LIBRARY[value.detail][0]}.glsl"))
+    if value.op.startswith("random"):
+        return 60
+    return 10 if value.op == "load" or value.op in FUNCTIONS else 1
 
 
 def is_float(value: Value) -> bool:

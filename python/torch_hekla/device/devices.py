@@ -15,7 +15,7 @@ _is_chosen = False
 
 @dataclass(frozen=True)
 class DeviceProperties:
-    """A device's limits and features, after HEKLA_DISABLE and HEKLA_MEMORY_LIMIT."""
+    """A device's limits, speeds and the features in use, after its checks and the variables."""
 
     name: str
     driver: str
@@ -34,6 +34,10 @@ class DeviceProperties:
     float16_matrix: tuple[int, int, int] | None
     bfloat16_matrix: tuple[int, int, int] | None
     truncates_loops: bool
+    bytes_per_second: float
+    operations_per_second: float  # in a product without matrix units
+    launches_per_second: float
+    unused_features: tuple[str, ...]  # a sentence for each that failed its check or is too slow
 
 
 def index_of(device: DeviceLike) -> int:

@@ -39,7 +39,7 @@ void free_block(void* context) {
   auto* block = static_cast<gpu::Allocator::Block*>(context);
   const gpu::Address address = block->address;
   const auto bytes = static_cast<int64_t>(block->bytes);
-  gpu::Device& device = *gpu::device_if_open(gpu::device_of(address));
+  gpu::Device& device = *gpu::device_if_open(gpu::device_of(address & ~gpu::kUnbackedBit));
   if (is_recording_memory()) record_free(*block);
   device.allocator().free(block);
   if (c10::memoryProfilingEnabled() && !gpu::is_forked_child())

@@ -12,6 +12,7 @@
 #include "gpu/device.h"
 #include "gpu/platform.h"
 #include "gpu/settings.h"
+#include "kernels/calibration/calibration.h"
 
 namespace hekla::aten {
 namespace {
@@ -31,7 +32,9 @@ c10::IValue shape_of(const gpu::MatrixShape& shape) {
 }
 
 void properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
-  const gpu::Capabilities& device = gpu::capabilities_of(narrowed(stack->back().toInt()));
+  const gpu::OperatorScope scope("get_device_properties");
+  const gpu::Device& open = device_at(stack->back().toInt());
+  const gpu::Capabilities& device = open.capabilities();
   constexpr std::array kKinds{"discrete", "integrated", "other", "software"};
   stack->back() = record_of({
       {"name", device.name},
@@ -52,6 +55,11 @@ void properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
       {"float16_matrix", shape_of(device.float16_matrix)},
       {"bfloat16_matrix", shape_of(device.bfloat16_matrix)},
       {"truncates_loops", device.truncates_loops},
+      {"bytes_per_second", open.rates().bytes},
+      {"operations_per_second", open.rates().operations},
+      {"launches_per_second", open.rates().launches},
+      {"unused_features", c10::ivalue::Tuple::create(std::vector<c10::IValue>(
+                              device.unused_features.begin(), device.unused_features.end()))},
   });
 }
 
@@ -88,11 +96,11 @@ c10::Dict<std::string, int64_t> cache_stats(int64_t index) {
 }
 
 // Timed choices split sums in ways that another run, with another cache, need not repeat.
-bool wants_tuning() {
-  const at::Context& context = at::globalContext();
-  return context.benchmarkCuDNN() && !context.deterministicAlgorithms() &&
-         !context.deterministicCuDNN();
+bool wants_repeatability() {
+  return at::globalContext().deterministicAlgorithms() || at::globalContext().deterministicCuDNN();
 }
+
+bool wants_tuning() { return at::globalContext().benchmarkCuDNN() && !wants_repeatability(); }
 
 c10::Dict<std::string, int64_t> cpu_fallbacks() {
   c10::Dict<std::string, int64_t> counts;
@@ -123,6 +131,8 @@ std::string cache_folder() { return gpu::to_utf8(gpu::settings().cache_folder); 
 
 TORCH_LIBRARY(_hekla, library) {
   gpu::Tuner::set_switch(&wants_tuning);
+  gpu::set_repeatability_switch(&wants_repeatability);
+  gpu::set_calibration(&kernels::calibrate);
   library.def("cache_folder", &cache_folder);
   library.def("device_count", +[]() -> int64_t { return gpu::device_count(); });
   library.def("current_device", +[]() -> int64_t { return current_device(); });
@@ -160,6 +170,9 @@ TORCH_LIBRARY(_hekla, library) {
   library.def(
       "kernel_count",
       +[](int64_t index) { return static_cast<int64_t>(device_at(index).kernel_count()); });
+  library.def(
+      "take_longest_dispatch",
+      +[](int64_t index) { return device_at(index).stream().take_longest_dispatch(); });
   library.def("cache_stats", &cache_stats);
   library.def("start_profile", &start_profile);
   library.def("stop_profile(int index, int[] start) -> Any",

@@ -9,6 +9,7 @@
 #include "gpu/assertions.h"
 #include "gpu/sources.h"
 #include "kernels/fused/fused.h"
+#include "kernels/map/map.h"
 
 namespace hekla::aten {
 namespace {
@@ -35,6 +36,7 @@ int64_t define_fused(const std::string& name, const std::string& text, at::IntAr
   kernels::FusedKernel kernel{.source = gpu::add_source(text),
                               .most_lanes = narrowed(facts.at("most_lanes")),
                               .most_slots = narrowed(facts.at("most_slots")),
+                              .operations = static_cast<double>(facts.at("operations")),
                               .can_follow = facts.at("can_follow") != 0,
                               .passes = narrowed(facts.at("passes")),
                               .reducing_passes = narrowed(facts.at("reducing_passes")),
@@ -79,6 +81,8 @@ void run_fused(at::TensorList tensors, at::IntArrayRef numbers) {
 }
 
 TORCH_LIBRARY_FRAGMENT(_hekla, library) {
+  library.def(
+      "operations_of", +[](const std::string& file) { return kernels::operations_of(file); });
   library.def("define_fused", &define_fused);
   library.def("run_fused", &run_fused);
   library.def("assertion_number", &gpu::assertion_number);

@@ -125,7 +125,7 @@ memory_history() {
   decltype(memory_history()) result;
   auto& [event_rows, owner_rows, files, functions, lines] = result;
   for (const Event& event : events) {
-    event_rows.push_back({gpu::device_of(event.address), event.action,
+    event_rows.push_back({gpu::device_of(event.address & ~gpu::kUnbackedBit), event.action,
                           static_cast<int64_t>(event.address), static_cast<int64_t>(event.bytes),
                           event.microseconds});
     if (event.stack) add_frames(event_rows.back());

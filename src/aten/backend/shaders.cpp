@@ -33,7 +33,9 @@ void run_shader(int64_t number, at::TensorList tensors, at::IntArrayRef words, i
   gpu::Launch launch(shader.device, shader.source, shader.workgroup_size);
   for (const at::Tensor& tensor : tensors) launch.writes(bits_of(tensor));
   for (const int64_t word : words) launch.push(word);
-  launch.dispatch(groups);
+  launch.plans_by(shader.limits)
+      .computes(groups * shader.workgroup_size, gpu::kOperationsPerAccess)
+      .dispatch(groups);
 }
 
 TORCH_LIBRARY_FRAGMENT(_hekla, library) {

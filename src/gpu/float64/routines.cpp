@@ -92,7 +92,8 @@ void declare_capability(spirv::Module& kernel, uint32_t capability) {
 }  // namespace
 
 std::string float64_routine_source() {
-  return assemble_source({.source = kPath, .workgroup_size = 1}, {});
+  const Capabilities any_device;
+  return assemble_source({.source = kPath, .workgroup_size = 1, .device = &any_device}, false);
 }
 
 RoutineLinker::RoutineLinker(spirv::Module& kernel, spirv::Types& types)

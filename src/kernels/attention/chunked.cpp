@@ -141,7 +141,9 @@ void dispatch_rows(gpu::Launch& launch, const Attention& attention, const Chunk&
       .push(static_cast<uint32_t>(chunk.queries.count))
       .push(static_cast<uint32_t>(rows));
   describe_dropout(launch, attention);
-  launch.dispatch(divide_up(rows * team, gpu::kDefaultWorkgroupSize));
+  constexpr double kOperationsPerScore = 60;  // Three readings and two exponentials.
+  launch.computes(rows * chunk.keys, kOperationsPerScore)
+      .dispatch(divide_up(rows * team, gpu::kDefaultWorkgroupSize));
 }
 
 // The gradient of a key or value, which is summed over the chunks of its queries.

@@ -56,7 +56,7 @@ void finish_rows(const int down, uint head, int first_row) {
     shares[element] = is_nonzero(total) ? parameters.kept_scale * quick_reciprocal(total) : 0;
   }
   FOR(part, FEATURE_SUMS) {
-    store_rows(outputs[down][part] * shares, parameters.result, head, first_row, parameters.queries,
+    store_rows(scale_sums(outputs[down][part], shares), parameters.result, head, first_row, parameters.queries,
                part, parameters.value_features);
   }
 }
@@ -73,9 +73,9 @@ void main() {
   FOR(down, DOWN) {
     load_rows(queries[down], parameters.query, head, first_row + down * MATRIX_ROWS,
               parameters.queries, parameters.key_features);
-    shifts[down] = Sums(kLargestFloat);
-    totals[down] = Sums(0);
-    FOR(part, FEATURE_SUMS) outputs[down][part] = Sums(0);
+    shifts[down] = sums_of(kLargestFloat);
+    totals[down] = sums_of(0);
+    FOR(part, FEATURE_SUMS) outputs[down][part] = sums_of(0);
   }
 
   // A subgroup past the last query only helps to fetch.

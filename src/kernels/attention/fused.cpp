@@ -51,17 +51,20 @@ class InPackets {
 };
 
 // Whether a lane holds the same elements of a matrix of sums as of a left factor. Vulkan leaves
-// that open, so it is tried once on each device.
+// that open, so it is tried once for each device's plans, whose subgroups may differ.
 bool sums_are_laid_out_as_factors(gpu::Device& device, DType dtype) {
   enum Answer : int8_t { kUnknown, kNo, kYes };
-  static std::array<std::array<std::atomic<Answer>, 2>, gpu::kMaxDevices> answers;
-  std::atomic<Answer>& answer = answers[device.index()][dtype == DType::BFloat16 ? 1 : 0];
+  static std::array<std::array<std::atomic<Answer>, 2 * size_t{gpu::kPlannings}>, gpu::kMaxDevices>
+      answers;
+  std::atomic<Answer>& answer =
+      answers[device.index()][2 * static_cast<size_t>(gpu::current_planning()) +
+                              (dtype == DType::BFloat16 ? 1 : 0)];
   if (answer == kUnknown) {
     const Temporary word(device, DType::Int32, {1});
     gpu::Launch launch(device, "kernels/attention/layout_probe.glsl",
                        device.capabilities().subgroup_size);
     define_matrix_shape(launch, dtype);
-    launch.writes(word.view()).dispatch(1);
+    launch.writes(word.view()).computes(gpu::kDefaultWorkgroupSize).dispatch(1);
     int32_t agrees = 0;
     gpu::download(device, &agrees, word.view().address, sizeof agrees);
     answer = agrees != 0 ? kYes : kNo;
@@ -77,7 +80,7 @@ Tiling choose_tiling(const gpu::Capabilities& device, Pass pass, int64_t feature
   constexpr int64_t kMostNarrowFeatures = 64;
   constexpr int64_t kFewestColumnsForTall = 128;
   constexpr int kSharedBytesForEight = 40 << 10;
-  if (device.is_software()) return {2, 1, 16, 16};
+  if (device.needs_small_tiles) return {2, 1, 16, 16};
   const bool is_narrow = features <= kMostNarrowFeatures;
   if (rows <= kShortSide) return {1, 1, columns <= kShortSide || !is_narrow ? 16 : 32, 16};
   if (!is_narrow) return {4, 1, 32, 32};

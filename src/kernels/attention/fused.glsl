@@ -84,13 +84,13 @@ void find_places() {
     scratch[scratch_row(quad / quads) + quad % quads] = uvec4(0, 1, 2, 3) + quad * 4 + 0x3f800000u;
   }
   subgroupBarrier();
-  coopMatLoad(places, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
+  LOAD_SUMS(places, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
   subgroupBarrier();
 }
 
 // Gives each element the sum or the largest of its row.
 Sums combine_rows(Sums values, const bool is_sum) {
-  coopMatStore(values, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
+  STORE_SUMS(values, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
   subgroupBarrier();
   for (uint row = gl_SubgroupInvocationID; row < MATRIX_ROWS; row += SUBGROUP_SIZE) {
     vec4 four = uintBitsToFloat(scratch[scratch_row(row)]);
@@ -151,14 +151,14 @@ void load_rows(out Left factors[FEATURE_FACTORS], Tensor tensor, uint head, int 
   }
   subgroupBarrier();
   FOR(part, FEATURE_FACTORS) {
-    coopMatLoad(factors[part], blocks, strip + part * (MATRIX_DEPTH / 8), kPitch, ROW_MAJOR);
+    LOAD_LEFT(factors[part], blocks, strip + part * (MATRIX_DEPTH / 8), kPitch, ROW_MAJOR);
   }
   subgroupBarrier();
 }
 
 void store_rows(Sums sums, Tensor tensor, uint head, int first_row, int rows, int part,
                 int features) {
-  coopMatStore(sums, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
+  STORE_SUMS(sums, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
   subgroupBarrier();
   const uint packets = MATRIX_COLUMNS / 8;
   [[unroll]] for (uint first = 0; first < MATRIX_ROWS * packets; first += SUBGROUP_SIZE) {
@@ -203,13 +203,13 @@ void stash_block() {
 // The products of the subgroup's rows with the rows of a streamed tensor from `first` on.
 void multiply_rows(out Sums products[DOWN][ACROSS], Left rows[DOWN][FEATURE_FACTORS],
                    const int which, int first) {
-  FOR(down, DOWN) FOR(across, ACROSS) products[down][across] = Sums(0);
+  FOR(down, DOWN) FOR(across, ACROSS) products[down][across] = sums_of(0);
   FOR(part, FEATURE_FACTORS) FOR(across, ACROSS) {
     const uint start = which * kBlockPackets + (first + across * MATRIX_COLUMNS) * kPitch;
     Right right;
-    coopMatLoad(right, blocks, start + part * (MATRIX_DEPTH / 8), kPitch, COLUMN_MAJOR);
+    LOAD_RIGHT(right, blocks, start + part * (MATRIX_DEPTH / 8), kPitch, COLUMN_MAJOR);
     FOR(down, DOWN) {
-      products[down][across] = coopMatMulAdd(rows[down][part], right, products[down][across]);
+      products[down][across] = multiply_matrices(rows[down][part], right, products[down][across]);
     }
   }
 }
@@ -221,7 +221,7 @@ void add_weighted(inout Sums sums[DOWN][FEATURE_SUMS], Sums weights[DOWN][ACROSS
   FOR(down, DOWN) {
 #if SUMS_AS_FACTORS
     FOR(across, ACROSS) {
-      factors[down][across] = Left(Element(0.0));
+      factors[down][across] = ZERO_LEFT;
       FOR_EACH_ELEMENT(element) {
         factors[down][across][element] = Element(weights[down][across][element]);
       }
@@ -234,7 +234,7 @@ void add_weighted(inout Sums sums[DOWN][FEATURE_SUMS], Sums weights[DOWN][ACROSS
     }
     subgroupBarrier();
     FOR(part, STEP / MATRIX_DEPTH) {
-      coopMatLoad(factors[down][part], factor_scratch, strip + part * MATRIX_DEPTH, STEP, ROW_MAJOR);
+      LOAD_LEFT(factors[down][part], factor_scratch, strip + part * MATRIX_DEPTH, STEP, ROW_MAJOR);
     }
     subgroupBarrier();
 #endif
@@ -242,8 +242,8 @@ void add_weighted(inout Sums sums[DOWN][FEATURE_SUMS], Sums weights[DOWN][ACROSS
   FOR(part, STEP / MATRIX_DEPTH) FOR(across, FEATURE_SUMS) {
     const uint start = which * kBlockPackets + (first + part * MATRIX_DEPTH) * kPitch;
     Right right;
-    coopMatLoad(right, blocks, start + across * (MATRIX_COLUMNS / 8), kPitch, ROW_MAJOR);
-    FOR(down, DOWN) sums[down][across] = coopMatMulAdd(factors[down][part], right, sums[down][across]);
+    LOAD_RIGHT(right, blocks, start + across * (MATRIX_COLUMNS / 8), kPitch, ROW_MAJOR);
+    FOR(down, DOWN) sums[down][across] = multiply_matrices(factors[down][part], right, sums[down][across]);
   }
 }
 

@@ -58,7 +58,7 @@ void main() {
     load_rows(keys[down], parameters.key, key_head, top, parameters.keys, parameters.key_features);
     load_rows(values[down], parameters.value, key_head, top, parameters.keys,
               parameters.value_features);
-    FOR(part, FEATURE_SUMS) key_sums[down][part] = value_sums[down][part] = Sums(0);
+    FOR(part, FEATURE_SUMS) key_sums[down][part] = value_sums[down][part] = sums_of(0);
   }
 
   int block = first_query;
@@ -102,9 +102,9 @@ void main() {
   }
   FOR(down, DOWN) FOR(part, FEATURE_SUMS) {
     const int top = first_row + down * MATRIX_ROWS;
-    store_rows(key_sums[down][part] * parameters.scale, parameters.key_result, key_head, top,
+    store_rows(scale_sums(key_sums[down][part], parameters.scale), parameters.key_result, key_head, top,
                parameters.keys, part, parameters.key_features);
-    store_rows(value_sums[down][part] * parameters.kept_scale, parameters.value_result, key_head, top,
+    store_rows(scale_sums(value_sums[down][part], parameters.kept_scale), parameters.value_result, key_head, top,
                parameters.keys, part, parameters.value_features);
   }
 }

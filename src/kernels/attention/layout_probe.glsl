@@ -27,8 +27,8 @@ void main() {
   barrier();
   Sums sums;
   Left left;
-  coopMatLoad(sums, wide, 0, MATRIX_COLUMNS / 4, ROW_MAJOR);
-  coopMatLoad(left, narrow, 0, MATRIX_COLUMNS / 8, ROW_MAJOR);
+  LOAD_SUMS(sums, wide, 0, MATRIX_COLUMNS / 4, ROW_MAJOR);
+  LOAD_LEFT(left, narrow, 0, MATRIX_COLUMNS / 8, ROW_MAJOR);
   agrees = sums.length() == left.length();
   for (int element = 0; agrees && element < sums.length(); ++element) {
     agrees = sums[element] == float(left[element]);

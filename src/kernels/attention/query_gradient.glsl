@@ -27,13 +27,13 @@ void main() {
     const int top = first_row + down * MATRIX_ROWS;
     load_rows(queries[down], parameters.query, head, top, parameters.queries, parameters.key_features);
     load_rows(given[down], parameters.given, head, top, parameters.queries, parameters.value_features);
-    shifts[down] = means[down] = totals[down] = Sums(0);
+    shifts[down] = means[down] = totals[down] = sums_of(0);
     FOR_EACH_ELEMENT(element) {
       const Index row = first_query_of(head) + min(top + row_of(element), parameters.queries - 1);
       shifts[down][element] = LOAD(f32, parameters.log_sums, row) * -kScorePerLog;
       means[down][element] = LOAD(f32, parameters.means, row);
     }
-    FOR(part, FEATURE_SUMS) sums[down][part] = Sums(0);
+    FOR(part, FEATURE_SUMS) sums[down][part] = sums_of(0);
   }
 
   [[dont_unroll]] for (int block = 0; block < end_key; block += BLOCK) {
@@ -70,11 +70,11 @@ void main() {
         STORE(f32, parameters.shares, first_query_of(head) + row, shares[element]);
       }
     }
-    FOR(part, FEATURE_SUMS) sums[down][part] *= shares;
+    FOR(part, FEATURE_SUMS) sums[down][part] = scale_sums(sums[down][part], shares);
   }
 #endif
   FOR(down, DOWN) FOR(part, FEATURE_SUMS) {
-    store_rows(sums[down][part] * parameters.scale, parameters.result, head,
+    store_rows(scale_sums(sums[down][part], parameters.scale), parameters.result, head,
                first_row + down * MATRIX_ROWS, parameters.queries, part, parameters.key_features);
   }
 }

@@ -5,6 +5,7 @@
 // WEIGHT of what is written. With CAUSAL a query sees no key beyond its own position.
 // With HAS_MASK the backward pass sums the weights again: see Attention::log_sums.
 
+#include "kernels/glsl/subgroups.glsl"
 #include "kernels/attention/dropout.glsl"
 #include "kernels/glsl/limits.glsl"
 #include "kernels/glsl/maths.glsl"
@@ -37,7 +38,7 @@ shared Value shares[2][WORKGROUP_SIZE / SUBGROUP_SIZE];
 #endif
 
 Value combine(Value own, const bool is_sum) {
-  own = is_sum ? subgroupAdd(own) : subgroupMax(own);
+  own = is_sum ? subgroup_sum(own) : subgroup_max(own);
 #if TEAM > SUBGROUP_SIZE
   if (subgroupElect()) shares[int(is_sum)][gl_SubgroupID] = own;
   barrier();

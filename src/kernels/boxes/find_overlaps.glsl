@@ -9,18 +9,18 @@
 shared Box others[KEPT_PER_GROUP];
 
 Real area_of(Box box) {
-  precise Real area = (box.z - box.x) * (box.w - box.y);
+  Real area = (box.z - box.x) * (box.w - box.y);
   return area;
 }
 
 // The CPU's arithmetic, step for step, so that a pair at the threshold falls on the same side.
 bool overlaps(Box better, Box worse) {
   const Real threshold = FROM_BITS(ELEMENT, parameters.threshold);
-  precise Real width = min(better.z, worse.z) - max(better.x, worse.x);
-  precise Real height = min(better.w, worse.w) - max(better.y, worse.y);
+  Real width = min(better.z, worse.z) - max(better.x, worse.x);
+  Real height = min(better.w, worse.w) - max(better.y, worse.y);
   if (threshold >= 0 && (width <= 0 || height <= 0)) return false;
-  precise Real both = max(width, 0) * max(height, 0);
-  precise Real either = area_of(better) + area_of(worse) - both;
+  Real both = max(width, 0) * max(height, 0);
+  Real either = area_of(better) + area_of(worse) - both;
   const Real ratio = precise_divide(both, either);
   return !is_nan(ratio) && ratio > threshold;
 }

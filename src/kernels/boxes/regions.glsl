@@ -54,8 +54,8 @@ Real round_away(Real value) { return trunc(value) + trunc(2 * (value - trunc(val
 Span span_of(Index region, int axis) {
   const Real scale = FROM_BITS(ELEMENT, parameters.scale);
   const Real offset = parameters.is_centred != 0 ? 0.5 : 0;
-  precise Real start = region_field(region, 2 - axis) * scale - offset;
-  precise Real end = region_field(region, 4 - axis) * scale - offset;
+  Real start = region_field(region, 2 - axis) * scale - offset;
+  Real end = region_field(region, 4 - axis) * scale - offset;
   if (METHOD != ALIGN) {
     start = round_away(start);
     end = round_away(end) + (METHOD == MAXIMUM ? 1 : 0);
@@ -96,7 +96,7 @@ struct Sample {
 };
 
 Sample sample_at(Span span, int bin, int number, int axis) {
-  precise Real place = span.start + bin * span.bin +
+  Real place = span.start + bin * span.bin +
                        precise_divide((number + Real(0.5)) * span.bin, Real(span.samples));
   const int last = picture_size(axis) - 1;
   const int low = whole_up_to(place, last);

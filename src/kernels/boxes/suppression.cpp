@@ -54,7 +54,7 @@ void suppress_overlaps(const View& kept, const View& kept_count, const View& box
     const int64_t parts = divide_up(count, 32) + divide_up(first, kKeptPerGroup);
     run("kernels/boxes/find_overlaps.glsl", parts * divide_up(count, gpu::kDefaultWorkgroupSize),
         count * (first + count));
-    run("kernels/boxes/keep_winners.glsl", 1, 0);
+    run("kernels/boxes/keep_winners.glsl", 1, count * divide_up(count, 32));
   }
 }
 

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <limits>
 
+#include "kernels/reciprocal.h"
+
 namespace hekla::kernels {
 
 Axis& Axis::add(const Dimension& inner) {
@@ -49,8 +51,7 @@ void Axis::push(gpu::Launch& launch, IndexWidth width, bool is_guarded) const {
     if (dim == 0) break;
     const auto divisor = static_cast<uint64_t>(std::max<int64_t>(own.size, 2));
     const int shift = static_cast<int>(std::bit_width(divisor - 1));
-    const uint64_t multiplier =
-        width.is_wide() ? divisor : (uint64_t{1} << (31 + shift)) / divisor + 1;
+    const uint64_t multiplier = scaled_reciprocal(divisor, (width.is_wide() ? 63 : 31) + shift);
     width.push(launch, static_cast<int64_t>(multiplier));
     width.push(launch, shift - 1);
     inner = own;

@@ -5,20 +5,13 @@
 // A Place is an offset and a guard word.
 #if INDEX_BITS == 32
 #define Place ivec2
-
-Index divide(Index dividend, Index multiplier, Index shift) {
-  uint high;
-  uint low;
-  umulExtended(uint(dividend), uint(multiplier), high, low);
-  return int(high >> shift);
-}
 #else
 #define Place i64vec2
-
-Index divide(Index dividend, Index divisor, Index unused) {
-  return int64_t(uint64_t(dividend) / uint64_t(divisor));
-}
 #endif
+
+Index divide(Index dividend, Index multiplier, Index shift) {
+  return Index(high_product(Unsigned(dividend), Unsigned(multiplier)) >> shift);
+}
 
 // Declares the struct that Axis::push fills, and `Place locate(Name axis, Index position)`.
 #define DECLARE_AXIS(Name, RANK, GUARDED)                                                   \

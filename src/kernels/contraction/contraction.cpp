@@ -15,9 +15,6 @@ namespace {
 
 // Rows of tiles that run together: more share the right factor, fewer the left.
 constexpr int64_t kMostBandRows = 12;
-// About the instructions in one operation on doubles that is made from integers. Too low a figure
-// lets a dispatch run into the driver's watchdog.
-constexpr double kEmulatedOperationCost = 150;
 
 // How a kernel loads one factor.
 struct Loading {
@@ -45,7 +42,6 @@ class Work {
   void describe(gpu::Launch& launch, std::array<Loading, 2> loadings, int most_lanes) const {
     const std::array factors{whole_.left, whole_.right.transposed()};
     const bool is_batched = whole_.batch() > 1;
-    const bool is_emulated = whole_.left.dtype == DType::Float64 && !device_.capabilities().float64;
     width_.define(launch);
     launch.define("FACTOR", glsl_name(whole_.left.dtype))
         .define("SPLIT", splits_ > 1)
@@ -53,7 +49,7 @@ class Work {
         .reads(whole_.left.range)
         .reads(whole_.right.range)
         .computes(2.0 * static_cast<double>(whole_.batch() * whole_.rows() * whole_.columns()) *
-                  static_cast<double>(whole_.depth()) * (is_emulated ? kEmulatedOperationCost : 1));
+                  static_cast<double>(whole_.depth()));
     if (splits_ == 1) {
       describe_result(launch, width_, whole_, most_lanes);
     } else {
@@ -148,7 +144,8 @@ void run_tiles(gpu::Device& device, const Contraction& whole, Method method, con
     launch.define("STORES_DOWN", splits == 1 && result.columns.rank() > 1 &&
                                      result.rows.pitch() == result.columns.innermost().size);
   } else {
-    launch.define("UNROLLS", !capabilities.is_software());
+    const bool is_emulated = dtype == DType::Float64 && !capabilities.float64;
+    launch.define("UNROLLS", !capabilities.needs_small_tiles && !is_emulated);
   }
   work.describe(launch,
                 {Loading{whole.left.is_row_major(), whole.left.lanes(chunk)},

@@ -15,7 +15,8 @@ inline gpu::MatrixShape matrix_shape(const gpu::Capabilities& device, DType dtyp
 
 inline void define_matrix_shape(gpu::Launch& launch, DType dtype) {
   const gpu::MatrixShape shape = matrix_shape(launch.device().capabilities(), dtype);
-  launch.define("MATRIX_ROWS", shape.rows)
+  launch.on_matrix_units()
+      .define("MATRIX_ROWS", shape.rows)
       .define("MATRIX_COLUMNS", shape.columns)
       .define("MATRIX_DEPTH", shape.depth)
       .define("IS_BFLOAT16", dtype == DType::BFloat16);

@@ -75,7 +75,7 @@ void multiply(uint stage) {
     [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
       const uint packet = packet_at(1, ALONG_DEPTH_1 != 0, 0, across * MATRIX_COLUMNS, depth);
       [[unroll]] for (uint plane = 0; plane < PLANES; ++plane) {
-        coopMatLoad(right[across][plane], memory, right_start + packet + plane * kPlanePackets,
+        LOAD_RIGHT(right[across][plane], memory, right_start + packet + plane * kPlanePackets,
                     kPitches[1], right_layout);
       }
     }
@@ -83,12 +83,12 @@ void multiply(uint stage) {
       const uint packet = packet_at(0, ALONG_DEPTH_0 != 0, 0, down * MATRIX_ROWS, depth);
       [[unroll]] for (uint plane = 0; plane < PLANES; ++plane) {
         Left left;
-        coopMatLoad(left, memory, left_start + packet + plane * kPlanePackets, kPitches[0],
+        LOAD_LEFT(left, memory, left_start + packet + plane * kPlanePackets, kPitches[0],
                     left_layout);
         [[unroll]] for (uint other = 0; other < PLANES; ++other) {
           if (plane + other == PLANES) continue;
           [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
-            sums[down][across] = coopMatMulAdd(left, right[across][other], sums[down][across]);
+            sums[down][across] = multiply_matrices(left, right[across][other], sums[down][across]);
           }
         }
       }
@@ -134,7 +134,7 @@ void main() {
   if (!choose_tile()) return;
   [[unroll]] for (uint down = 0; down < DOWN; ++down) {
     [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
-      sums[down][across] = Sums(0);
+      sums[down][across] = sums_of(0);
     }
   }
   sum_over_depth();
@@ -147,7 +147,7 @@ void main() {
   const uint strip = gl_SubgroupID * kStripPackets;
   [[unroll]] for (uint down = 0; down < DOWN; ++down) {
     [[unroll]] for (uint across = 0; across < ACROSS; ++across) {
-      coopMatStore(sums[0][across], memory, strip + across * (MATRIX_COLUMNS / 4), kStripPitch,
+      STORE_SUMS(sums[0][across], memory, strip + across * (MATRIX_COLUMNS / 4), kStripPitch,
                    ROW_MAJOR);
       [[unroll]] for (uint next = 1; next < DOWN; ++next) sums[next - 1][across] = sums[next][across];
     }

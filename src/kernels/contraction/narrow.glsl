@@ -15,19 +15,11 @@
 shared Value shares[REPEAT][WORKGROUP_SIZE / SUBGROUP_SIZE];
 #endif
 
-#if SIZE(FACTOR) == 8 && IS_FLOAT(FACTOR)
-Value swap(Value value, uint distance) {
-  return int64BitsToDouble(subgroupShuffleXor(doubleBitsToInt64(value), distance));
-}
-#else
-Value swap(Value value, uint distance) { return subgroupShuffleXor(value, distance); }
-#endif
-
 // Leaves the totals with each team's first thread.
 void sum_over_team(inout Value sums[REPEAT]) {
   [[unroll]] for (int repeat = 0; repeat < REPEAT; ++repeat) {
     [[unroll]] for (uint distance = 1; distance < min(TEAM, SUBGROUP_SIZE); distance *= 2) {
-      sums[repeat] += swap(sums[repeat], distance);
+      sums[repeat] += subgroupShuffleXor(sums[repeat], distance);
     }
   }
 #if TEAM > SUBGROUP_SIZE

@@ -46,22 +46,21 @@ constexpr std::array kSoftwareRegisterTiles{
     Candidate{{32, 32, 16, 4, 8, 1}, 1, 0.7, 0},
 };
 
-constexpr double kLaunchCycles = 3500;
 constexpr double kStartCycles = 1850;
 constexpr double kCyclesPerResult = 0.18;
 constexpr double kCyclesPerStore = 0.46;
 // A split sum needs a second kernel, and passes its partial sums through memory.
-constexpr double kFinishCycles = 3900;
-constexpr double kCyclesPerPartialSum = 0.46;
+constexpr double kLaunchesToFinish = 1.11;
+constexpr double kBytesPerPartialSum = 6;
 constexpr int64_t kFewestStepsPerSplit = 2;
 constexpr int kSplitRules = 4;
 
 std::span<const Candidate> candidates(const gpu::Capabilities& device, Method method, DType dtype) {
   if (method == Method::MatrixUnits) {
-    if (device.is_software()) return kSoftwareMatrixTiles;
+    if (device.needs_small_tiles) return kSoftwareMatrixTiles;
     return kMatrixTiles;
   }
-  if (device.is_software()) return kSoftwareRegisterTiles;
+  if (device.needs_small_tiles) return kSoftwareRegisterTiles;
   if (size_of(dtype) == 8) return kWideRegisterTiles;
   return kRegisterTiles;
 }
@@ -75,7 +74,7 @@ Tile fitted(Tile tile, const gpu::Capabilities& device, Method method, DType dty
   if (method != Method::MatrixUnits) return tile;
   // Two halves of each float32 take the room, and about the time, of twice the depth.
   const int planes = dtype == DType::Float32 ? 2 : 1;
-  if (!device.is_software()) tile.depth /= planes;
+  if (!device.needs_small_tiles) tile.depth /= planes;
   if (planes * shared_bytes(tile) > device.shared_memory) tile.depth /= 2;
   return tile;
 }
@@ -118,14 +117,15 @@ Method choose_method(const gpu::Capabilities& device, DType dtype, Precision pre
 }
 
 double finishing_cycles(const gpu::Capabilities& device, int64_t partial_sums) {
-  return kFinishCycles +
-         kCyclesPerPartialSum * static_cast<double>(partial_sums) / device.core_count;
+  return kLaunchesToFinish * device.costs.launch_cycles +
+         moving_cycles(device, kBytesPerPartialSum * static_cast<double>(partial_sums));
 }
 
 gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DType dtype,
                               const ProductShape& shape) {
   const int64_t cores = device.core_count;
   const int64_t results = shape.batch * shape.rows * shape.columns;
+  const double slowness = method == Method::MatrixUnits ? matrix_slowness(device) : 1;
   gpu::Estimates estimates;
   int first_choice = 0;
   for (const Candidate& candidate : candidates(device, method, dtype)) {
@@ -141,8 +141,9 @@ gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DT
       const double storing =
           kCyclesPerResult + kCyclesPerStore / (splits > 1 ? 8 : shape.result_lanes);
       double cycles =
-          kLaunchCycles +
-          bound_by(per_core * area * (own_steps * candidate.tile.depth / candidate.rate + storing),
+          device.costs.launch_cycles +
+          bound_by(per_core * area *
+                       (own_steps * candidate.tile.depth * slowness / candidate.rate + storing),
                    rounds * (own_steps * candidate.latency + kStartCycles));
       if (splits > 1) cycles += finishing_cycles(device, results * splits);
       estimates.push_back({first_choice + rule, cycles});

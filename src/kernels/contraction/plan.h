@@ -1,6 +1,7 @@
 // Chooses the kernel, the tile and the split of the sum for a contraction.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
@@ -52,6 +53,16 @@ Method choose_method(const gpu::Capabilities& device, DType dtype, Precision pre
 // the two are close, neither hides the other.
 inline double bound_by(double throughput, double latency) {
   return std::sqrt(throughput * throughput + latency * latency);
+}
+
+// For the device to read or write that many bytes.
+inline double moving_cycles(const gpu::Capabilities& device, double bytes) {
+  return bytes * device.costs.cycles_per_byte / device.core_count;
+}
+
+// The tables of tiles hold for matrix units that give the usual gain.
+inline double matrix_slowness(const gpu::Capabilities& device) {
+  return std::max(1.0, gpu::Costs().matrix_speedup / device.costs.matrix_speedup);
 }
 
 // What it takes to add up a split product.

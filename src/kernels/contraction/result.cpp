@@ -93,6 +93,7 @@ void finish_split(gpu::Device& device, IndexWidth width, const Contraction& cont
   width.push(launch, splits);
   width.push_divisor(launch, contraction.columns());
   width.push_divisor(launch, contraction.rows());
+  launch.computes(packets * splits, gpu::kOperationsPerAccess);
   dispatch_result(launch, divide_up(packets * team, gpu::kDefaultWorkgroupSize), contraction);
 }
 

@@ -70,7 +70,7 @@ void run_best(gpu::TuningKey::Work work, const Halo& halo, const View& output,
   const gpu::Capabilities& capabilities = device.capabilities();
   gpu::Estimates estimates = halo.estimate();
   // On a software driver the matrix units are only there to be tested.
-  if (estimates.empty() || !capabilities.is_software()) {
+  if (estimates.empty() || !capabilities.needs_small_tiles) {
     double cycles =
         gpu::cheapest(estimate_plans(capabilities, Method::MatrixUnits, output.dtype, shape)).cost;
     if (needs_packing(halo.image, halo.sweeps)) cycles += packing_cycles(capabilities, halo.image);

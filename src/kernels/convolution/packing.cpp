@@ -6,6 +6,7 @@
 #include "gpu/launch.h"
 #include "kernels/contraction/axis.h"
 #include "kernels/contraction/contraction.h"
+#include "kernels/contraction/plan.h"
 #include "kernels/convolution/patches.h"
 
 namespace hekla::kernels {
@@ -24,10 +25,9 @@ int64_t packed_channels(int64_t channels) {
 }
 
 double packing_cycles(const gpu::Capabilities& device, const View& view) {
-  constexpr double kLaunchCycles = 6500;
-  constexpr double kCyclesPerByte = 0.16;  // For one core.
+  constexpr double kLaunches = 1.86;  // It is a short kernel, and waits for memory twice.
   const auto bytes = static_cast<double>(view.numel() * size_of(view.dtype));
-  return kLaunchCycles + kCyclesPerByte * bytes / device.core_count;
+  return kLaunches * device.costs.launch_cycles + moving_cycles(device, 2 * bytes);
 }
 
 Dims channels_last_sizes(const View& view, int64_t channels) {
@@ -84,6 +84,8 @@ void Packable::pack(int64_t channels) {
   positions.push(launch, width);
   width.push_divisor(launch, channel_groups);
   launch.push(static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(channel_threads))));
+  launch.computes(positions.size() * channel_groups * channel_threads,
+                  4 * gpu::kOperationsPerAccess);
   launch.dispatch(channel_groups * divide_up(positions.size() / position_lanes * channel_threads,
                                              gpu::kDefaultWorkgroupSize));
 }

@@ -22,7 +22,12 @@ constexpr int kMostTileRows = 128;
 // Neighbouring threads that take neighbouring rows or slices: a memory sector of 16-bit elements.
 constexpr int kThreadsAcross = 16;
 
-int lanes_of(const FusedKernel& kernel, const FusedCall& call) {
+int lanes_of(const gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  // Doubles made of integers take so much code that a copy for each lane overwhelms a driver.
+  if (!device.capabilities().float64 &&
+      std::ranges::count(kernel.operands, DType::Float64, &FusedOperand::dtype) > 0) {
+    return 1;
+  }
   int64_t bits = call.alignment | kernel.most_lanes;
   for (size_t index = 0; index < kernel.operands.size(); ++index) {
     const FusedOperand& operand = kernel.operands[index];
@@ -61,12 +66,13 @@ bool try_to_follow(gpu::Device& device, const FusedKernel& kernel, const FusedCa
   }
   gpu::Launch follower(device, kernel.source);
   push_words(follower, kernel, call, 1);
+  follower.computes(call.slices, kernel.operations);
   return follower.define("FOLLOWER_PROGRAM", kernel.source)
       .follow({result, static_cast<int>(dtype), true});
 }
 
 void run_tiles(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
-  const int lanes = lanes_of(kernel, call);
+  const int lanes = lanes_of(device, kernel, call);
   const IndexWidth width = width_of(kernel, call);
   const int runs = lanes > 2 ? 8 : 16;
   const int rows = lanes > 2 ? kMostTileRows / 2 : kMostTileRows;
@@ -81,11 +87,12 @@ void run_tiles(gpu::Device& device, const FusedKernel& kernel, const FusedCall& 
   width.push(launch, call.slices);
   width.push(launch, call.slice_length);
   width.push_divisor(launch, tiles_per_row);
+  launch.computes(call.slices, kernel.operations);
   launch.dispatch(tiles_per_row * divide_up(call.slices, rows * call.slice_length));
 }
 
 void run_pointwise(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
-  const int lanes = lanes_of(kernel, call);
+  const int lanes = lanes_of(device, kernel, call);
   const IndexWidth width = width_of(kernel, call);
   if (kernel.can_follow && !width.is_wide() && try_to_follow(device, kernel, call, lanes)) return;
 
@@ -96,11 +103,12 @@ void run_pointwise(gpu::Device& device, const FusedKernel& kernel, const FusedCa
   width.define(launch);
   push_words(launch, kernel, call);
   width.push(launch, call.slices);
+  launch.computes(call.slices, kernel.operations);
   launch.dispatch(divide_up(runs, int64_t{gpu::kDefaultWorkgroupSize} * slots));
 }
 
 Tiling tiling_of(const gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
-  const int lanes = lanes_of(kernel, call);
+  const int lanes = lanes_of(device, kernel, call);
   const int slots = std::min(kernel.most_slots * (lanes > 2 ? 1 : 2), lanes > 2 ? 4 : 8);
   Workload work{.slices = call.slices,
                 .length = call.slice_length,
@@ -147,6 +155,9 @@ void run_reduction(gpu::Device& device, const FusedKernel& kernel, const FusedCa
       width.push(launch, value);
     }
     width.push_divisor(launch, tiling.tiles);
+    const bool merges = is_split && stage % 2 == 1;
+    const int64_t steps = merges ? sweep.parts : call.slice_length * (is_split ? 1 : kernel.passes);
+    launch.computes(call.slices * (steps + 1), kernel.operations);
     launch.dispatch(tiling.tiles * tiling.parts);
   };
 

@@ -21,7 +21,8 @@ struct FusedKernel {
   const char* source;  // From gpu::add_source.
   std::vector<FusedOperand> operands;
   int most_lanes;
-  int most_slots;  // Runs that a thread has the registers to load at once.
+  int most_slots;     // Runs that a thread has the registers to load at once.
+  double operations;  // For one element, at most, in one pass.
 
   // For a kernel that works in place on all of its first operand, and writes nothing else.
   bool can_follow = false;

@@ -69,13 +69,13 @@ float float_quotient(float dividend, float divisor) {
   return exact_quotient(dividend, divisor);
 #else
   const float scale = abs(divisor) > 1e27 ? 0.0625 : (abs(divisor) < 1e-28 ? 4294967296.0 : 1.0);
-  precise const float bottom = divisor * scale;
-  precise const float rough = copy_sign(rough_reciprocal(abs(bottom)), bottom);
-  precise const float closer = fma(fma(-rough, bottom, 1), rough, rough);
-  precise const float inverse = abs(closer) > 0 ? closer : rough;
-  precise const float top = dividend * scale;
-  precise const float estimate = top * inverse;
-  precise const float refined = fma(fma(-estimate, bottom, top), inverse, estimate);
+  const float bottom = divisor * scale;
+  const float rough = copy_sign(rough_reciprocal(abs(bottom)), bottom);
+  const float closer = fma(remainder_of(1.0, rough, bottom), rough, rough);
+  const float inverse = abs(closer) > 0 ? closer : rough;
+  const float top = dividend * scale;
+  const float estimate = top * inverse;
+  const float refined = fma(remainder_of(top, estimate, bottom), inverse, estimate);
   return abs(refined) > 0 ? refined : estimate;
 #endif
 }

@@ -97,6 +97,7 @@ void Concatenation::flush() {
   }
   pieces_.clear();
   flushed_ = added_;
+  launch.computes(units, 3 * gpu::kOperationsPerAccess);
   launch.dispatch(divide_up(units, int64_t{gpu::kDefaultWorkgroupSize} * units_per_thread));
 }
 

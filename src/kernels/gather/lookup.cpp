@@ -8,6 +8,8 @@
 namespace hekla::kernels {
 namespace {
 
+// A random access wastes most of a line of the cache, which counts here as arithmetic.
+constexpr double kOperationsPerLookup = 200;
 constexpr int64_t kPacketBytes = 16;
 // Below this a launch costs more than its memory traffic, so one scalar variant serves all layouts.
 constexpr int64_t kFewestPackedElements = int64_t{1} << 12;
@@ -112,6 +114,7 @@ void Lookup::launch(Action action, const View& dense, const View& table) const {
   launch.push<int32_t>(negatives_ == Negatives::CountFromEnd)
       .push(static_cast<int32_t>(tiles))
       .push<int32_t>(std::bit_width(static_cast<uint64_t>(copies)) - 1)
+      .computes(packets, kOperationsPerLookup)
       .dispatch(divide_up(packets, tile * tiles));
 }
 

@@ -112,6 +112,7 @@ void Lookup::scatter_sorted(const View& values, Action action) const {
     width.push_divisor(launch, packets);
     updates.push(launch, width);
     slice.push(launch, width);
+    launch.computes(threads * chunk, 4 * gpu::kOperationsPerAccess);
     launch.dispatch(divide_up(threads, gpu::kDefaultWorkgroupSize));
   };
   if (summarises) run(true, count / chunk * packets);

@@ -1,6 +1,7 @@
 #include "kernels/gather/spread.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "gpu/launch.h"
 #include "kernels/indexing.h"
@@ -20,6 +21,7 @@ void fill_where_rising(const View& output, const View& totals, const View& sourc
     width.push(launch, value);
   }
   indexer.push(launch, width);
+  launch.computes(output.numel(), 4 * gpu::kOperationsPerAccess);
   launch.dispatch(divide_up(output.numel(), gpu::kDefaultWorkgroupSize));
 }
 
@@ -27,6 +29,8 @@ void repeat_numbers(const View& output, const View& totals, bool checks_size) {
   gpu::Launch launch(totals.device(), "kernels/gather/repeat_numbers.glsl");
   launch.define("ELEMENT", glsl_name(output.dtype)).writes(output).reads(totals);
   launch.push(output.numel()).push(totals.numel()).push<int32_t>(checks_size);
+  launch.computes(output.numel() + totals.numel(),
+                  gpu::kOperationsPerAccess * std::log2(2 + totals.numel()));
   launch.dispatch(divide_up(std::max(output.numel(), totals.numel()), gpu::kDefaultWorkgroupSize));
 }
 

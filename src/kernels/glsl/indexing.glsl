@@ -4,6 +4,7 @@
 
 #if INDEX_BITS == 32
 #define Index int
+#define Unsigned uint
 
 struct Divisor {
   int value;
@@ -11,24 +12,42 @@ struct Divisor {
   uint shift;
 };
 
-// `dividend` is not negative.
-Index quotient(Index dividend, Divisor divisor) {
+uint shift_of(Divisor divisor) { return divisor.shift; }
+
+uint high_product(uint left, uint right) {
   uint high;
   uint low;
-  umulExtended(uint(dividend), divisor.multiplier, high, low);
-  return int((high + uint(dividend)) >> divisor.shift);
+  umulExtended(left, right, high, low);
+  return high;
 }
 #else
 #define Index int64_t
+#define Unsigned uint64_t
 
 struct Divisor {
   int64_t value;
+  uint64_t multiplier;
 };
 
-Index quotient(Index dividend, Divisor divisor) {
-  return int64_t(uint64_t(dividend) / uint64_t(divisor.value));
+uint shift_of(Divisor divisor) {
+  const uvec2 below = unpack32(uint64_t(divisor.value - 1));
+  return below.y != 0 ? findMSB(below.y) + 33 : findMSB(below.x) + 1;
+}
+
+uint64_t high_product(uint64_t left, uint64_t right) {
+  const u64vec2 ours = u64vec2(unpack32(left));
+  const u64vec2 theirs = u64vec2(unpack32(right));
+  const uint64_t first = ours.y * theirs.x + (ours.x * theirs.x >> 32);
+  const uint64_t second = ours.x * theirs.y + uint(first);
+  return ours.y * theirs.y + (first >> 32) + (second >> 32);
 }
 #endif
+
+// `dividend` is not negative. No GPU divides integers in hardware.
+Index quotient(Index dividend, Divisor divisor) {
+  const Unsigned whole = Unsigned(dividend);
+  return Index(high_product(whole, divisor.multiplier) + whole >> shift_of(divisor));
+}
 
 // Returns the remainder and leaves the quotient in `position`.
 Index peel(inout Index position, Divisor divisor) {

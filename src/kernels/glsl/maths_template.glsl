@@ -1,7 +1,6 @@
 // The functions of maths.glsl for one type, `Float`.
 //
-// Software drivers round the product in fma, so exact products are made from high halves instead.
-// Only division and the square root rely on fusing, and those drivers need no help with either.
+// Some drivers round the product in fma, so exact products are made from high halves instead.
 
 bool is_inf(Float x) { return (BITS_OF(x) & ~SIGN_BIT) == INFINITY_BITS; }
 bool is_finite(Float x) { return (BITS_OF(x) & INFINITY_BITS) != INFINITY_BITS; }
@@ -13,10 +12,24 @@ Float copy_sign(Float magnitude, Float source) {
 // The product of two of these is exact.
 Float high_half(Float x) { return WITH_BITS(BITS_OF(x) & ~Bits(0) << BY_WIDTH(12, 27)); }
 
+// whole - first × second, for a product that is close to `whole`, and so cancels.
+Float remainder_of(Float whole, Float first, Float second) {
+#if HAS_FUSED_MULTIPLY_ADD || IS_DOUBLE && (!IS_SOFTWARE || !HAS_FLOAT64)
+  return fma(-first, second, whole);
+#else
+  const Float first_high = high_half(first);
+  const Float second_high = high_half(second);
+  const Float first_low = first - first_high;
+  const Float second_low = second - second_high;
+  return whole - first_high * second_high - first_high * second_low - first_low * second_high -
+         first_low * second_low;
+#endif
+}
+
 // x 2^exponent, in two steps so that the exponent may be twice as large as a Float's.
 Float times_power_of_two(Float x, int exponent) {
   const int first = exponent >> 1;
-  precise const Float result = x * WITH_BITS(Bits(first + EXPONENT_BIAS) << FRACTION_BITS) *
+  const Float result = x * WITH_BITS(Bits(first + EXPONENT_BIAS) << FRACTION_BITS) *
                                WITH_BITS(Bits(exponent - first + EXPONENT_BIAS) << FRACTION_BITS);
   return result;
 }
@@ -37,21 +50,21 @@ Float fraction_of(Float x, out int exponent) {
 
 Float precise_divide(Float dividend, Float divisor) {
 #if ROUNDS_DIVISION || IS_DOUBLE && !HAS_FLOAT64
-  precise const Float quotient = dividend / divisor;
+  const Float quotient = dividend / divisor;
   return quotient;
 #elif IS_DOUBLE
-  precise const Float estimate = dividend / divisor;
-  precise const Float refined = estimate + fma(-estimate, divisor, dividend) / divisor;
+  const Float estimate = dividend / divisor;
+  const Float refined = estimate + remainder_of(dividend, estimate, divisor) / divisor;
   return abs(refined) > 0 && is_finite(refined) && abs(dividend) > 1e-290lf ? refined : estimate;
 #else
   // GPUs multiply by a reciprocal. That and the remainder have to stay above the subnormals.
   const bool is_tiny = min(abs(dividend), abs(divisor)) < 1e-28;
   const float scale = abs(divisor) > 1e27 ? 0.0625 : (is_tiny ? 4294967296.0 : 1.0);
-  precise const float top = dividend * scale;
-  precise const float bottom = divisor * scale;
-  precise const float inverse = 1 / bottom;
-  precise const float estimate = top * inverse;
-  precise const float refined = fma(fma(-estimate, bottom, top), inverse, estimate);
+  const float top = dividend * scale;
+  const float bottom = divisor * scale;
+  const float inverse = 1 / bottom;
+  const float estimate = top * inverse;
+  const float refined = fma(remainder_of(top, estimate, bottom), inverse, estimate);
   // The refinement loses the sign of zero, and turns infinities into NaN.
   return abs(refined) > 0 ? refined : estimate;
 #endif
@@ -64,8 +77,8 @@ Float precise_sqrt(Float x) {
   const bool is_tiny = x < 1e-28;
   const Float square = is_tiny ? x * 18446744073709551616.0 : x;
   const Float inverse = inversesqrt(square);
-  precise const Float estimate = square * inverse;
-  precise const Float refined = fma(fma(-estimate, estimate, square), 0.5 * inverse, estimate);
+  const Float estimate = square * inverse;
+  const Float refined = fma(remainder_of(square, estimate, estimate), 0.5 * inverse, estimate);
   return refined > 0 ? refined * (is_tiny ? 1 / 4294967296.0 : 1) : (x < 0 ? FLOAT_NAN : x);
 #endif
 }
@@ -94,7 +107,7 @@ Float quick_reciprocal(Float x) {
   return 1 / x;
 #else
   const Float estimate = rough_reciprocal(x);
-  return estimate > 0 ? fma(fma(-estimate, x, 1), estimate, estimate) : estimate;
+  return estimate > 0 ? fma(remainder_of(1.0, estimate, x), estimate, estimate) : estimate;
 #endif
 }
 
@@ -103,8 +116,8 @@ Float quick_quotient(Float dividend, Float divisor) {
   return dividend / divisor;
 #else
   const Float inverse = rough_reciprocal(divisor);
-  precise const Float estimate = dividend * inverse;
-  return fma(fma(-estimate, divisor, dividend), inverse, estimate);
+  const Float estimate = dividend * inverse;
+  return fma(remainder_of(dividend, estimate, divisor), inverse, estimate);
 #endif
 }
 
@@ -125,11 +138,11 @@ Float exp_of_sum(Float high, Float low) {
   const Float limit = BY_WIDTH(110, 750);
   const Float beyond = is_nan(high) ? high : (high > 0 ? FLOAT_INFINITY : 0);
   const Float exponent = floor(fma(high + low, FLOAT_LOG2_E, 0.5));
-  precise const Float first = high - exponent * LN_2_HIGH;
-  precise const Float second = low - exponent * LN_2_LOW;
-  precise const Float reduced = first + second;
-  precise const Float lost = first - reduced + second;
-  precise const Float power = 1 + (reduced + fma(reduced * reduced, exp_series(reduced), lost));
+  const Float first = high - exponent * LN_2_HIGH;
+  const Float second = low - exponent * LN_2_LOW;
+  const Float reduced = first + second;
+  const Float lost = first - reduced + second;
+  const Float power = 1 + (reduced + fma(reduced * reduced, exp_series(reduced), lost));
   const Float result = times_power_of_two(power, int(exponent));
   return abs(high) < limit ? result : beyond;
 }
@@ -141,10 +154,10 @@ Float precise_exp(Float x) {
   // Adding this rounds to an integer, and leaves its biased form in the low bits. Past the clamp
   // exp2 overflows, underflows or passes NaN on by itself.
   const float rounder = 12582912.0 + EXPONENT_BIAS;
-  precise const float shifted = clamp(x * FLOAT_LOG2_E, -126.0, 127.0) + rounder;
-  precise const float exponent = shifted - rounder;
-  precise const float reduced = fma(exponent, -LN_2_LOW, fma(exponent, -LN_2_HIGH, x));
-  precise const float result =
+  const float shifted = clamp(x * FLOAT_LOG2_E, -126.0, 127.0) + rounder;
+  const float exponent = shifted - rounder;
+  const float reduced = fma(exponent, -LN_2_LOW, fma(exponent, -LN_2_HIGH, x));
+  const float result =
       exp2(reduced * FLOAT_LOG2_E) * uintBitsToFloat(floatBitsToUint(shifted) << FRACTION_BITS);
   return result;
 #endif
@@ -185,9 +198,9 @@ Float log_series(Float s) {
 
 // log(x) - exponent log(2), or the whole logarithm where that is infinite or NaN.
 Float log_of_fraction(Float x, out Float exponent) {
-  precise const Float excess = split_exponent(x, exponent) - 1;
+  const Float excess = split_exponent(x, exponent) - 1;
   const Float s = quick_quotient(excess, 2 + excess);
-  precise const Float result = fma(s, log_series(s) - excess, excess);
+  const Float result = fma(s, log_series(s) - excess, excess);
   if (BITS_OF(x) - 1 < INFINITY_BITS - 1) return result;
   return !is_nonzero(x) ? -FLOAT_INFINITY : (has_sign(x) ? FLOAT_NAN : x);
 }
@@ -195,13 +208,13 @@ Float log_of_fraction(Float x, out Float exponent) {
 Float precise_log(Float x) {
   Float exponent;
   const Float rest = log_of_fraction(x, exponent);
-  precise const Float result = fma(exponent, LN_2_HIGH, fma(exponent, LN_2_LOW, rest));
+  const Float result = fma(exponent, LN_2_HIGH, fma(exponent, LN_2_LOW, rest));
   return result;
 }
 
 Float precise_log1p(Float x) {
-  precise const Float sum = 1 + x;
-  precise const Float lost = x - (sum - 1);
+  const Float sum = 1 + x;
+  const Float lost = x - (sum - 1);
   const Float correction = lost * rough_reciprocal(sum);
   const Float result = precise_log(sum) + (abs(lost) > 0 ? correction : 0);
   return sum == 1 ? x : result;
@@ -211,16 +224,16 @@ Float precise_log1p(Float x) {
 Float log_in_two_parts(Float x, out Float low) {
   Float exponent;
   const Float fraction = split_exponent(x, exponent);
-  precise const Float inverse = quick_reciprocal(fraction + 1);
-  precise const Float s_high = high_half((fraction - 1) * inverse);
-  precise const Float divisor_high = high_half(fraction + 1);
-  precise const Float divisor_low = fraction - (divisor_high - 1);
-  precise const Float s_low =
+  const Float inverse = quick_reciprocal(fraction + 1);
+  const Float s_high = high_half((fraction - 1) * inverse);
+  const Float divisor_high = high_half(fraction + 1);
+  const Float divisor_low = fraction - (divisor_high - 1);
+  const Float s_low =
       (fraction - 1 - s_high * divisor_high - s_high * divisor_low) * inverse;
-  precise const Float s = s_high + s_low;
-  precise const Float tail = fma(s, log_series(s), 2 * s_low) + exponent * LN_2_LOW;
-  precise const Float high = high_half(exponent * LN_2_HIGH + 2 * s_high + tail);
-  precise const Float rest = exponent * LN_2_HIGH - high + 2 * s_high + tail;
+  const Float s = s_high + s_low;
+  const Float tail = fma(s, log_series(s), 2 * s_low) + exponent * LN_2_LOW;
+  const Float high = high_half(exponent * LN_2_HIGH + 2 * s_high + tail);
+  const Float rest = exponent * LN_2_HIGH - high + 2 * s_high + tail;
   low = rest;
   return high;
 }
@@ -229,7 +242,7 @@ Float precise_pow(Float base, Float exponent) {
   Float log_low;
   const Float log_high = log_in_two_parts(abs(base), log_low);
   const Float exponent_high = high_half(exponent);
-  precise const Float low = (exponent - exponent_high) * log_high + exponent * log_low;
+  const Float low = (exponent - exponent_high) * log_high + exponent * log_low;
   Float magnitude = exp_of_sum(exponent_high * log_high, low);
   if (BITS_OF(base) - 1 < INFINITY_BITS - 1 && is_finite(exponent)) return magnitude;
 

@@ -46,7 +46,7 @@ Float reduce_angle(Float angle, out int quadrant) {
   const Float count = floor(fma(abs(angle), 2 / FLOAT_PI, 0.5));
   quadrant = int(count);
   // Four pieces of pi / 2, of which three are so short that their products are exact.
-  precise Float rest = fma(count, -BY_WIDTH(1.5703125, 1.5707963267341256lf), abs(angle));
+  Float rest = fma(count, -BY_WIDTH(1.5703125, 1.5707963267341256lf), abs(angle));
   rest = fma(count, -BY_WIDTH(4.837512969970703e-4, 6.077100506303966e-11lf), rest);
   rest = fma(count, -BY_WIDTH(7.549533620476723e-8, 2.0222662487111665e-21lf), rest);
   rest = fma(count, -BY_WIDTH(2.563344151594519e-12, 8.4784276603689e-32lf), rest);
@@ -96,7 +96,7 @@ Float precise_tan(Float x) {
 Float sine_of_half_turns(Float x, int quadrant) {
   const Float within_turn = x - 2 * trunc(x * 0.5);
   const Float count = roundEven(2 * within_turn);
-  precise const Float rest = within_turn - 0.5 * count;
+  const Float rest = within_turn - 0.5 * count;
   return sine_in_quadrant(rest * FLOAT_PI, int(count) + quadrant);
 }
 
@@ -122,7 +122,7 @@ Float precise_atan2(Float y, Float x) {
   const Float larger = max(abs(x), abs(y));
   const Float slope = smaller == larger ? Float(larger > 0) : precise_divide(smaller, larger);
   const bool is_steep = slope > 0.41421356;
-  precise Float angle = atan_series(is_steep ? quick_quotient(slope - 1, slope + 1) : slope);
+  Float angle = atan_series(is_steep ? quick_quotient(slope - 1, slope + 1) : slope);
   if (is_steep) angle += FLOAT_PI / 4;
   if (abs(y) > abs(x)) angle = FLOAT_PI / 2 - angle;
   if (has_sign(x)) angle = FLOAT_PI - angle;

@@ -1,15 +1,27 @@
 // A subgroup's cooperative matrices: Sums += Left × Right, of MATRIX_ROWS × MATRIX_COLUMNS ×
 // MATRIX_DEPTH. The factors hold float16, or with IS_BFLOAT16 bfloat16; ELEMENT is that dtype.
+//
+//   LOAD_LEFT, LOAD_RIGHT, LOAD_SUMS, STORE_SUMS (matrix, array, offset, pitch, layout)
+//   STORE_SUMS_AS_FLOATS, for an array of floats and not of packets
+//   sums_of(value), multiply_matrices(left, right, sums), scale_sums(sums, sums or a number)
+//
+// A lane's elements of a matrix are indexed as those of an array.
 
+#if IS_BFLOAT16
+#define ELEMENT bf16
+#else
+#define ELEMENT f16
+#endif
+#define SUBGROUPS (WORKGROUP_SIZE / SUBGROUP_SIZE)
+
+#if !IS_PORTABLE_VARIANT
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #if IS_BFLOAT16
 #extension GL_EXT_bfloat16 : require
 #define Element bfloat16_t
-#define ELEMENT bf16
 #else
 #define Element float16_t
-#define ELEMENT f16
 #endif
 
 #define Left coopmat<Element, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_DEPTH, gl_MatrixUseA>
@@ -18,4 +30,15 @@
 
 #define ROW_MAJOR gl_CooperativeMatrixLayoutRowMajor
 #define COLUMN_MAJOR gl_CooperativeMatrixLayoutColumnMajor
-#define SUBGROUPS (WORKGROUP_SIZE / SUBGROUP_SIZE)
+#define LOAD_LEFT coopMatLoad
+#define LOAD_RIGHT coopMatLoad
+#define LOAD_SUMS coopMatLoad
+#define STORE_SUMS coopMatStore
+#define STORE_SUMS_AS_FLOATS coopMatStore
+#define ZERO_LEFT Left(Element(0.0))
+#define sums_of Sums
+#define multiply_matrices coopMatMulAdd
+#define scale_sums(sums, factors) ((sums) * (factors))
+#endif
+
+#include "kernels/glsl/portable_matrices.glsl"

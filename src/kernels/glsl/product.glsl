@@ -30,22 +30,10 @@ State multiply_roughly(State first, State second) {
 }
 
 #ifdef LONG_PRODUCT
-// What `product` has rounded away from the product of the other two.
-float remainder_of(float first, float second, float product) {
-#if HAS_FUSED_MULTIPLY_ADD
-  return fma(first, second, -product);
-#else
-  const vec2 high = vec2(high_half(first), high_half(second));
-  const vec2 low = vec2(first, second) - high;
-  const float leading = fma(high.x, high.y, -product);
-  return fma(low.x, low.y, fma(low.x, high.y, fma(high.x, low.y, leading)));
-#endif
-}
-
 State multiply_by_factor(State first, State factor) {
   State state = multiply_roughly(first, factor);
   state.correction = fma(first.correction, factor.fraction,
-                         remainder_of(first.fraction, factor.fraction, state.fraction));
+                         -remainder_of(state.fraction, first.fraction, factor.fraction));
   return state;
 }
 

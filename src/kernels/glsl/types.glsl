@@ -155,7 +155,30 @@ int64_t convert_i64(double value) {
   return abs(value) < 9223372036854775808.0lf ? int64_t(value) : int64_t(0x8000000000000000ul);
 }
 
-uint half_bits(float value) { return packHalf2x16(vec2(value, 0)); }
+// The quickest way that rounds to even on this device: see gpu::HalfRounding.
+uint half_bits(float value) {
+#if HALF_ROUNDING == 0
+  return packHalf2x16(vec2(value, 0));
+#elif HALF_ROUNDING == 1
+  return float16BitsToUint16(float16_t(value));
+#else
+  const uint magnitude = floatBitsToUint(value) & 0x7fffffffu;
+  // Beside a half, a float's last place is that of a subnormal float16.
+  const uint subnormal = floatBitsToUint(abs(value) + 0.5) - floatBitsToUint(0.5);
+  const uint normal = min(magnitude - (112u << 23) + 0xfffu + (magnitude >> 13 & 1) >> 13, 0x7c00u);
+  const uint rounded = magnitude < 113u << 23 ? subnormal : normal;
+  return floatBitsToUint(value) >> 16 & 0x8000u | (is_nan(value) ? 0x7e00u : rounded);
+#endif
+}
+
+// Hides a value from the driver's optimiser, which cannot know that dispatches have one dimension.
+#define OPAQUE(bits) ((bits) | gl_WorkGroupID.z)
+
+// Drivers drop a conversion to float16 and back.
+float round_to_half(float value) { return unpackHalf2x16(OPAQUE(half_bits(value))).x; }
+
+// NVIDIA's driver turns arithmetic on such numbers into logic, and then confuses a run's lanes.
+int number_of(bool value) { return int(OPAQUE(uint(value))); }
 
 uint bfloat_bits(float value) {
   const uint bits = floatBitsToUint(value);
@@ -167,7 +190,7 @@ uint bfloat_bits(float value) {
   int convert_u8(From value) { return int(convert_i64(value)) & 0xff; }                        \
   int convert_i8(From value) { return convert_i32(value) << 24 >> 24; }                        \
   int convert_i16(From value) { return convert_i32(value) << 16 >> 16; }                       \
-  float convert_f16(From value) { return unpackHalf2x16(half_bits(float(value))).x; }          \
+  float convert_f16(From value) { return round_to_half(float(value)); }                        \
   float convert_bf16(From value) { return uintBitsToFloat(bfloat_bits(float(value)) << 16); }  \
   float convert_f32(From value) { return float(value); }                                       \
   uvec2 encode_bool8(From value) { return uvec2(convert_bool8(value), 0); }                    \

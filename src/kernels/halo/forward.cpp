@@ -40,7 +40,7 @@ constexpr double kStartCycles = 5600;
 constexpr double kCyclesPerResult = 0.25;
 
 std::span<const HaloTile> tiles_for(const gpu::Capabilities& device) {
-  if (device.is_software()) return kSoftwareTiles;
+  if (device.needs_small_tiles) return kSoftwareTiles;
   return kTiles;
 }
 
@@ -63,7 +63,7 @@ gpu::Estimates HaloCorrelation::estimate() const {
     const auto per_core = static_cast<double>(divide_up(tiles, cores));
     const auto rounds = static_cast<double>(divide_up(tiles, cores * tile.resident));
     estimates.push_back(
-        {plan, copying + bound_by(per_core * (steps * tile.step +
+        {plan, copying + bound_by(per_core * (steps * tile.step * matrix_slowness(device) +
                                               kCyclesPerResult * tile.pixels * tile.channels),
                                   rounds * (steps * tile.latency + kStartCycles))});
   }

@@ -106,15 +106,15 @@ void multiply() {
       const uint weight_start = kWeightStart + (part * MATRIX_DEPTH * TAPS * TAPS + tap) * kWeightPitch;
       Right right[ACROSS];
       FOR(across, ACROSS) {
-        coopMatLoad(right[across], memory, weight_start + across * (MATRIX_COLUMNS / 8),
+        LOAD_RIGHT(right[across], memory, weight_start + across * (MATRIX_COLUMNS / 8),
                     TAPS * TAPS * kWeightPitch, ROW_MAJOR);
       }
       FOR(down, DOWN) {
         Left left;
-        coopMatLoad(left, memory,
+        LOAD_LEFT(left, memory,
                     row_start + (down * MATRIX_ROWS + column) * kImagePitch + part * (MATRIX_DEPTH / 8),
                     kImagePitch, ROW_MAJOR);
-        FOR(across, ACROSS) sums[down][across] = coopMatMulAdd(left, right[across], sums[down][across]);
+        FOR(across, ACROSS) sums[down][across] = multiply_matrices(left, right[across], sums[down][across]);
       }
     }
   }
@@ -150,7 +150,7 @@ void store() {
   }
   FOR(across, ACROSS) {
     FOR(down, DOWN) {
-      coopMatStore(sums[down][across], memory, (first_pixel + down * MATRIX_ROWS) * kStripPitch,
+      STORE_SUMS(sums[down][across], memory, (first_pixel + down * MATRIX_ROWS) * kStripPitch,
                    kStripPitch, ROW_MAJOR);
     }
     subgroupBarrier();
@@ -168,7 +168,7 @@ void main() {
   first_position = Index(group_index());
   first_channel = peel(first_position, parameters.channel_tiles) * TILE_CHANNELS;
   first_position *= TILE_PIXELS;
-  FOR(down, DOWN) FOR(across, ACROSS) sums[down][across] = Sums(0);
+  FOR(down, DOWN) FOR(across, ACROSS) sums[down][across] = sums_of(0);
   prepare();
 
   Index block = 0;

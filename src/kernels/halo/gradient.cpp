@@ -38,7 +38,7 @@ constexpr double kStartCycles = 22000;
 constexpr int64_t kFewestStepsPerSplit = 2;
 
 std::span<const HaloTile> tiles_for(const gpu::Capabilities& device) {
-  if (device.is_software()) return kSoftwareTiles;
+  if (device.needs_small_tiles) return kSoftwareTiles;
   return kTiles;
 }
 
@@ -78,7 +78,8 @@ gpu::Estimates HaloWeightGradient::estimate() const {
     const Division division(*this, tile, device.core_count);
     const int64_t per_core = divide_up(division.tiles * division.splits, device.core_count);
     estimates.push_back({plan, kStartCycles + copying_cycles(gradient) + copying_cycles(image) +
-                                   static_cast<double>(per_core * division.steps) * tile.cycles +
+                                   static_cast<double>(per_core * division.steps) * tile.cycles *
+                                       matrix_slowness(device) +
                                    finishing_cycles(device, weight.numel() * division.splits)});
   }
   return estimates;

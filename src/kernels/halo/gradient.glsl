@@ -74,16 +74,16 @@ void multiply() {
   FOR(part, STEP / MATRIX_DEPTH) {
     Left left[DOWN];
     FOR(down, DOWN) {
-      coopMatLoad(left[down], memory, left_start + part * MATRIX_DEPTH * PITCH(0) + down * (MATRIX_ROWS / 8),
+      LOAD_LEFT(left[down], memory, left_start + part * MATRIX_DEPTH * PITCH(0) + down * (MATRIX_ROWS / 8),
                   PITCH(0), COLUMN_MAJOR);
     }
     FOR(column, TAPS) FOR(across, ACROSS) {
       Right right;
-      coopMatLoad(right, memory,
+      LOAD_RIGHT(right, memory,
                   right_start + (part * MATRIX_DEPTH + column) * PITCH(1) + across * (MATRIX_COLUMNS / 8),
                   PITCH(1), ROW_MAJOR);
       FOR(down, DOWN) {
-        sums[column][down][across] = coopMatMulAdd(left[down], right, sums[column][down][across]);
+        sums[column][down][across] = multiply_matrices(left[down], right, sums[column][down][across]);
       }
     }
   }
@@ -100,7 +100,7 @@ void store(Index split) {
       const Index tap = (layer_tap * TAPS + Index(tap_row())) * TAPS + column;
       const Index offset =
           (split * parameters.channels[0] + output_channel) * row_length + tap * inputs + input_channel;
-      coopMatStore(sums[column][down][across], Partials(ADDRESS(f32, parameters.partials, offset)).sums,
+      STORE_SUMS_AS_FLOATS(sums[column][down][across], Partials(ADDRESS(f32, parameters.partials, offset)).sums,
                    0, uint(row_length), ROW_MAJOR);
     }
   }
@@ -111,7 +111,7 @@ void main() {
   first_channels[1] = peel(split, parameters.tiles[1]) * TILE_1;
   first_channels[0] = peel(split, parameters.tiles[0]) * TILE_0;
   layer_tap = peel(split, parameters.layer_taps);
-  FOR(column, TAPS) FOR(down, DOWN) FOR(across, ACROSS) sums[column][down][across] = Sums(0);
+  FOR(column, TAPS) FOR(down, DOWN) FOR(across, ACROSS) sums[column][down][across] = sums_of(0);
 
   Index position = split * parameters.positions_per_split;
   const Index end = min(position + parameters.positions_per_split, parameters.canvas.positions);

@@ -74,7 +74,7 @@ void shift_diagonal(int line, Real shift) {
 #if ONE_SIDED
   gram[line][line] += number_of(shift);
 #else
-  precise const Real sum = shifts[line] + shift;
+  const Real sum = shifts[line] + shift;
   shifts[line] = sum;
   gram[line][line] = number_of(starts[line] + sum);
 #endif

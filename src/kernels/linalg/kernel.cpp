@@ -11,12 +11,6 @@ namespace {
 // A step waits at a barrier, so it takes as long as far more arithmetic than it does.
 constexpr double kOperationsPerStep = 16384;
 
-// Most GPUs are this much slower in float64, with the hardware and without.
-double slowness_of(const Matrix& model) {
-  if (model.dtype != DType::Float64) return 1;
-  return model.device().capabilities().float64 ? 16 : 150;
-}
-
 int threads_for(const Matrix& model, int tile, int threads) {
   return std::max(threads > 0 ? threads : tile * tile / 4,
                   model.device().capabilities().subgroup_size);
@@ -61,9 +55,7 @@ Kernel& Kernel::describe(const Matrix& matrix) {
 void Kernel::run(int64_t groups, int64_t steps) {
   push(groups);
   const int64_t all_groups = groups * model_.count;
-  const double cost = slowness_of(model_) * kOperationsPerStep;
-  launch_.computes(static_cast<double>(all_groups * steps * model_.parts()) * cost)
-      .dispatch(all_groups);
+  launch_.computes(all_groups * steps * model_.parts(), kOperationsPerStep).dispatch(all_groups);
 }
 
 bool any_on_host(const Matrix& flags) {

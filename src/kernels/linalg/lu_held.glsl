@@ -2,6 +2,7 @@
 //
 // Rows only trade their numbers. Each is stored where it was, and a later launch makes the swaps.
 
+#include "kernels/glsl/subgroups.glsl"
 #include "kernels/linalg/candidates.glsl"
 
 struct Parameters {
@@ -22,8 +23,8 @@ shared int pivot_origin;
 Candidate elect(int step) {
   Candidate own = NOBODY;
   FOR_ITEMS own = better_of(own, candidate_at(step, numbers[item], items[item][0]));
-  const Real size = subgroupMax(own.size);
-  const int row = int(subgroupMin(own.size == size ? uint(own.row) : ~0u));
+  const Real size = subgroup_max(own.size);
+  const int row = int(subgroup_min(own.size == size ? uint(own.row) : ~0u));
   if (subgroupElect()) candidates[gl_SubgroupID] = Candidate(size, row);
   barrier();
   Candidate best = NOBODY;

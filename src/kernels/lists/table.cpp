@@ -12,6 +12,7 @@ constexpr size_t kSettingsAccesses = 4;
 constexpr size_t kMostRows = 128;
 // No launch has fewer, so that the rows never travel as push constants, which cannot hold them all.
 constexpr size_t kFewestRows = 8;
+constexpr double kOperationsPerElement = 60;  // In Adam's step, the longest.
 
 }  // namespace
 
@@ -50,6 +51,7 @@ void Table::run(const char* source, const std::function<void(gpu::Launch&)>& des
     launch.align(8).push<uint32_t>(count);
 
     int64_t groups = 0;
+    int64_t elements = 0;
     for (size_t index = first; index < first + count; ++index) {
       const Row& row = rows_[index];
       for (size_t column = 0; column < columns; ++column) {
@@ -58,10 +60,12 @@ void Table::run(const char* source, const std::function<void(gpu::Launch&)>& des
       }
       launch.push(row.count).push(row.scalar).push<uint32_t>(groups).push<uint32_t>(row.is_aligned);
       groups += chunks_of(row.count);
+      elements += row.count;
     }
     for (size_t word = count * (columns + 3); word < kFewestRows * (columns + 3); ++word) {
       launch.push<uint64_t>(0);
     }
+    launch.computes(elements, kOperationsPerElement);
     launch.dispatch(groups);
   }
 }

@@ -48,6 +48,7 @@ void visit(const Samples& samples, const LikelihoodTargets& targets, bool is_bac
   }
   indexer.push(launch, width);
   launch.push<int32_t>(targets.reduction == LossReduction::Mean ? 1 : 0);
+  launch.computes(classes.numel(), 5 * gpu::kOperationsPerAccess);
   launch.dispatch(divide_up(classes.numel(), gpu::kDefaultWorkgroupSize));
 }
 

@@ -51,6 +51,7 @@ bool try_transpose(const View& output, const View& input) {
   width.push_divisor(launch, divide_up(columns, tile));
   width.push_divisor(launch, divide_up(rows, tile));
   batch.push(launch, width);
+  launch.computes(rows * columns * batch.count(), 2 * gpu::kOperationsPerAccess);
   launch.dispatch(divide_up(columns, tile) * divide_up(rows, tile) * batch.count());
   return true;
 }

@@ -29,6 +29,16 @@ enum Kind : uint8_t { kPacket, kBroadcast, kConstant, kCounter };
 
 }  // namespace
 
+double operations_of(std::string_view file) {
+  if (std::ranges::count(kFollowerFiles, file) > 0) return 2 * gpu::kOperationsPerAccess;
+  // These sum series, follow recurrences or draw until a sample is accepted.
+  constexpr std::array<std::string_view, 4> kLoops{"bessel.glsl", "gamma.glsl", "polynomials.glsl",
+                                                   "rejection.glsl"};
+  return std::ranges::any_of(kLoops, [&](std::string_view name) { return file.ends_with(name); })
+             ? 3000
+             : 50;
+}
+
 Map::Map(MapFunction function, DType common, const View& output)
     : function_(function), common_(common), first_output_(output), indexer_(output.sizes) {
   this->output(output);
@@ -194,6 +204,7 @@ void Map::launch(gpu::Device& device, int lanes, int64_t first_position) const {
   indexer_.push(launch, width);
   const int64_t groups =
       divide_up(packets, int64_t{gpu::kDefaultWorkgroupSize} * packets_per_thread);
+  launch.computes(indexer_.count(), operations_of(function_.file));
   // Functions of other files could clash with a follower's.
   if (outputs_ == 1 && operands_[0].dtype == common_ &&
       std::ranges::find(kFollowerFiles, function_.file) != kFollowerFiles.end()) {

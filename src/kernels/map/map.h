@@ -63,4 +63,7 @@ class Map {
   gpu::Range random_state_;
 };
 
+// What a function from this file takes for one element.
+double operations_of(std::string_view file);
+
 }  // namespace hekla::kernels

@@ -45,7 +45,7 @@ Summary summary_of(Value mean, Value scale) {
 
 // Folding the mean into the bias would cancel where it is large.
 Value rewrite(Summary summary, Value items[INPUTS]) {
-  precise const Value centred = items[0] - summary.mean;
+  const Value centred = items[0] - summary.mean;
   return fma(centred, summary.factor, summary.bias);
 }
 #endif

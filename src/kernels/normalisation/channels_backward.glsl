@@ -21,7 +21,7 @@ struct Summary {
 };
 
 Value rewrite(Summary summary, Value items[INPUTS]) {
-  precise const Value centred = items[0] - summary.mean;
+  const Value centred = items[0] - summary.mean;
   return fma(items[GRADIENT], summary.gradient_factor, fma(centred, summary.input_factor, summary.offset));
 }
 
@@ -39,7 +39,7 @@ DECLARE_SUMS
 State summarise(const int column) {
   State state = identity();
   FOR_EACH_ITEM {
-    precise const Value centred = ITEM(0) - centres[column];
+    const Value centred = ITEM(0) - centres[column];
     state.total += ITEM(GRADIENT);
     state.moment = fma(ITEM(GRADIENT), centred, state.moment);
   }

@@ -37,7 +37,7 @@ Summary finish(State state) {
 }
 
 Value rewrite(Summary summary, Value items[INPUTS]) {
-  precise const Value centred = items[0] - summary.mean;
+  const Value centred = items[0] - summary.mean;
   Value result = centred * summary.scale;
   if (HAS_INPUT(WEIGHT)) result *= items[WEIGHT];
   return HAS_INPUT(BIAS) ? result + items[BIAS] : result;

@@ -16,7 +16,7 @@ DECLARE_SUMS
 State summarise(const int column) {
   State state = identity();
   FOR_EACH_ITEM {
-    precise const Value centred = ITEM(0) - centres[column];
+    const Value centred = ITEM(0) - centres[column];
     const Value gradient = HAS_INPUT(WEIGHT) ? ITEM(GRADIENT) * ITEM(WEIGHT) : ITEM(GRADIENT);
     state.total += gradient;
     state.moment += gradient * centred;
@@ -38,7 +38,7 @@ Summary finish(State state) {
 }
 
 Value rewrite(Summary summary, Value items[INPUTS]) {
-  precise const Value centred = items[0] - summary.mean;
+  const Value centred = items[0] - summary.mean;
   const Value gradient = HAS_INPUT(WEIGHT) ? items[GRADIENT] * items[WEIGHT] : items[GRADIENT];
   return (gradient - summary.offset - centred * summary.input_factor) * summary.scale;
 }
@@ -51,7 +51,7 @@ Value rewrite(Summary summary, Value items[INPUTS]) {
 State summarise(const int column) {
   State state = identity();
   FOR_EACH_ITEM {
-    precise const Value centred = HAS_INPUT(MEAN) ? ITEM(0) - ITEM(MEAN) : ITEM(0);
+    const Value centred = HAS_INPUT(MEAN) ? ITEM(0) - ITEM(MEAN) : ITEM(0);
     state.total += ITEM(GRADIENT);
     state.moment += ITEM(GRADIENT) * centred * ITEM(SCALE);
   }

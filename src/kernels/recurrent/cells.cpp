@@ -24,6 +24,7 @@ void run_cell(const char* function, const View& state, std::initializer_list<gpu
   for (size_t used = outputs.size() + inputs.size(); used < kOperands; ++used) launch.reads({});
   width.push(launch, state.numel());
   width.push_divisor(launch, state.sizes[1]);
+  launch.computes(state.numel(), kOperationsPerCell);
   launch.dispatch(divide_up(state.numel(), gpu::kDefaultWorkgroupSize));
 }
 

@@ -9,6 +9,7 @@
 #include "kernels/indexing.h"
 #include "kernels/map/copy.h"
 #include "kernels/map/map.h"
+#include "kernels/recurrent/cells.h"
 #include "kernels/reduce/reductions.h"
 
 namespace hekla::kernels {
@@ -104,6 +105,8 @@ class Walk {
       width.push(launch, value);
     }
     width.push_divisor(launch, units);
+    launch.computes(rows_ * units, kOperationsPerCell + static_cast<double>(shares.sizes[0]) *
+                                                            gpu::kOperationsPerAccess);
     launch.dispatch(divide_up(rows_ * units, gpu::kDefaultWorkgroupSize));
   }
 

@@ -59,6 +59,7 @@ void Nonzero::launch(const View* coordinates) const {
     }
     shape.push(launch, width);
   }
+  launch.computes(counts_.view().numel() * part_length_, 3 * gpu::kOperationsPerAccess);
   launch.dispatch(counts_.view().numel());
 }
 

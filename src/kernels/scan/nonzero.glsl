@@ -4,6 +4,7 @@
 // A workgroup walks along one part. On each trip a subgroup takes SLOTS runs of elements, one after
 // another, and ranks them by ballot.
 
+#include "kernels/glsl/subgroups.glsl"
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
 
@@ -70,7 +71,7 @@ void main() {
   for (Index other = Index(gl_LocalInvocationIndex); other < part; other += WORKGROUP_SIZE) {
     found += Index(LOAD(i64, parameters.counts, other));
   }
-  found = subgroupAdd(found);
+  found = subgroup_sum(found);
   scan_subgroups(found);
 #endif
 
@@ -102,7 +103,7 @@ void main() {
   }
 
 #ifndef SHAPE_RANK
-  found = subgroupAdd(found);
+  found = subgroup_sum(found);
   scan_subgroups(found);
   if (gl_LocalInvocationIndex == 0) STORE(i64, parameters.counts, part, found);
 #endif

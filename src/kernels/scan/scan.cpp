@@ -15,6 +15,7 @@ namespace {
 // Each team merges the totals of all the parts before its own; this many for each member at most.
 constexpr int64_t kMostPartsPerMember = 32;
 constexpr int64_t kFewestPackedElements = 2048;
+constexpr std::array kNames{"SUM", "PRODUCT", "LOG_SUM_EXP"};  // By Scan.
 constexpr const char* kLongProduct = "LONG_PRODUCT";
 
 // A heavy scan across rows has few threads, so each loads more at once for the totals.
@@ -90,6 +91,7 @@ void run(const char* function, const View& output, const View& positions, const 
     launch.push(static_cast<int32_t>(tiling.parts))
         .push<int32_t>(tiling.team_shift)
         .push<int32_t>(tiling.team_bits)
+        .computes(input.numel(), (function == kNames[0] ? 3 : 12) * gpu::kOperationsPerAccess)
         .dispatch(tiling.tiles * (only_totals ? tiling.parts - 1 : tiling.parts));
   };
   if (tiling.parts > 1) launch_stage(true);
@@ -99,7 +101,6 @@ void run(const char* function, const View& output, const View& positions, const 
 }  // namespace
 
 void scan(Scan kind, const View& output, const View& input, int dim) {
-  static constexpr std::array kNames{"SUM", "PRODUCT", "LOG_SUM_EXP"};
   const bool is_long =
       kind == Scan::Product && !input.empty() && is_long_product(output.dtype, input.sizes[dim]);
   run(is_long ? kLongProduct : kNames[static_cast<size_t>(kind)], output, output, input, dim);

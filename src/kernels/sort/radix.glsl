@@ -4,6 +4,7 @@
 // then summed in order of digit and part, which tells each part where its entries go. With MOVES it
 // ranks a tile at a time by ballots, and arranges the tile in shared memory so that stores coalesce.
 
+#include "kernels/glsl/subgroups.glsl"
 #include "kernels/sort/entries.glsl"
 
 struct Parameters {
@@ -71,7 +72,7 @@ void lay_out_tile(inout int next[OWNED]) {
       total += subgroup_counts[other][OWNED_DIGIT];
     }
   }
-  int place = subgroupExclusiveAdd(total);
+  int place = sum_before(total);
   if (gl_SubgroupInvocationID == SUBGROUP_SIZE - 1) subgroup_totals[gl_SubgroupID] = place + total;
   barrier();
   for (uint other = 0; other < gl_SubgroupID; ++other) place += subgroup_totals[other];

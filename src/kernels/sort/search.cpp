@@ -1,5 +1,7 @@
 #include "kernels/sort/search.h"
 
+#include <cmath>
+
 #include "gpu/launch.h"
 #include "kernels/indexing.h"
 
@@ -35,6 +37,8 @@ void search_sorted(Side side, const View& places, const View& values, const View
   }
   indexer.push(launch, width);
   launch.push<int32_t>(side == Side::Right ? 1 : 0);
+  launch.computes(places.numel(),
+                  2 * gpu::kOperationsPerAccess * std::log2(2 + sorted.sizes.back()));
   launch.dispatch(divide_up(places.numel(), gpu::kDefaultWorkgroupSize));
 }
 

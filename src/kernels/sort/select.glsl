@@ -3,6 +3,7 @@
 // Each pass counts the next digit of the keys that still match, which fixes that digit of the
 // answer. A last pass finds the entry among those of equal key. CHOICE is a kernels::Rank::Kind.
 
+#include "kernels/glsl/subgroups.glsl"
 #include "kernels/sort/entries.glsl"
 
 struct Parameters {
@@ -29,7 +30,7 @@ Index offsets[4];
 
 // Picks the thread whose share of `count` entries holds the one of that rank, and its rank there.
 void choose_thread(int count, int rank) {
-  int before = subgroupExclusiveAdd(count);
+  int before = sum_before(count);
   if (gl_SubgroupInvocationID == SUBGROUP_SIZE - 1) subgroup_totals[gl_SubgroupID] = before + count;
   barrier();
   for (uint other = 0; other < gl_SubgroupID; ++other) before += subgroup_totals[other];

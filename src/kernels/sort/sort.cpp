@@ -133,6 +133,7 @@ void sort_by_digit(Order order, const Entries& to, const Entries& from, int shif
     launch.push(static_cast<int32_t>(std::min(part_length, length)))
         .push<int32_t>(shift)
         .push(static_cast<int32_t>(to.values.sizes.back()))
+        .computes(rows * length, (moves ? 20 : 5) * gpu::kOperationsPerAccess)
         .dispatch(rows * parts);
   };
   launch_stage(false);
@@ -207,7 +208,9 @@ bool try_select(Rank rank, const View& values, const View& positions, const View
   gpu::Launch launch(device, "kernels/sort/select.glsl", kDigits);
   describe(launch.define("CHOICE", static_cast<int>(rank.kind)), Order::Ascending,
            {move_to_end(values, dim), move_to_end(positions, dim)}, from, 1, true);
-  launch.push(static_cast<int32_t>(rank.given)).dispatch(values.numel());
+  launch.push(static_cast<int32_t>(rank.given))
+      .computes(input.numel() * size_of(input.dtype), 4 * gpu::kOperationsPerAccess)
+      .dispatch(values.numel());
   return true;
 }
 

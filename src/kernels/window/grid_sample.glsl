@@ -83,7 +83,7 @@ void find_taps(const int axis, Real coordinate) {
   const Real size = Real(parameters.sizes[axis]);
   const bool aligns = parameters.units != EDGES;
   const Real slope = (aligns ? size - 1 : size) / 2;
-  precise Real value = (coordinate + 1) * slope - (aligns ? 0 : 0.5);
+  Real value = (coordinate + 1) * slope - (aligns ? 0 : 0.5);
   Place place = parameters.units == PIXELS ? Place(coordinate, Real(1)) : Place(value, slope);
   if (TAPS < 4) place = padded(place, size);
   const bool is_lost = !is_finite(place.value);

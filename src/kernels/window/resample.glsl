@@ -22,7 +22,7 @@ struct Rule {
 // output rises, and `detail` is how far past that input it lies.
 Taps locate_output(const int axis, Index coordinate) {
   if (rule.shift[axis] >= 0) return Taps(coordinate, coordinate >> rule.shift[axis], TAPS, Real(0));
-  precise Place place = rule.scale[axis] * (Place(coordinate) + rule.centre);
+  Place place = rule.scale[axis] * (Place(coordinate) + rule.centre);
   if (TAPS > 1) place -= rule.centre;
   if (TAPS == 2) place = max(place, 0);
   const Index first = min(Index(floor(min(place, Place(input_size(axis))))), input_size(axis) - 1);

@@ -49,8 +49,8 @@ void map_antialiased_tap(Value coordinate, Value tap, Value scale, Value size, V
 void map_covered_tap(Value coordinate, Value tap, Value scale, Value size, Value factor,
                      out Value results[OUTPUTS]) {
   const Value sliver = 1e-3lf;
-  precise Value start = coordinate * scale;
-  precise Value end = start + scale;
+  Value start = coordinate * scale;
+  Value end = start + scale;
   const Value width = min(scale, size - start);
   const Value last = min(floor(end), size - 1);
   const Value source = floor(start) + tap;

@@ -168,7 +168,7 @@ TEST_F(Cache, AnotherUsersKernelsAreNotRun) {
 
 // The child prints the dispatches of a kernel with float arithmetic, one that copies a double and
 // one that multiplies doubles.
-TEST_F(Cache, KeepsWhichKernelsEmulateDoublesAndSoAreSplitSooner) {
+TEST_F(Cache, KeepsWhichKernelsComputeWithDoublesAndSoAreSplitSooner) {
   EXPECT_EQ(run("0 doubles", "HEKLA_DISABLE=float64"), "1 1 4 3");
   EXPECT_EQ(run("0 doubles", "HEKLA_DISABLE=float64"), "1 1 4 0");
 }

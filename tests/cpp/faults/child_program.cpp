@@ -40,7 +40,7 @@ void leave_work_in_flight(Device& device) {
   }).detach();
 }
 
-// Prints the number of dispatches that a launch with a tenth of the work of a full one becomes.
+// Prints the number of dispatches that a launch becomes, which would take 0.35 s with doubles.
 void show_splitting(Device& device, const char* statement) {
   const char* source = add_source(join(R"(
     struct Parameters { uint64_t target; };
@@ -49,12 +49,11 @@ void show_splitting(Device& device, const char* statement) {
     void main() { Values values = Values(parameters.target); )",
                                        statement, "}"));
   const Words words(device, 4, 0);
-  const Capabilities& limits = device.capabilities();
-  // Only the first bytes are touched.
-  const Range range = Range::of(words.address(), uint64_t{20'000'000} * limits.core_count);
   const int64_t before = faulty_calls("vkCmdDispatch");
-  Launch launch(device, source);
-  launch.writes(range).dispatch_open(64, {range, 0});
+  Launch(device, source)
+      .writes(Range::of(words.address(), words.bytes()))
+      .computes(0.35 * device.rates().float64_operations)
+      .dispatch(64);
   device.stream().synchronize();
   std::cout << faulty_calls("vkCmdDispatch") - before << ' ';
 }

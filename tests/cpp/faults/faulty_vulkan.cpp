@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <fstream>
 #include <mutex>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -43,6 +44,7 @@ class Relaxed {
   F(vkBindBufferMemory, 0)                     \
   F(vkCmdCopyBuffer, 0)                        \
   F(vkCmdDispatch, 0)                          \
+  F(vkCmdPipelineBarrier, 0)                   \
   F(vkCreateBuffer, +1)                        \
   F(vkCreateCommandPool, +1)                   \
   F(vkCreateComputePipelines, +1)              \
@@ -68,6 +70,8 @@ class Relaxed {
   F(vkEnumerateInstanceExtensionProperties, 0) \
   F(vkEnumeratePhysicalDevices, 0)             \
   F(vkFreeMemory, -1)                          \
+  F(vkGetBufferMemoryRequirements, 0)          \
+  F(vkGetPhysicalDeviceMemoryProperties2, 0)   \
   F(vkGetPhysicalDeviceProperties, 0)          \
   F(vkGetPhysicalDeviceProperties2, 0)         \
   F(vkGetPipelineCacheData, 0)                 \
@@ -94,6 +98,8 @@ Relaxed<VkResult> failure;
 Relaxed<Health> health;
 Relaxed<int32_t> posed_type{-1};
 Relaxed<uint32_t> added_version;
+Relaxed<uint64_t> allocation_cap, buffer_cap;
+Relaxed<bool> refuses_matrices;
 Relaxed<VkInstance> last_instance;
 Relaxed<PFN_vkQueueWaitIdle> wait_idle;
 
@@ -119,6 +125,67 @@ void pose(VkPhysicalDeviceProperties& properties) {
     properties.deviceType = static_cast<VkPhysicalDeviceType>(posed_type.get());
   }
   properties.driverVersion += added_version.get();
+}
+
+template <class Link>
+Link* find_link(const void* chain, VkStructureType type) {
+  const auto* link = static_cast<const VkBaseOutStructure*>(chain);
+  while (link != nullptr && link->sType != type) link = link->pNext;
+  return reinterpret_cast<Link*>(const_cast<VkBaseOutStructure*>(link));  // NOLINT(*-const-cast)
+}
+
+void pose(VkPhysicalDeviceProperties2& properties) {
+  pose(properties.properties);
+  auto* memory = find_link<VkPhysicalDeviceVulkan11Properties>(
+      &properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
+  if (memory != nullptr && allocation_cap.get() != 0)
+    memory->maxMemoryAllocationSize = allocation_cap.get();
+  auto* buffers = find_link<VkPhysicalDeviceMaintenance4Properties>(
+      &properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
+  if (buffers != nullptr && buffer_cap.get() != 0) buffers->maxBufferSize = buffer_cap.get();
+}
+
+// Type n stands in heap n. Memory is counted as used once it has been allocated, even if it is
+// freed.
+struct PosedHeaps {
+  [[nodiscard]] bool are_on() const { return sizes[0].get() != 0; }
+
+  void describe(VkPhysicalDeviceMemoryProperties2& properties) {
+    VkPhysicalDeviceMemoryProperties& memory = properties.memoryProperties;
+    constexpr VkMemoryPropertyFlags kHost =
+        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    const auto types = std::span(memory.memoryTypes, memory.memoryTypeCount);
+    real_type.set(static_cast<uint32_t>(
+        std::ranges::find_if(
+            types, [](const VkMemoryType& type) { return (type.propertyFlags & kHost) == kHost; }) -
+        types.begin()));
+    memory = {2,
+              {{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0}, {kHost, 1}},
+              2,
+              {{sizes[0].get(), VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}, {sizes[1].get(), 0}}};
+    auto* budget = find_link<VkPhysicalDeviceMemoryBudgetPropertiesEXT>(
+        &properties, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT);
+    for (size_t heap = 0; budget != nullptr && heap < sizes.size(); ++heap) {
+      budget->heapBudget[heap] = sizes[heap].get() / 2;
+      budget->heapUsage[heap] = used[heap].get();
+    }
+  }
+
+  VkMemoryAllocateInfo charge(VkMemoryAllocateInfo request) {
+    used.at(request.memoryTypeIndex).add(request.allocationSize);
+    request.memoryTypeIndex = real_type.get();
+    return request;
+  }
+
+  std::array<Relaxed<uint64_t>, 2> sizes{Relaxed<uint64_t>(), Relaxed<uint64_t>()};
+  std::array<Relaxed<uint64_t>, 2> used{Relaxed<uint64_t>(), Relaxed<uint64_t>()};
+  Relaxed<uint32_t> real_type;
+} heaps;
+
+bool is_refused(const VkShaderModuleCreateInfo& module) {
+  const std::string_view code(reinterpret_cast<const char*>(module.pCode), module.codeSize);
+  return refuses_matrices.get() &&
+         code.find("SPV_KHR_cooperative_matrix") != std::string_view::npos;
 }
 
 // Named by its contents, and renamed into place, since several processes may hand over the same.
@@ -160,7 +227,7 @@ struct Hook<id, change, Result(VKAPI_PTR*)(Arguments...)> {
   static Result VKAPI_CALL call(Arguments... arguments) {
     state_of(id).calls.add(1);
     const auto real = reinterpret_cast<Result(VKAPI_PTR*)(Arguments...)>(state_of(id).real.get());
-    const std::tuple all(arguments...);
+    std::tuple all(arguments...);
     if constexpr (kCanFail) {
       if (must_fail(id)) return failure.get();
       const Health now = health.get();
@@ -172,8 +239,14 @@ struct Hook<id, change, Result(VKAPI_PTR*)(Arguments...)> {
       } else if constexpr (id == Id::vkGetSemaphoreCounterValue || id == Id::vkWaitSemaphores) {
         if (now != Health::Good) return answer_when_sick<id>(now, arguments...);
       }
-      if constexpr (id == Id::vkCreateShaderModule) keep_module(*std::get<1>(all));
-      const VkResult result = real(arguments...);
+      [[maybe_unused]] VkMemoryAllocateInfo request{};
+      if constexpr (id == Id::vkCreateShaderModule) {
+        if (is_refused(*std::get<1>(all))) return VK_ERROR_UNKNOWN;
+        keep_module(*std::get<1>(all));
+      } else if constexpr (id == Id::vkAllocateMemory) {
+        if (heaps.are_on()) std::get<1>(all) = &(request = heaps.charge(*std::get<1>(all)));
+      }
+      const VkResult result = std::apply(real, all);
       if (result < VK_SUCCESS) return result;
       live_objects.add(change);
       if constexpr (id == Id::vkCreateInstance) last_instance.set(*std::get<2>(all));
@@ -183,7 +256,12 @@ struct Hook<id, change, Result(VKAPI_PTR*)(Arguments...)> {
       real(arguments...);
       live_objects.add(change);
       if constexpr (id == Id::vkGetPhysicalDeviceProperties) pose(*std::get<1>(all));
-      if constexpr (id == Id::vkGetPhysicalDeviceProperties2) pose(std::get<1>(all)->properties);
+      if constexpr (id == Id::vkGetPhysicalDeviceProperties2) pose(*std::get<1>(all));
+      if constexpr (id == Id::vkGetPhysicalDeviceMemoryProperties2) {
+        if (heaps.are_on()) heaps.describe(*std::get<1>(all));
+      } else if constexpr (id == Id::vkGetBufferMemoryRequirements) {
+        if (heaps.are_on()) std::get<2>(all)->memoryTypeBits = 3;
+      }
     }
   }
 };
@@ -268,5 +346,18 @@ void faulty_pose(int32_t device_type, uint32_t added_to_driver_version) {
   posed_type.set(device_type);
   added_version.set(added_to_driver_version);
 }
+
+void faulty_cap_sizes(uint64_t of_allocation, uint64_t of_buffer) {
+  allocation_cap.set(of_allocation);
+  buffer_cap.set(of_buffer);
+}
+
+void faulty_pose_heaps(uint64_t local, uint64_t other) {
+  heaps.sizes[0].set(local);
+  heaps.sizes[1].set(other);
+  for (Relaxed<uint64_t>& bytes : heaps.used) bytes.set(0);
+}
+
+void faulty_refuse_matrices(bool refuses) { refuses_matrices.set(refuses); }
 
 int64_t faulty_live_objects() { return live_objects.get(); }

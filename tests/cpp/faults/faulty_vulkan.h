@@ -32,6 +32,14 @@ void faulty_set_health(Health health);
 // Changes what is reported of physical devices. A negative type leaves the real one.
 void faulty_pose(int32_t device_type, uint32_t added_to_driver_version);
 
+// Zero leaves the real limit.
+void faulty_cap_sizes(uint64_t of_allocation, uint64_t of_buffer);
+// Reports a local heap and another, of these sizes, in which the same type of memory stands. Each
+// has half of its size for a budget. Zeros end that.
+void faulty_pose_heaps(uint64_t local, uint64_t other);
+// While this is set, no module that uses cooperative matrices is accepted.
+void faulty_refuse_matrices(bool refuses);
+
 // Instances, devices, memory and other handles that have been made and not destroyed.
 int64_t faulty_live_objects();
 }

@@ -16,7 +16,7 @@ class Environment : public testing::Environment {
   void SetUp() override {
     // Each test sets the variables that it is about.
     for (const char* name : {"HEKLA_DISABLE", "HEKLA_EMULATE", "HEKLA_MEMORY_LIMIT", "HEKLA_SYNC",
-                             "HEKLA_CACHE_LIMIT"}) {
+                             "HEKLA_CACHE_LIMIT", "HEKLA_RATES"}) {
       unsetenv(name);
     }
     setenv("HEKLA_VULKAN_LIBRARY", FAULTY_VULKAN, 1);
@@ -55,6 +55,8 @@ Rig::Rig(VkPhysicalDeviceType type, int index)
 
 void FaultTest::TearDown() {
   faulty_mend();
+  faulty_cap_sizes(0, 0);
+  faulty_pose_heaps(0, 0);
   faulty_set_health(Health::Good);
   EXPECT_EQ(faulty_live_objects(), 1) << "Only the environment's instance should be left";
 }

@@ -54,8 +54,8 @@ TEST_F(Interruption, EndsEachKindOfWaitAndLosesNoWork) {
   EXPECT_TRUE(words.is_right());
 }
 
-TEST_F(Interruption, EndsALaunchThatWaitsForASoftwareDriver) {
-  Rig rig(VK_PHYSICAL_DEVICE_TYPE_CPU);
+TEST_F(Interruption, EndsALongLaunchThatWaitsForTheDevice) {
+  Rig rig;
   rig.stream.set_runs_ahead_of_compiler(false);
   Words words(rig.device, 1000, 1);
   faulty_set_health(Health::Stalled);

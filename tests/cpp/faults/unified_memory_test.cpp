@@ -10,7 +10,7 @@ class UnifiedMemory : public FaultTest {
  protected:
   void SetUp() override {
     rig = std::make_unique<Rig>(VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU);
-    if (!rig->adapter.has_unified_memory) {
+    if (!rig->adapter.heaps.is_unified) {
       ASSERT_EQ(rig->adapter.capabilities.driver.find("llvmpipe"), std::string::npos);
       GTEST_SKIP() << "This driver has no cached, mapped device memory";
     }
@@ -44,6 +44,17 @@ TEST_F(UnifiedMemory, ASmallUploadNeitherOvertakesNorWaitsForEarlierWork) {
   faulty_set_health(Health::Good);
   EXPECT_TRUE(words.is_right() && other.is_right());
   EXPECT_EQ(copies(), 1);
+}
+
+TEST_F(UnifiedMemory, ADownloadWaitsOnlyForWhatWritesItsMemory) {
+  Words early(rig->device, 1000, 1), late(rig->device, 1000, 2);
+  early.mix(late);
+  rig->stream.synchronize();
+  faulty_set_health(Health::Stalled);
+  late.mix(early);
+  EXPECT_TRUE(early.is_right());
+  faulty_set_health(Health::Good);
+  EXPECT_TRUE(late.is_right());
 }
 
 TEST_F(UnifiedMemory, AQuarterIsLeftToTheSystem) {

@@ -19,7 +19,7 @@ Value map_addcmul(Value sum, Value left, Value right, Value scale) {
 #if IS_FLOAT(COMMON)
 // Measuring from the nearer end makes both ends exact.
 Value map_lerp(Value start, Value end, Value weight) {
-  precise const Value span = end - start;
+  const Value span = end - start;
   return abs(weight) < 0.5 ? fma(weight, span, start) : fma(weight - 1, span, end);
 }
 

@@ -129,14 +129,14 @@ Complex complex_pow(Complex base, Complex exponent) {
   const Complex log_high = Complex(log_in_two_parts(modulus(base), log_low.x), high_half(logarithm.y));
   log_low.y = logarithm.y - log_high.y;
   const Complex high = Complex(high_half(exponent.x), high_half(exponent.y));
-  precise const Complex first = high.x * log_high;
-  precise const Complex second = high.y * times_i(log_high);
-  precise const Complex sum = first + second;
-  precise const Complex taken = sum - first;
-  precise const Complex lost = (first - (sum - taken)) + (second - taken);
+  const Complex first = high.x * log_high;
+  const Complex second = high.y * times_i(log_high);
+  const Complex sum = first + second;
+  const Complex taken = sum - first;
+  const Complex lost = (first - (sum - taken)) + (second - taken);
   const Complex low = lost + complex_mul(exponent - high, log_high) + complex_mul(exponent, log_low);
-  precise const Value angle = sum.y + low.y;
-  precise const Value turn = low.y - (angle - sum.y);
+  const Value angle = sum.y + low.y;
+  const Value turn = low.y - (angle - sum.y);
   const Complex direction = Complex(precise_cos(angle), precise_sin(angle));
   return exp_of_sum(sum.x, low.x) * (direction + turn * times_i(direction));
 }

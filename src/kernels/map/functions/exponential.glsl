@@ -30,7 +30,7 @@ Value map_log10(Value x) {
   const Value factor_low = Value(0.00021245065325182765lf);
   Value low;
   const Value high = log_in_two_parts(x, low);
-  precise const Value result = high * factor_high + (low * factor_high + (high + low) * factor_low);
+  const Value result = high * factor_high + (low * factor_high + (high + low) * factor_low);
   return result;
 }
 
@@ -67,7 +67,7 @@ Value map_hypot(Value left, Value right) {
 // e^|x| / 2, which is finite a little further than e^|x|.
 Value half_exp(Value x) {
   const Value root = precise_exp(0.5 * abs(x));
-  precise const Value result = 0.5 * root * root;
+  const Value result = 0.5 * root * root;
   return result;
 }
 
@@ -89,7 +89,7 @@ Value map_asinh(Value x) {
 
 Value map_acosh(Value x) {
   const bool is_large = x > 1e9;
-  precise const Value excess = x - 1;
+  const Value excess = x - 1;
   const Value root = precise_sqrt(excess * (x + 1));
   const Value result = precise_log1p(excess + (is_large ? 0 : root)) + (is_large ? FLOAT_LN_2 : 0);
   return x < 1 ? FLOAT_NAN : result;

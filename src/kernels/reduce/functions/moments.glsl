@@ -31,7 +31,7 @@ State moments_of(const int column) {
   Value total = Value(0);
   Value squares = Value(0);
   FOR_EACH_ITEM {
-    precise const Value gap = ITEM(0) - pivot;
+    const Value gap = ITEM(0) - pivot;
     ++count;
     total += gap;
     squares = fma(gap, gap, squares);

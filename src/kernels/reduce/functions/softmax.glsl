@@ -53,9 +53,9 @@ Summary finish(State state) {
 }
 
 Value rewrite(Summary summary, Value items[INPUTS]) {
-  precise const Value gap = items[0] - summary.peak;
+  const Value gap = items[0] - summary.peak;
 #ifdef LOG_SOFTMAX
-  precise const Value result = gap - summary.correction;
+  const Value result = gap - summary.correction;
   return result;
 #else
   return exponential(gap) * summary.correction;
