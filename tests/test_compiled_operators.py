@@ -164,6 +164,13 @@ def test_conversions(dtype):
     assert_compiled_matches_cpu(lambda x: [x.to(each, copy=True) for each in DTYPES], x, exact=True)
 
 
+@pytest.mark.parametrize("dim", [0, 1])
+def test_a_large_mean_does_not_disturb_the_variance(dim):
+    values = (torch.randn(3, 5000) + 1e6).movedim(1, dim).contiguous()
+    ours = torch.compile(torch.var)(values.to("hekla"), dim).cpu()
+    torch.testing.assert_close(ours, values.double().var(dim).float(), rtol=1e-5, atol=0)
+
+
 def test_truth_values_and_bits():
     def logic(a, b, x):
         bits = x.view(torch.int32) & 0x7FFF0000

@@ -166,8 +166,10 @@ class Writer:
         if op == "library":
             call = f"map_{LIBRARY[detail][1]}({', '.join(args)})"
             return call if type == self._library_type else f"{type}({call})"
-        if op == "cast" and value.args[0].type == "bool":
-            return f"{type}(number_of({args[0]}))"
+        if op == "cast" and value.args[0].type == BOOL:
+            return f"{type}(opaque(int({args[0]})))"
+        if op == "where" and type != BOOL and all(arg.op == "constant" for arg in value.args[1:]):
+            return f"opaque({TEMPLATES[op].format(*map(_enclosed, args))})"
         return TEMPLATES[op].format(*map(_enclosed, args), all=", ".join(args), type=type)
 
     def _load(self, load: Value, text: Callable[[Value], str]) -> str:

@@ -83,7 +83,7 @@ class Reducer:
 
     @property
     def fields(self) -> int:
-        return {"MOMENTS": 3, "BEST": 2}.get(self.kind, 1)
+        return {"MOMENTS": 4, "BEST": 2}.get(self.kind, 1)
 
 
 @dataclass(eq=False)

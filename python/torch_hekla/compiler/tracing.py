@@ -342,7 +342,7 @@ class Tracer(DefaultHandler):
                 return self.gt(fields[0], 0)
             if kind != "MOMENTS":
                 return builder.convert(fields[0], dtype) if given == INT else fields[0]
-            mean, squares, count = fields
+            mean, squares, count, _ = fields
             if not V.graph.sizevars.statically_known_gt(self._length, 0):
                 mean = builder.where(self.gt(count, 0), mean, builder.constant(math.nan, given))
             return mean, squares, count

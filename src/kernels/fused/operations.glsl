@@ -4,6 +4,13 @@
 #include "kernels/glsl/maths.glsl"
 #include "kernels/glsl/random.glsl"
 
+// For a number that a truth value chooses from two constants. NVIDIA's driver turns arithmetic on
+// it into logic, and then confuses a run's lanes.
+int opaque(int value) { return int(OPAQUE(uint(value))); }
+int64_t opaque(int64_t value) { return int64_t(OPAQUE(uint64_t(value))); }
+float opaque(float value) { return uintBitsToFloat(OPAQUE(floatBitsToUint(value))); }
+double opaque(double value) { return uint64BitsToDouble(OPAQUE(doubleBitsToUint64(value))); }
+
 // GLSL's own may drop NaN.
 #define DEFINE_EXTREMES(Number)                                                                  \
   Number larger(Number left, Number right) { return left >= right || is_nan(left) ? left : right; } \

@@ -1,10 +1,10 @@
 // One reduction of a generated kernel, of the KIND that reduction.glsl lists.
 //
 // It is called REDUCER, runs in the pass PASS, and computes in the dtype TOTAL. Its state has one
-// field, or for MOMENTS a mean, a sum of squared deviations and a count, or for BEST a key and the
-// first position that has it. Stored states begin at the field FIRST_FIELD.
+// field, or for MOMENTS a mean, a sum of squared deviations, a count and what rounding took from
+// the mean, or for BEST a key and the first position that has it. Stored states begin at the field FIRST_FIELD.
 
-#define FIELDS (KIND == MOMENTS ? 3 : (KIND == BEST ? 2 : 1))
+#define FIELDS (KIND == MOMENTS ? 4 : (KIND == BEST ? 2 : 1))
 #define Total VALUE_TYPE(TOTAL)
 #define OWN(name) PASTE(name, REDUCER)
 
@@ -16,6 +16,15 @@ void OWN(clear_)(out Total state[FIELDS]) {
   if (KIND == MAXIMUM || KIND == BEST) state[0] = LOWEST(TOTAL);
   if (KIND == BEST) state[FIELDS - 1] = HIGHEST(TOTAL);
 }
+
+#if KIND == MOMENTS
+void OWN(move_mean_)(inout Total state[FIELDS], Total step) {
+  const Total before = state[0];
+  state[3] += step;
+  state[0] += state[3];
+  state[3] -= state[0] - before;
+}
+#endif
 
 void OWN(merge_)(inout Total state[FIELDS], Total other[FIELDS]) {
 #if KIND == SUM
@@ -32,11 +41,14 @@ void OWN(merge_)(inout Total state[FIELDS], Total other[FIELDS]) {
   if (other[0] > state[0] || other[0] == state[0] && other[1] < state[1]) state = other;
 #else
   const Total count = state[2] + other[2];
-  const Total share = state[2] == 0 ? 1 : other[2] * quick_reciprocal(count);
-  const Total gap = other[0] - state[0];
-  const Total step = gap * share;
+  if (state[2] == 0) {
+    state[0] = other[0];
+    state[3] = other[3];
+  }
+  const Total gap = other[0] - state[0] + (other[3] - state[3]);
+  const Total step = gap * (other[2] * quick_reciprocal(max(count, 1)));
   state[1] += fma(step, gap * state[2], other[1]);
-  state[0] += step;
+  OWN(move_mean_)(state, step);
   state[2] = count;
 #endif
 }
@@ -47,7 +59,7 @@ Total OWN(chunk_of_)[COLUMNS][3];
 
 void OWN(add_to_)(const int column, Total value, const bool is_first) {
   if (is_first && REDUCER[column][2] == 0) REDUCER[column][0] = value;
-  const Total deviation = value - REDUCER[column][0];
+  const Total deviation = value - REDUCER[column][0] - REDUCER[column][3];
   OWN(chunk_of_)[column][0] += deviation;
   OWN(chunk_of_)[column][1] = fma(deviation, deviation, OWN(chunk_of_)[column][1]);
   OWN(chunk_of_)[column][2] += 1;
@@ -59,7 +71,7 @@ void OWN(end_chunk_of_)() {
   [[unroll]] for (int column = 0; column < COLUMNS; ++column) {
     const Total step = OWN(chunk_of_)[column][0] * inverse;
     const Total squares = fma(-step, OWN(chunk_of_)[column][0], OWN(chunk_of_)[column][1]);
-    REDUCER[column][0] += step;
+    OWN(move_mean_)(REDUCER[column], step);
     REDUCER[column][1] += larger(squares, Total(0));
     REDUCER[column][2] = count;
     OWN(chunk_of_)[column] = Total[3](0, 0, 0);

@@ -177,9 +177,6 @@ uint half_bits(float value) {
 // Drivers drop a conversion to float16 and back.
 float round_to_half(float value) { return unpackHalf2x16(OPAQUE(half_bits(value))).x; }
 
-// NVIDIA's driver turns arithmetic on such numbers into logic, and then confuses a run's lanes.
-int number_of(bool value) { return int(OPAQUE(uint(value))); }
-
 uint bfloat_bits(float value) {
   const uint bits = floatBitsToUint(value);
   return is_nan(value) ? 0x7fc0u : bits + 0x7fffu + (bits >> 16 & 1) >> 16;
