@@ -53,6 +53,8 @@ def test_results_do_not_depend_on_the_size_of_subgroups(lavapipe, lanes):
         f"assert torch.hekla.get_device_properties(0).subgroup_size == {lanes}; {TOUR}; "
         "torch.hekla.compile_shader('kernel void of_the_default_size(float[] x) { x[0] = 1; }')",
         LP_NATIVE_VECTOR_WIDTH=str(32 * lanes),
+        # With 16 lanes, lavapipe's compiler crashes on the shuffles that suit Metal.
+        HEKLA_EMULATE="",
     )
 
 

@@ -1,6 +1,7 @@
 """torch.profiler shows the device's time and memory."""
 
 import json
+import os
 
 import pytest
 import torch
@@ -37,7 +38,13 @@ def test_the_trace_has_kernels_and_copies_in_order_after_their_operators(tmp_pat
     profiler.export_chrome_trace(str(tmp_path / "trace.json"))
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     work = [event for event in events if event.get("cat") in ("kernel", "gpu_memcpy")]
-    assert [event["cat"] for event in work] == ["kernel", "kernel", "gpu_memcpy"]
+    # From unified memory, the host copies by itself.
+    is_unified = os.environ.get("HEKLA_EMULATE") in ("apple", "intel")
+    may_be_unified = is_unified or torch.hekla.get_device_properties().kind == "integrated"
+    kinds = [event["cat"] for event in work]
+    assert kinds == ["kernel", "kernel", "gpu_memcpy"] or (
+        may_be_unified and kinds == ["kernel"] * 2
+    )
     assert all(event["ph"] == "X" and event["dur"] > 0 for event in work)
     (operator,) = (event for event in events if event["name"] == "aten::exp")
     starts = [event["ts"] for event in (operator, *work)]

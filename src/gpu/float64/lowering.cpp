@@ -58,8 +58,7 @@ class Lowering {
     }
     retype();
     std::erase_if(kernel_.preamble, [&](const Instruction& each) {
-      return (each.op == Op::Capability && each.operands[0] == spirv::kFloat64) ||
-             (each.op == Op::Decorate && replaced_.contains(each.operands[0]));
+      return each.op == Op::Decorate && replaced_.contains(each.operands[0]);
     });
   }
 
@@ -216,10 +215,13 @@ class Lowering {
 
 void lower_float64(std::vector<uint32_t>& spirv, const std::string& title) {
   spirv::Module kernel(spirv);
-  if (std::ranges::none_of(kernel.globals, declares_double)) return;
-  const Id first_routine = kernel.bound;
-  Lowering(kernel, title).run();
-  keep_loops_rolled(kernel, first_routine);
+  if (std::ranges::any_of(kernel.globals, declares_double)) {
+    const Id first_routine = kernel.bound;
+    Lowering(kernel, title).run();
+    keep_loops_rolled(kernel, first_routine);
+  }
+  // The optimiser leaves this behind when it drops a kernel's last double.
+  std::erase(kernel.preamble, Instruction{Op::Capability, {spirv::kFloat64}});
   spirv = kernel.words();
 }
 
