@@ -55,7 +55,9 @@ Float precise_divide(Float dividend, Float divisor) {
 #elif IS_DOUBLE
   const Float estimate = dividend / divisor;
   const Float refined = estimate + remainder_of(dividend, estimate, divisor) / divisor;
-  return abs(refined) > 0 && is_finite(refined) && abs(dividend) > 1e-290lf ? refined : estimate;
+  // The remainder must stay above the subnormals, and so must the halves that lavapipe multiplies.
+  const Float least = IS_SOFTWARE != 0 ? min(abs(dividend), abs(divisor)) : abs(dividend);
+  return abs(refined) > 0 && is_finite(refined) && least > 1e-290lf ? refined : estimate;
 #else
   // GPUs multiply by a reciprocal. That and the remainder have to stay above the subnormals.
   const bool is_tiny = min(abs(dividend), abs(divisor)) < 1e-28;
