@@ -7,6 +7,10 @@ from pathlib import Path
 # The CPU must not answer for the device, and the matrix path is tested wherever a driver has it.
 os.environ.setdefault("HEKLA_FALLBACK", "error")
 os.environ.setdefault("HEKLA_SOFTWARE_MATRIX", "1")
+# The processes that tests start import `support` too.
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    [str(Path(__file__).parent), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+).rstrip(os.pathsep)
 
 import hypothesis
 import pytest
@@ -17,7 +21,7 @@ import torch_hekla  # noqa: F401
 # Tests run side by side, and a software driver needs the cores too.
 torch.set_num_threads(1)
 
-pytest.register_assert_rewrite("comparison")
+pytest.register_assert_rewrite("support.comparison")
 
 for name, examples in (("quick", 25), ("slow", 300)):
     hypothesis.settings.register_profile(
@@ -71,7 +75,7 @@ def memory_headroom():
 @pytest.fixture(scope="session")
 def ranks(tmp_path_factory):
     """The processes that run the tests marked `on_every_rank`."""
-    from ranks import SIZE, Ranks
+    from support.ranks import SIZE, Ranks
 
     group = Ranks(SIZE, lambda: tmp_path_factory.mktemp("ranks"))
     yield group

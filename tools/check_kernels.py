@@ -23,7 +23,7 @@ from spirv_module import Module
 
 VALIDATE = ("spirv-val", "--target-env", "vulkan1.2", "--scalar-block-layout")
 # These keep a tile in registers, and lose most of their speed if it spills.
-MUST_NOT_SPILL = re.compile(r"kernels/(contraction|convolution|halo|attention)/")
+MUST_NOT_SPILL = re.compile(r"kernels/(gemm|conv|attention)/")
 METAL_MATRIX_SIDE = 8
 
 

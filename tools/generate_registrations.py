@@ -1,4 +1,4 @@
-"""Writes the C++ that registers the operators listed in src/aten/ops/*.yaml.
+"""Writes the C++ that registers the operators listed in src/aten/ops/*/*.yaml.
 
 docs/adding-an-op.md describes those lists. Signatures come from the native_functions.yaml of the
 PyTorch that is being built against, so one list serves every version.
@@ -111,7 +111,7 @@ class Family:
                 self.add_shared(function)
 
     def add_map(self, file: str, function: str, options: dict[str, Any], types: str) -> None:
-        self.includes.add("aten/elementwise.h")
+        self.includes.add("aten/ops/pointwise/elementwise.h")
         for name in options.pop("ops", [function]):
             if options.get("complex"):
                 self.complex_ops.add(name)
@@ -120,7 +120,7 @@ class Family:
         function = options.pop("function", function)
         choice = f'"{function}"'
         for version, newer in options.pop("since", {}).items():
-            self.includes.add("aten/backend/versions.h")
+            self.includes.add("aten/core/versions.h")
             choice = f'HEKLA_TORCH_AT_LEAST({version.replace(".", ", ")}) ? "{newer}" : {choice}'
         fields = [f'{{"{file}", {choice}}}', f"Types::{options.pop('types', types)}"]
         for flag in ("precise_scalars", "rounded_scalars", "in_output_dtype", "complex"):
@@ -136,7 +136,7 @@ class Family:
 
     def add_list_map(self, file: str, name: str, function: str) -> None:
         """Registers a `_foreach_` operator, and its in-place form, as one map over many tensors."""
-        self.includes.add("aten/tensor_lists.h")
+        self.includes.add("aten/ops/foreach/tensor_lists.h")
         base, dot, overload = name.partition(".")
         forms = [self.catalogue.functions.get(f"{base}{mark}{dot}{overload}") for mark in ("", "_")]
         if not any(forms):
@@ -203,7 +203,7 @@ class Family:
         wrapper = f"call_{self.layout}{function.func.name.unambiguous_name()}"
         lines = [f'const gpu::OperatorScope scope("aten::{name}");']
         if name in self.uses_indices:
-            self.includes.add("aten/sparse_checks.h")
+            self.includes.add("aten/ops/sparse/sparse_checks.h")
             inputs = function.func.arguments.flat_non_out
             lines += [
                 f"check_sparse({each.name});" for each in inputs if each.type.is_tensor_like()
@@ -231,9 +231,9 @@ class Family:
 
 def source_of(name: str, families: list[Family]) -> str:
     includes = ["torch/library.h", "aten/backend/arguments.h", "aten/backend/fallback.h"]
-    includes += ["gpu/error.h", f"generated/{name}.h", *sorted(families[0].includes)]
+    includes += ["gpu/support/error.h", f"generated/{name}.h", *sorted(families[0].includes)]
     if families[0].complex_ops:
-        includes.append("aten/complex.h")
+        includes.append("aten/core/complex.h")
     return (
         BANNER
         + "".join(f"#include <{path}>\n" for path in includes)

@@ -7,7 +7,7 @@ set(library hekla_torch${torch_minor})
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB operator_lists CONFIGURE_DEPENDS ops/*.yaml)
+file(GLOB_RECURSE operator_lists CONFIGURE_DEPENDS ops/*.yaml)
 foreach(list IN LISTS operator_lists)
   cmake_path(GET list STEM family)
   list(APPEND registrations "${generated}/${family}.cpp")
@@ -19,7 +19,7 @@ endforeach()
 cmake_path(GET torch_folder PARENT_PATH torch_site)
 set(generator_packages "${CMAKE_CURRENT_BINARY_DIR}/packages")
 file(COPY "${torch_site}/torchgen/" DESTINATION "${generator_packages}/torchgen")
-list(TRANSFORM operator_lists REPLACE ".*/" "" OUTPUT_VARIABLE list_names)
+list(TRANSFORM operator_lists REPLACE ".*/ops/" "" OUTPUT_VARIABLE list_names)
 set(generator "${PROJECT_SOURCE_DIR}/tools/generate_registrations.py")
 add_custom_command(
   OUTPUT "${generated}/stamp"

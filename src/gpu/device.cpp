@@ -9,13 +9,13 @@
 #include <mutex>
 #include <utility>
 
-#include "gpu/context.h"
-#include "gpu/error.h"
-#include "gpu/interruption.h"
-#include "gpu/loader.h"
-#include "gpu/pipelines.h"
-#include "gpu/platform.h"
-#include "gpu/settings.h"
+#include "gpu/support/error.h"
+#include "gpu/support/interruption.h"
+#include "gpu/support/platform.h"
+#include "gpu/support/settings.h"
+#include "gpu/vulkan/context.h"
+#include "gpu/vulkan/loader.h"
+#include "gpu/vulkan/pipelines.h"
 
 namespace hekla::gpu {
 namespace {

@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "gpu/allocator.h"
-#include "gpu/capabilities.h"
-#include "gpu/pinned_memory.h"
-#include "gpu/planning.h"
-#include "gpu/statistics.h"
-#include "gpu/stream.h"
+#include "gpu/memory/caching_allocator.h"
+#include "gpu/memory/pinned_memory.h"
+#include "gpu/stream/stream.h"
+#include "gpu/support/capabilities.h"
+#include "gpu/support/planning.h"
 #include "gpu/tuner.h"
+#include "gpu/vulkan/statistics.h"
 
 namespace hekla::gpu {
 

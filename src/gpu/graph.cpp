@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "gpu/batches.h"
-#include "gpu/error.h"
-#include "gpu/interruption.h"
+#include "gpu/stream/batches.h"
+#include "gpu/support/error.h"
+#include "gpu/support/interruption.h"
 
 namespace hekla::gpu {
 

@@ -2,9 +2,9 @@
 
 #include <limits>
 
-#include "gpu/context.h"
 #include "gpu/device.h"
-#include "gpu/pipelines.h"
+#include "gpu/vulkan/context.h"
+#include "gpu/vulkan/pipelines.h"
 
 namespace hekla::gpu {
 namespace {

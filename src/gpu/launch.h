@@ -8,11 +8,11 @@
 #include <cstring>
 #include <type_traits>
 
-#include "gpu/address.h"
-#include "gpu/caller.h"
-#include "gpu/capabilities.h"
-#include "gpu/fixed_vector.h"
-#include "gpu/variant.h"
+#include "gpu/compiler/variant.h"
+#include "gpu/support/address.h"
+#include "gpu/support/caller.h"
+#include "gpu/support/capabilities.h"
+#include "gpu/support/fixed_vector.h"
 
 namespace hekla::gpu {
 
@@ -45,7 +45,7 @@ class Launch {
  public:
   static constexpr size_t kMostParameterBytes = 8192;
   static constexpr size_t kMostAccesses = 256;
-  // The push constants that gpu/parameters.glsl puts ahead of the parameters.
+  // The push constants that gpu/compiler/parameters.glsl puts ahead of the parameters.
   static constexpr size_t kHeaderBytes = 16;
   static constexpr size_t kMostPushedBytes = 256 - kHeaderBytes;
 

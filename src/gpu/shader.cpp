@@ -1,7 +1,7 @@
 #include "gpu/shader.h"
 
-#include "gpu/pipelines.h"
-#include "gpu/sources.h"
+#include "gpu/compiler/sources.h"
+#include "gpu/vulkan/pipelines.h"
 
 namespace hekla::gpu {
 

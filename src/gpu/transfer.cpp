@@ -5,9 +5,9 @@
 #include <cstring>
 #include <optional>
 
-#include "gpu/context.h"
 #include "gpu/device.h"
-#include "gpu/platform.h"
+#include "gpu/support/platform.h"
+#include "gpu/vulkan/context.h"
 
 namespace hekla::gpu {
 namespace {

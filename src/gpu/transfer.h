@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "gpu/address.h"
+#include "gpu/support/address.h"
 
 namespace hekla::gpu {
 

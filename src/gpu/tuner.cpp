@@ -5,11 +5,11 @@
 #include <limits>
 #include <span>
 
-#include "gpu/context.h"
+#include "gpu/compiler/disk_cache.h"
+#include "gpu/compiler/sources.h"
 #include "gpu/device.h"
-#include "gpu/disk_cache.h"
-#include "gpu/sources.h"
-#include "gpu/stream.h"
+#include "gpu/stream/stream.h"
+#include "gpu/vulkan/context.h"
 
 namespace hekla::gpu {
 namespace {

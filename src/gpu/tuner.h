@@ -8,8 +8,8 @@
 #include <mutex>
 #include <optional>
 
-#include "gpu/fixed_vector.h"
-#include "gpu/statistics.h"
+#include "gpu/support/fixed_vector.h"
+#include "gpu/vulkan/statistics.h"
 
 namespace hekla::gpu {
 

@@ -6,7 +6,7 @@ import torch
 from torch.nn.utils.rnn import PackedSequence
 from torch.utils._pytree import tree_leaves, tree_map
 
-from comparison import laid_out
+from support.comparison import laid_out
 
 
 class OnHost:

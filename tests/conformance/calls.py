@@ -10,11 +10,11 @@ import pytest
 import torch
 from torch.utils._pytree import tree_map_only
 
-from comparison import DEVICE
 from conformance import closeness
 from conformance.arguments import leaves_of, moved, tensors_of, widened
 from conformance.databases import tolerance_of
 from conformance.verdicts import Failure, conclude
+from support.comparison import DEVICE
 
 # Calls of a random operator on each side.
 DRAWS = 48

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import torch
 from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
-from comparison import DEVICE
 from conformance.arguments import leaves_of, moved, tensors_of
 from conformance.calls import REFUSALS, Call, cotangents_of, differentiable
+from support.comparison import DEVICE
 
 # Larger graphs spread the fixed cost further, but take longer to schedule, and to retry.
 SAMPLES_PER_GRAPH = 12

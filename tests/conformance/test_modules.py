@@ -5,7 +5,6 @@ from functools import partial
 import pytest
 import torch
 
-from comparison import DEVICE
 from conformance.arguments import rearranged
 from conformance.calls import (
     Call,
@@ -15,6 +14,7 @@ from conformance.calls import (
     gradients,
 )
 from conformance.databases import MODULES, ModuleErrorEnum
+from support.comparison import DEVICE
 
 
 def construct(entry, sample):

@@ -5,7 +5,6 @@ import dataclasses
 import pytest
 import torch
 
-from comparison import DEVICE, laid_out
 from conformance.arguments import OnHost, is_inexact, mapped, moved, rearranged, tensors_of
 from conformance.calls import (
     REFUSALS,
@@ -19,6 +18,7 @@ from conformance.calls import (
 from conformance.compilation import Sample, compiled_calls
 from conformance.databases import OPERATORS
 from conformance.invariants import differentiated_of, gradient_invariants_of, invariants_of
+from support.comparison import DEVICE, laid_out
 
 SPARSE_LAYOUTS = [torch.sparse_coo, torch.sparse_csr]
 # On every device, PyTorch's own code gives an `out` with gaps new strides or refuses it.

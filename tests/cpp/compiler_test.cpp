@@ -1,13 +1,13 @@
-#include "gpu/compiler.h"
+#include "gpu/compiler/glslang.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <set>
 
-#include "gpu/emulation.h"
-#include "gpu/error.h"
-#include "gpu/spirv_passes.h"
+#include "gpu/compiler/spirv_passes.h"
+#include "gpu/support/error.h"
+#include "gpu/vulkan/emulation.h"
 
 namespace hekla::gpu {
 namespace {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "gpu/disk_cache.h"
+#include "gpu/compiler/disk_cache.h"
 
 namespace hekla::gpu {
 namespace {

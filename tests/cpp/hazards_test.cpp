@@ -1,4 +1,4 @@
-#include "gpu/hazards.h"
+#include "gpu/stream/hazards.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "gpu/loader.h"
+#include "gpu/vulkan/loader.h"
 
 #include <gtest/gtest.h>
 

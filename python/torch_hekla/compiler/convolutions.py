@@ -16,7 +16,7 @@ from torch.fx import Graph, Node
 
 aten = torch.ops.aten
 
-# As in convolve_into() of aten/ops/convolution.cpp.
+# As in convolve_into() of aten/ops/conv/convolution.cpp.
 FORWARD, TRANSPOSED, WEIGHT = range(3)
 PACKET_BYTES = 16
 # Of the convolutions' results. Beyond it, transposing them back costs what the layout gains.

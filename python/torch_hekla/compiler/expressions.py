@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 import torch
 
-from torch_hekla.compiler.lanes import Lanes
 from torch_hekla.compiler.operations import LIBRARY, TEMPLATES, is_float
 from torch_hekla.compiler.program import BOOL, DOUBLE, DTYPES, FLOAT, LONG, Operand, Program, Value
+from torch_hekla.compiler.vectorisation import Lanes
 
 
 def glsl_name(dtype: torch.dtype) -> str:

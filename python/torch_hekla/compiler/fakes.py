@@ -43,7 +43,7 @@ def _convolution_backward(
 
 
 def _like(model: Tensor, features: int) -> Tensor:
-    """As new_like() in aten/ops/attention.cpp."""
+    """As new_like() in aten/ops/attention/attention.cpp."""
     if model.dim() == 4:
         batch, heads, positions, _ = model.shape
         by_item, by_head, by_position, _ = model.stride()

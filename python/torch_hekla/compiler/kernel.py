@@ -1,11 +1,10 @@
-"""Arranges a Program into passes, and writes the kernel on a frame of kernels/fused."""
+"""Arranges a Program into passes, and writes the kernel on a frame of kernels/codegen."""
 
 from collections.abc import Sequence
 
 import torch
 
 from torch_hekla.compiler.expressions import Scope, Writer, glsl_name
-from torch_hekla.compiler.lanes import PACKET_BYTES, choose_lanes, is_dense
 from torch_hekla.compiler.operations import LIBRARY, REDUCER_COST, cost_of
 from torch_hekla.compiler.program import (
     DOUBLE,
@@ -18,6 +17,7 @@ from torch_hekla.compiler.program import (
     Store,
     Value,
 )
+from torch_hekla.compiler.vectorisation import PACKET_BYTES, choose_lanes, is_dense
 
 # Packets that a thread holds at once. More keep more loads in flight, and take more registers.
 MOST_PACKETS = 16
@@ -106,7 +106,10 @@ class Kernel:
         return "\n".join([*self._preamble(), "", "void compute() {", *body, "}", ""])
 
     def _preamble(self) -> list[str]:
-        lines = [f"#define WORDS {len(self._numbers)}", '#include "kernels/fused/operations.glsl"']
+        lines = [
+            f"#define WORDS {len(self._numbers)}",
+            '#include "kernels/codegen/operations.glsl"',
+        ]
         names = (value.detail for value in self._values if value.op == "library")
         if files := sorted({LIBRARY[name][0] for name in names}):
             # As in eager kernels, functions are only as precise as their results need.
@@ -115,13 +118,13 @@ class Kernel:
             is_short &= bool(stored & {torch.float16, torch.bfloat16})
             common = "f64" if self._library_type == DOUBLE else "f16" if is_short else "f32"
             lines += [f"#define COMMON {common}", f"#define Value {self._library_type}"]
-            lines += [f'#include "kernels/map/functions/{file}.glsl"' for file in files]
+            lines += [f'#include "kernels/elementwise/functions/{file}.glsl"' for file in files]
         if not self._program.has_slices:
-            return [*lines, '#include "kernels/fused/pointwise.glsl"']
+            return [*lines, '#include "kernels/codegen/pointwise.glsl"']
 
         words = max((each.fields * each.dtype.itemsize // 4 for each in self._reducers), default=1)
         lines += [f"#define ACROSS {int(self.is_across)}", f"#define STATE_WORDS {words}"]
-        lines.append('#include "kernels/fused/reduction.glsl"')
+        lines.append('#include "kernels/codegen/reduction.glsl"')
         first_field = 0
         for reducer in self._reducers:
             lines += [
@@ -130,7 +133,7 @@ class Kernel:
                 f"#define TOTAL {glsl_name(reducer.dtype)}",
                 f"#define PASS {reducer.sweep}",
                 f"#define FIRST_FIELD {first_field}",
-                '#include "kernels/fused/reducer_template.glsl"',
+                '#include "kernels/codegen/reducer_template.glsl"',
             ]
             first_field += reducer.fields
         return lines

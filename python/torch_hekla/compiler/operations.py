@@ -34,7 +34,7 @@ INFIXES = {
     "bit_or": "|",
     "bit_xor": "^",
 }
-# GLSL's own, and those of kernels/fused/operations.glsl and the maths library.
+# GLSL's own, and those of kernels/codegen/operations.glsl and the maths library.
 FUNCTIONS = (
     *("abs", "floor", "ceil", "trunc", "roundEven", "fma", "larger", "smaller", "float_quotient"),
     *("natural_quotient", "natural_rest", "truncated_quotient", "truncated_rest"),
@@ -54,7 +54,7 @@ TEMPLATES = {
     "random_uniform": "unit_interval(random_bits({all}, 0, false))",
 }
 
-# Inductor's names for the eager kernels' functions, by their files in kernels/map/functions.
+# Inductor's names for the eager kernels' functions, by their files in kernels/elementwise/functions.
 _POLYNOMIALS = {
     **{f"chebyshev_polynomial_{kind}": f"chebyshev_{kind}" for kind in "tuvw"},
     **{f"shifted_chebyshev_polynomial_{kind}": f"shifted_{kind}" for kind in "tuvw"},
@@ -95,7 +95,9 @@ REDUCER_COST = 4
 def cost_of(value: Value) -> int:
     """The operations that a value takes, by which the runtime splits long work."""
     if value.op == "library":
-        return int(control.operations_of(f"kernels/map/functions/{LIBRARY[value.detail][0]}.glsl"))
+        return int(
+            control.operations_of(f"kernels/elementwise/functions/{LIBRARY[value.detail][0]}.glsl")
+        )
     if value.op.startswith("random"):
         return 60
     return 10 if value.op == "load" or value.op in FUNCTIONS else 1

@@ -72,7 +72,7 @@ class Value:
 
 @dataclass(eq=False)
 class Reducer:
-    kind: str  # As in kernels/fused/reduction.glsl.
+    kind: str  # As in kernels/codegen/reduction.glsl.
     dtype: torch.dtype
     args: tuple[Value, ...]
 
@@ -103,7 +103,7 @@ class Store:
 
 @dataclass(eq=False)
 class Check:
-    """Reports a fault of gpu/parameters.glsl where `failed` holds."""
+    """Reports a fault of gpu/compiler/parameters.glsl where `failed` holds."""
 
     fault: str
     failed: Value

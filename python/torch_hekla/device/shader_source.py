@@ -112,7 +112,7 @@ def _wrap(source: str, header: re.Match[str], end: int) -> KernelSource:
 
     opening = [
         f"struct Parameters {{ uint64_t words[{len(words)}]; }};",
-        '#include "gpu/parameters.glsl"',
+        '#include "gpu/compiler/parameters.glsl"',
     ]
     macros = {}
     for index, array in enumerate(arrays):

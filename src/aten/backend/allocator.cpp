@@ -10,8 +10,8 @@
 #include "aten/backend/memory_history.h"
 #include "aten/backend/memory_pools.h"
 #include "gpu/device.h"
-#include "gpu/platform.h"
-#include "kernels/map/copy.h"
+#include "gpu/support/platform.h"
+#include "kernels/elementwise/copy.h"
 
 namespace hekla::aten {
 namespace {

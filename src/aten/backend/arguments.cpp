@@ -1,7 +1,7 @@
 #include "aten/backend/arguments.h"
 
-#include "aten/operands.h"
-#include "gpu/error.h"
+#include "aten/core/operands.h"
+#include "gpu/support/error.h"
 
 namespace hekla::aten {
 

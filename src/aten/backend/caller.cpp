@@ -2,7 +2,7 @@
 //
 // Each thread keeps its number among the thread-local objects that PyTorch hands on to the threads
 // that work for it.
-#include "gpu/caller.h"
+#include "gpu/support/caller.h"
 
 #include <ATen/ThreadLocalPythonObjects.h>
 #include <torch/csrc/autograd/graph_task.h>

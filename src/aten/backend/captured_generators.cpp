@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "gpu/device.h"
-#include "kernels/map/copy.h"
+#include "kernels/elementwise/copy.h"
 
 namespace hekla::aten {
 

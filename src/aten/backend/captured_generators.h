@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "aten/backend/generator.h"
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::aten {
 

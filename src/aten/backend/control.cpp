@@ -8,10 +8,10 @@
 #include "aten/backend/generator.h"
 #include "aten/backend/guard.h"
 #include "aten/backend/narrowed.h"
-#include "gpu/compiler.h"
+#include "gpu/compiler/glslang.h"
 #include "gpu/device.h"
-#include "gpu/platform.h"
-#include "gpu/settings.h"
+#include "gpu/support/platform.h"
+#include "gpu/support/settings.h"
 #include "kernels/calibration/calibration.h"
 
 namespace hekla::aten {

@@ -7,8 +7,8 @@
 #include <optional>
 #include <set>
 
-#include "aten/stand_ins.h"
-#include "gpu/settings.h"
+#include "aten/backend/stand_ins.h"
+#include "gpu/support/settings.h"
 
 namespace hekla::aten {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "gpu/address.h"
+#include "gpu/support/address.h"
 
 namespace hekla::aten {
 

@@ -7,7 +7,7 @@
 #include "aten/backend/captured_generators.h"
 #include "aten/backend/narrowed.h"
 #include "gpu/graph.h"
-#include "gpu/platform.h"
+#include "gpu/support/platform.h"
 
 namespace hekla::aten {
 namespace {

@@ -8,8 +8,8 @@
 #include "aten/backend/generator.h"
 #include "aten/backend/guard.h"
 #include "gpu/device.h"
-#include "gpu/error.h"
-#include "gpu/platform.h"
+#include "gpu/support/error.h"
+#include "gpu/support/platform.h"
 
 namespace hekla::aten {
 namespace {

@@ -9,7 +9,7 @@
 #include <map>
 #include <mutex>
 
-#include "gpu/platform.h"
+#include "gpu/support/platform.h"
 
 namespace hekla::aten {
 namespace {

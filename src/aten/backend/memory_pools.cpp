@@ -7,7 +7,7 @@
 
 #include "aten/backend/narrowed.h"
 #include "gpu/device.h"
-#include "gpu/platform.h"
+#include "gpu/support/platform.h"
 
 namespace hekla::aten {
 namespace {

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "aten/backend/narrowed.h"
-#include "aten/operands.h"
+#include "aten/core/operands.h"
 #include "gpu/launch.h"
 #include "gpu/shader.h"
 

@@ -5,7 +5,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
-#include "gpu/interruption.h"
+#include "gpu/support/interruption.h"
 
 namespace hekla::aten {
 namespace {

@@ -7,7 +7,7 @@
 #include <array>
 #include <type_traits>
 
-#include "aten/backend/versions.h"
+#include "aten/core/versions.h"
 
 namespace hekla::aten {
 

@@ -6,7 +6,7 @@
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 
 #include "aten/backend/guard.h"
-#include "aten/distributed/lanes.h"
+#include "aten/distributed/job_queues.h"
 #include "aten/distributed/plans.h"
 #include "aten/distributed/runner.h"
 #include "gpu/device.h"

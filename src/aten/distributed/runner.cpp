@@ -6,7 +6,7 @@
 
 #include <utility>
 
-#include "gpu/caller.h"
+#include "gpu/support/caller.h"
 
 namespace hekla::aten::distributed {
 namespace {

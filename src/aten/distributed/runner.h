@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "aten/distributed/lanes.h"
+#include "aten/distributed/job_queues.h"
 #include "aten/distributed/plans.h"
 #include "aten/distributed/transport.h"
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "aten/distributed/lanes.h"
+#include "aten/distributed/job_queues.h"
 
 namespace hekla::aten::distributed {
 namespace {

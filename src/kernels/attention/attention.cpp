@@ -1,8 +1,8 @@
 #include "kernels/attention/attention.h"
 
 #include "kernels/attention/chunked.h"
-#include "kernels/attention/fused.h"
-#include "kernels/contraction/contraction.h"
+#include "kernels/attention/flash.h"
+#include "kernels/gemm/gemm.h"
 
 namespace hekla::kernels {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

@@ -4,8 +4,8 @@
 
 #include "gpu/launch.h"
 #include "kernels/attention/dropout.h"
-#include "kernels/contraction/contraction.h"
-#include "kernels/map/copy.h"
+#include "kernels/elementwise/copy.h"
+#include "kernels/gemm/gemm.h"
 
 namespace hekla::kernels {
 namespace {

@@ -6,7 +6,7 @@
 struct Parameters {
   uint64_t answer;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define COUNT (MATRIX_ROWS * MATRIX_COLUMNS)
 shared uvec4 wide[COUNT / 4];

@@ -31,7 +31,7 @@ struct Parameters {
   uint rows;
   Dropout dropout;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #if TEAM > SUBGROUP_SIZE
 shared Value shares[2][WORKGROUP_SIZE / SUBGROUP_SIZE];

@@ -6,11 +6,11 @@
 #include <cstring>
 #include <span>
 
-#include "gpu/disk_cache.h"
-#include "gpu/settings.h"
+#include "gpu/compiler/disk_cache.h"
+#include "gpu/support/settings.h"
 #include "kernels/calibration/checks.h"
 #include "kernels/calibration/timing.h"
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 namespace {

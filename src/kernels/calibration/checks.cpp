@@ -9,7 +9,7 @@
 
 #include "gpu/launch.h"
 #include "gpu/transfer.h"
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 namespace {

@@ -6,7 +6,7 @@
 struct Parameters {
   uint64_t words;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define GIVEN(index) LOAD(f32, parameters.words, index)
 

@@ -7,8 +7,8 @@
 
 #include "gpu/launch.h"
 #include "gpu/transfer.h"
-#include "kernels/matmul/matmul.h"
-#include "kernels/view.h"
+#include "kernels/core/view.h"
+#include "kernels/gemm/matmul.h"
 
 namespace hekla::kernels {
 namespace {

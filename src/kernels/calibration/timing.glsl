@@ -7,7 +7,7 @@ struct Parameters {
   uint64_t source;
   uint count;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 void main() {
   const uint thread = group_index() * WORKGROUP_SIZE + gl_LocalInvocationIndex;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/device.h"
-#include "kernels/dtype.h"
+#include "kernels/core/dtype.h"
 
 namespace hekla::kernels {
 

@@ -1,7 +1,7 @@
 // The p-norm distances between every row of one matrix and every row of another.
 #pragma once
 
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "gpu/launch.h"
-#include "kernels/indexing.h"
-#include "kernels/map/copy.h"
+#include "kernels/core/indexing.h"
+#include "kernels/elementwise/copy.h"
 
 namespace hekla::kernels {
 namespace {

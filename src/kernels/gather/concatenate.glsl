@@ -20,7 +20,7 @@ struct Parameters {
   uint64_t address;
   Piece pieces[PIECES];
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 Piece piece_at(Index column) {
 #ifdef PARAMETERS_IN_BUFFER

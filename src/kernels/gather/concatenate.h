@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "gpu/fixed_vector.h"
-#include "kernels/view.h"
+#include "gpu/support/fixed_vector.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

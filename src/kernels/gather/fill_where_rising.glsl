@@ -14,7 +14,7 @@ struct Parameters {
   Index source_stride;
   Indexer indexer;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 void main() {
   const Index position = Index(group_index()) * WORKGROUP_SIZE + Index(gl_LocalInvocationIndex);

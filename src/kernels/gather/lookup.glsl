@@ -26,7 +26,7 @@ struct Parameters {
   int tiles;
   int copy_bits;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #if SIZE(ELEMENT) == 8
 #define Word int64_t

@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "gpu/fixed_vector.h"
-#include "kernels/indexing.h"
-#include "kernels/view.h"
+#include "gpu/support/fixed_vector.h"
+#include "kernels/core/indexing.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

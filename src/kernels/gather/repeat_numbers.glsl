@@ -9,7 +9,7 @@ struct Parameters {
   int64_t numbers;
   int checks_size;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 int64_t total_of(int64_t number) { return number < 0 ? 0l : LOAD(i64, parameters.totals, number); }
 

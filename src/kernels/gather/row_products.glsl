@@ -18,7 +18,7 @@ struct Parameters {
   Side left;
   Side right;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define Real VALUE_TYPE(ELEMENT)
 

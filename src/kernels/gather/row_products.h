@@ -1,7 +1,7 @@
 // Dot products of chosen rows of two matrices, without storing the rows.
 #pragma once
 
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

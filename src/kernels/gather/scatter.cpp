@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "gpu/launch.h"
+#include "kernels/elementwise/copy.h"
 #include "kernels/gather/lookup.h"
-#include "kernels/map/copy.h"
 #include "kernels/sort/sort.h"
 
 namespace hekla::kernels {

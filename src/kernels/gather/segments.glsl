@@ -29,7 +29,7 @@ struct Parameters {
   Updates updates;
   Slice slice;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 Value results[LANES];
 Index packet;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "gpu/launch.h"
-#include "kernels/indexing.h"
+#include "kernels/core/indexing.h"
 
 namespace hekla::kernels {
 

@@ -1,7 +1,7 @@
 // Hands out consecutive elements according to running totals.
 #pragma once
 
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

@@ -1,4 +1,4 @@
-// Positions and offsets, in elements. The kernel half of kernels/indexing.h.
+// Positions and offsets, in elements. The kernel half of kernels/core/indexing.h.
 //
 // INDEX_BITS is 32 or 64.
 

@@ -1,4 +1,4 @@
-// Operands seen as rows along one dimension. The kernel half of kernels/rows.h.
+// Operands seen as rows along one dimension. The kernel half of kernels/core/rows.h.
 
 #include "kernels/glsl/indexing.glsl"
 

@@ -18,7 +18,7 @@ struct Parameters {
   uint depth;
   uint group;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define FOR(name, count) [[unroll]] for (int name = 0; name < (count); ++name)
 

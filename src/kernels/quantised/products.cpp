@@ -1,9 +1,9 @@
 #include "kernels/quantised/products.h"
 
 #include "gpu/launch.h"
-#include "kernels/map/copy.h"
-#include "kernels/map/map.h"
-#include "kernels/matmul/matmul.h"
+#include "kernels/elementwise/copy.h"
+#include "kernels/elementwise/elementwise.h"
+#include "kernels/gemm/matmul.h"
 #include "kernels/reduce/reduce.h"
 
 namespace hekla::kernels {
@@ -51,11 +51,11 @@ void multiply_by_int8(const View& result, const View& rows, const View& weights,
   // Every floating dtype holds the integers exactly, but float16 may not hold their sums.
   const Temporary expanded(result.device(), rows.dtype, weights.sizes);
   const Temporary sums(result.device(), DType::Float32, result.sizes);
-  Map({"kernels/map/functions/identity.glsl", "identity"}, rows.dtype, expanded.view())
+  Map({"kernels/elementwise/functions/identity.glsl", "identity"}, rows.dtype, expanded.view())
       .input(weights)
       .run();
   matmul(Precision::Full, sums.view(), rows, expanded.view().transpose(0, 1));
-  Map({"kernels/map/functions/arithmetic.glsl", "mul"}, DType::Float32, result)
+  Map({"kernels/elementwise/functions/arithmetic.glsl", "mul"}, DType::Float32, result)
       .input(sums.view())
       .input(scales)
       .run();

@@ -1,7 +1,7 @@
 // Products of floating rows (M, K) with the transpose of quantised weights (N, K).
 #pragma once
 
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "gpu/launch.h"
-#include "kernels/map/followers.h"
+#include "kernels/elementwise/epilogue.h"
 
 namespace hekla::kernels {
 namespace {

@@ -11,7 +11,7 @@
 // A RAGGED slice starts within a packet, and positions count from that packet's start. Lanes outside
 // the slice are read as the function's NEUTRAL. The two end packets are rewritten element by element.
 
-#include "kernels/map/follow.glsl"
+#include "kernels/elementwise/epilogue_hook.glsl"
 #include "kernels/reduce/slices.glsl"
 // Functions come after what they use.
 #include FUNCTIONS
@@ -246,4 +246,4 @@ void main() {
 }
 
 #define FOLLOWED_LANES LANES
-#include "kernels/map/followers.glsl"
+#include "kernels/elementwise/epilogue.glsl"

@@ -6,12 +6,12 @@
 
 #include <optional>
 
-#include "gpu/fixed_vector.h"
-#include "kernels/indexing.h"
+#include "gpu/support/fixed_vector.h"
+#include "kernels/core/indexing.h"
+#include "kernels/core/scalar.h"
+#include "kernels/core/view.h"
 #include "kernels/reduce/axes.h"
 #include "kernels/reduce/tiling.h"
-#include "kernels/scalar.h"
-#include "kernels/view.h"
 
 namespace hekla::kernels {
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "kernels/core/view.h"
 #include "kernels/reduce/axes.h"
-#include "kernels/view.h"
 
 namespace hekla::kernels {
 

@@ -39,7 +39,7 @@ struct Parameters {
   Kept kept;
   Reduced reduced;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define Value VALUE_TYPE(COMMON)
 #define TYPE(n) PASTE(TYPE_, n)

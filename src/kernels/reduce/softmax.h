@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "gpu/launch.h"
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 namespace {

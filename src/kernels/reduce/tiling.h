@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "gpu/capabilities.h"
+#include "gpu/support/capabilities.h"
 
 namespace hekla::kernels {
 

@@ -5,7 +5,7 @@
 
 #include "gpu/launch.h"
 #include "gpu/transfer.h"
-#include "kernels/indexing.h"
+#include "kernels/core/indexing.h"
 
 namespace hekla::kernels {
 namespace {

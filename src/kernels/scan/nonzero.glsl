@@ -25,7 +25,7 @@ struct Parameters {
   Divisor shape[SHAPE_RANK];
 #endif
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define SUBGROUPS (WORKGROUP_SIZE / SUBGROUP_SIZE)
 

@@ -1,7 +1,7 @@
 // Lists the coordinates of the elements that are not zero.
 #pragma once
 
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "gpu/launch.h"
+#include "kernels/core/rows.h"
 #include "kernels/reduce/tiling.h"
-#include "kernels/rows.h"
 
 namespace hekla::kernels {
 namespace {

@@ -23,7 +23,7 @@ struct Parameters {
   int team_shift;
   int team_bits;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define Value VALUE_TYPE(OUTPUT)
 #include "kernels/scan/functions.glsl"

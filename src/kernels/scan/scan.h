@@ -1,8 +1,8 @@
 // Running totals and extremes along one dimension.
 #pragma once
 
+#include "kernels/core/view.h"
 #include "kernels/reduce/reductions.h"
-#include "kernels/view.h"
 
 namespace hekla::kernels {
 

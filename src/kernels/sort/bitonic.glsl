@@ -12,7 +12,7 @@ struct Parameters {
   int run_bits;
   int kept;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define CAPACITY (WORKGROUP_SIZE * ITEMS)
 #define ITEM_BITS 3

@@ -14,7 +14,7 @@ struct Parameters {
   int shift;
   int kept;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define DIGIT_BITS 8
 #define DIGITS (1 << DIGIT_BITS)

@@ -17,7 +17,7 @@ struct Parameters {
   Indexer indexer;
   int passes_equals;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 void main() {
   const Index position = Index(group_index()) * WORKGROUP_SIZE + Index(gl_LocalInvocationIndex);

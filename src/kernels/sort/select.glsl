@@ -10,7 +10,7 @@ struct Parameters {
   ENTRY_PARAMETERS
   int rank;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define GIVEN 0
 #define MEDIAN 1

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "gpu/launch.h"
-#include "kernels/map/copy.h"
-#include "kernels/rows.h"
+#include "kernels/core/rows.h"
+#include "kernels/elementwise/copy.h"
 #include "kernels/scan/scan.h"
 
 namespace hekla::kernels {

@@ -1,7 +1,7 @@
 // Stable sorting along one dimension. NaN is greater than every number, and -0 equals 0.
 #pragma once
 
-#include "kernels/view.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

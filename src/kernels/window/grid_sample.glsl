@@ -42,7 +42,7 @@ struct Parameters {
   int padding;
   int units;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define Real VALUE_TYPE(ELEMENT)
 #include "kernels/window/cubic.glsl"

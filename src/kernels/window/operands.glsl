@@ -25,7 +25,7 @@ struct Parameters {
   uint64_t addresses[3];
   Rule rule;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 #define rule parameters.rule
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/map/copy.h"
-#include "kernels/map/map.h"
+#include "kernels/elementwise/copy.h"
+#include "kernels/elementwise/elementwise.h"
 #include "kernels/reduce/reductions.h"
 
 namespace hekla::kernels {

@@ -18,7 +18,7 @@ struct Parameters {
   Index stride;
   Indexer indexer;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 
 void main() {
   const Index position = Index(group_index()) * WORKGROUP_SIZE + Index(gl_LocalInvocationIndex);

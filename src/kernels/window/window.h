@@ -2,8 +2,8 @@
 #pragma once
 
 #include "gpu/launch.h"
-#include "kernels/indexing.h"
-#include "kernels/view.h"
+#include "kernels/core/indexing.h"
+#include "kernels/core/view.h"
 
 namespace hekla::kernels {
 

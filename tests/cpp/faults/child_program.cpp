@@ -11,8 +11,8 @@
 
 #include "faults/faulty_vulkan.h"
 #include "faults/workload.h"
+#include "gpu/compiler/sources.h"
 #include "gpu/launch.h"
-#include "gpu/sources.h"
 
 namespace hekla::gpu {
 namespace {
@@ -44,7 +44,7 @@ void leave_work_in_flight(Device& device) {
 void show_splitting(Device& device, const char* statement) {
   const char* source = add_source(join(R"(
     struct Parameters { uint64_t target; };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
     layout(buffer_reference, scalar) buffer Values { double wide; double other; float narrow; };
     void main() { Values values = Values(parameters.target); )",
                                        statement, "}"));

@@ -9,7 +9,7 @@
 
 #include "faults/faulty_vulkan.h"
 #include "faults/workload.h"
-#include "gpu/adapter.h"
+#include "gpu/vulkan/adapter.h"
 
 namespace hekla::gpu {
 

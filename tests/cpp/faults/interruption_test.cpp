@@ -1,5 +1,5 @@
 // A wait is interrupted, or the process exits while the device works.
-#include "gpu/interruption.h"
+#include "gpu/support/interruption.h"
 
 #include <exception>
 #include <functional>
@@ -7,7 +7,7 @@
 
 #include "faults/fixture.h"
 #include "gpu/graph.h"
-#include "gpu/platform.h"
+#include "gpu/support/platform.h"
 
 namespace hekla::gpu {
 namespace {

@@ -1,6 +1,6 @@
 // The choice among several Vulkan libraries.
 #include "faults/fixture.h"
-#include "gpu/loader.h"
+#include "gpu/vulkan/loader.h"
 
 namespace hekla::gpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "faults/fixture.h"
+#include "gpu/compiler/sources.h"
 #include "gpu/launch.h"
-#include "gpu/sources.h"
 
 namespace hekla::gpu {
 namespace {
@@ -52,7 +52,8 @@ TEST_F(SmallMachine, ABlockAboveTheCapOnAllocationsIsBoundToSeveral) {
 TEST_F(SmallMachine, AboutTwoSecondsOfWorkAreQueuedAndTheWaitSleeps) {
   Rig rig;
   const char* source = add_source(
-      "struct Parameters { uint unused; };\n#include \"gpu/parameters.glsl\"\nvoid main() {}");
+      "struct Parameters { uint unused; };\n#include \"gpu/compiler/parameters.glsl\"\nvoid main() "
+      "{}");
   const auto launch_tenth = [&] {
     Launch(rig.device, source).push(0).computes(0.1 * rig.device.rates().operations).dispatch(1);
   };

@@ -1,6 +1,6 @@
 // An integrated GPU whose memory the host can read.
 #include "faults/fixture.h"
-#include "gpu/platform.h"
+#include "gpu/support/platform.h"
 #include "gpu/transfer.h"
 
 namespace hekla::gpu {

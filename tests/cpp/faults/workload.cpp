@@ -1,7 +1,7 @@
 #include "faults/workload.h"
 
+#include "gpu/compiler/sources.h"
 #include "gpu/launch.h"
-#include "gpu/sources.h"
 #include "gpu/transfer.h"
 
 namespace hekla::gpu {
@@ -13,7 +13,7 @@ struct Parameters {
   uint64_t other;
   uint count;
 };
-#include "gpu/parameters.glsl"
+#include "gpu/compiler/parameters.glsl"
 layout(buffer_reference, scalar) buffer Words { uint at[]; };
 
 void main() {

@@ -1,0 +1,184 @@
+#include "kernels/codegen/generated.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "gpu/launch.h"
+#include "kernels/core/indexing.h"
+#include "kernels/elementwise/epilogue.h"
+#include "kernels/reduce/tiling.h"
+
+namespace hekla::kernels {
+namespace {
+
+constexpr int64_t kPacketBytes = 16;
+// With this many runs the device is full, and each thread takes several to keep more loads in
+// flight.
+constexpr int64_t kFewestUnrolledRuns = int64_t{1} << 19;
+constexpr int64_t kStateBytes = 8;
+constexpr int kOneStage = -1;
+// A tile of a transposing pointwise kernel is one workgroup's, and has at most this many rows.
+constexpr int kMostTileRows = 128;
+// Neighbouring threads that take neighbouring rows or slices: a memory sector of 16-bit elements.
+constexpr int kThreadsAcross = 16;
+
+int lanes_of(const gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  // Doubles made of integers take so much code that a copy for each lane overwhelms a driver.
+  if (!device.capabilities().float64 &&
+      std::ranges::count(kernel.operands, DType::Float64, &FusedOperand::dtype) > 0) {
+    return 1;
+  }
+  int64_t bits = call.alignment | kernel.most_lanes;
+  for (size_t index = 0; index < kernel.operands.size(); ++index) {
+    const FusedOperand& operand = kernel.operands[index];
+    const auto misalignment = static_cast<int64_t>(call.operands[index].origin % kPacketBytes);
+    if (operand.has_runs) bits |= misalignment / size_of(operand.dtype);
+  }
+  return static_cast<int>(bits & -bits);
+}
+
+IndexWidth width_of(const FusedKernel& kernel, const FusedCall& call) {
+  int64_t largest = kernel.passes == 0 ? call.slices + kMostTileRows * call.slice_length
+                                       : call.slices * std::max<int64_t>(call.slice_length, 1);
+  for (size_t index = 0; index < kernel.operands.size(); ++index) {
+    const gpu::Range& range = call.operands[index];
+    largest = std::max(largest, static_cast<int64_t>(range.end - range.begin) /
+                                    size_of(kernel.operands[index].dtype));
+  }
+  return IndexWidth(largest);
+}
+
+void push_words(gpu::Launch& launch, const FusedKernel& kernel, const FusedCall& call,
+                size_t first = 0) {
+  for (size_t index = first; index < kernel.operands.size(); ++index) {
+    const gpu::Range& range = call.operands[index];
+    kernel.operands[index].is_written ? launch.writes(range) : launch.reads(range);
+  }
+  for (const int64_t word : call.words) launch.push(word);
+}
+
+bool try_to_follow(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call,
+                   int lanes) {
+  const DType dtype = kernel.operands[0].dtype;
+  const auto result = gpu::Range::of(call.operands[0].origin, call.slices * size_of(dtype));
+  if (lanes * size_of(dtype) < kPacketBytes || !can_be_followed(result, dtype, call.slices)) {
+    return false;
+  }
+  gpu::Launch follower(device, kernel.source);
+  push_words(follower, kernel, call, 1);
+  follower.computes(call.slices, kernel.operations);
+  return follower.define("FOLLOWER_PROGRAM", kernel.source)
+      .follow({result, static_cast<int>(dtype), true});
+}
+
+void run_tiles(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  const int lanes = lanes_of(device, kernel, call);
+  const IndexWidth width = width_of(kernel, call);
+  const int runs = lanes > 2 ? 8 : 16;
+  const int rows = lanes > 2 ? kMostTileRows / 2 : kMostTileRows;
+  const int64_t tiles_per_row = divide_up(call.slice_length, int64_t{runs} * lanes);
+  gpu::Launch launch(device, kernel.source);
+  launch.define("RUN_LANES", lanes)
+      .define("RUN_SLOTS", rows * runs / gpu::kDefaultWorkgroupSize)
+      .define("TILE_RUNS", runs)
+      .define("THREADS_ACROSS", kThreadsAcross);
+  width.define(launch);
+  push_words(launch, kernel, call);
+  width.push(launch, call.slices);
+  width.push(launch, call.slice_length);
+  width.push_divisor(launch, tiles_per_row);
+  launch.computes(call.slices, kernel.operations);
+  launch.dispatch(tiles_per_row * divide_up(call.slices, rows * call.slice_length));
+}
+
+void run_pointwise(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  const int lanes = lanes_of(device, kernel, call);
+  const IndexWidth width = width_of(kernel, call);
+  if (kernel.can_follow && !width.is_wide() && try_to_follow(device, kernel, call, lanes)) return;
+
+  const int64_t runs = call.slices / lanes;
+  const int slots = runs < kFewestUnrolledRuns ? 1 : std::min(kernel.most_slots, lanes > 2 ? 2 : 4);
+  gpu::Launch launch(device, kernel.source);
+  launch.define("RUN_LANES", lanes).define("RUN_SLOTS", slots);
+  width.define(launch);
+  push_words(launch, kernel, call);
+  width.push(launch, call.slices);
+  launch.computes(call.slices, kernel.operations);
+  launch.dispatch(divide_up(runs, int64_t{gpu::kDefaultWorkgroupSize} * slots));
+}
+
+Tiling tiling_of(const gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  const int lanes = lanes_of(device, kernel, call);
+  const int slots = std::min(kernel.most_slots * (lanes > 2 ? 1 : 2), lanes > 2 ? 4 : 8);
+  Workload work{.slices = call.slices,
+                .length = call.slice_length,
+                .adjacent_slices = kernel.is_across ? call.slices : 1,
+                .lanes = lanes,
+                .slots = slots,
+                .gathers = true,
+                .rewrites = kernel.passes > 1};
+  if (kernel.is_transposing) {
+    // Threads lie across slices, though each one's runs lie along its own.
+    work.adjacent_slices = kThreadsAcross;
+    work.slots *= std::exchange(work.lanes, 1);
+  }
+  Tiling tiling = choose_tiling(work, device.capabilities());
+  tiling.lanes = lanes;
+  const int64_t per_slot = int64_t{lanes / tiling.columns} << tiling.team_bits;
+  tiling.slots =
+      static_cast<int>(std::clamp<int64_t>(divide_up(call.slice_length, per_slot), 1, slots));
+  return tiling;
+}
+
+void run_reduction(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  const IndexWidth width = width_of(kernel, call);
+  const Tiling sweep = tiling_of(device, kernel, call);
+  const bool is_split = sweep.parts > 1;
+  const Temporary states(
+      device, DType::UInt8,
+      {is_split ? kernel.state_fields : 0, sweep.parts + 1, call.slices, kStateBytes});
+
+  const auto run_stage = [&](int stage, const Tiling& tiling) {
+    const int64_t chunk = int64_t{tiling.slots} * tiling.lanes / tiling.columns << tiling.team_bits;
+    gpu::Launch launch(device, kernel.source, tiling.workgroup_size);
+    launch.define("RUN_LANES", tiling.lanes)
+        .define("RUN_SLOTS", tiling.slots)
+        .define("TEAM_BITS", tiling.team_bits)
+        .define("TEAM_SHIFT", tiling.team_shift)
+        .define("IS_RESIDENT", !is_split && call.slice_length <= chunk)
+        .define("IS_EMPTY", call.slice_length == 0)
+        .define("STAGE", stage);
+    width.define(launch);
+    push_words(launch, kernel, call);
+    launch.writes(states.view());
+    for (const int64_t value : {call.slices, call.slice_length, sweep.part_length, sweep.parts}) {
+      width.push(launch, value);
+    }
+    width.push_divisor(launch, tiling.tiles);
+    const bool merges = is_split && stage % 2 == 1;
+    const int64_t steps = merges ? sweep.parts : call.slice_length * (is_split ? 1 : kernel.passes);
+    launch.computes(call.slices * (steps + 1), kernel.operations);
+    launch.dispatch(tiling.tiles * tiling.parts);
+  };
+
+  if (!is_split) {
+    run_stage(kOneStage, sweep);
+    return;
+  }
+  for (int pass = 0; pass < kernel.passes; ++pass) {
+    run_stage(2 * pass, sweep);
+    if (pass < kernel.reducing_passes) {
+      run_stage(2 * pass + 1, tiling_for_states(call.slices, sweep.parts));
+    }
+  }
+}
+
+}  // namespace
+
+void run_fused(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+  if (call.slices == 0) return;
+  const auto run_map = kernel.is_transposing ? run_tiles : run_pointwise;
+  (kernel.passes == 0 ? run_map : run_reduction)(device, kernel, call);
+}
+
+}  // namespace hekla::kernels

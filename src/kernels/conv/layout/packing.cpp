@@ -1,0 +1,93 @@
+#include "kernels/conv/layout/packing.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "gpu/launch.h"
+#include "kernels/conv/layout/im2col.h"
+#include "kernels/gemm/axis.h"
+#include "kernels/gemm/gemm.h"
+#include "kernels/gemm/plan.h"
+
+namespace hekla::kernels {
+namespace {
+
+constexpr int64_t kPacketLanes = 8;
+// Threads that write neighbouring packets of one position: enough for whole sectors, and few enough
+// that their neighbours across positions read whole sectors too.
+constexpr int64_t kMostChannelThreads = 8;
+
+}  // namespace
+
+int64_t packed_channels(int64_t channels) {
+  if (channels >= kPacketLanes) return round_up(channels, kPacketLanes);
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(channels)));
+}
+
+double packing_cycles(const gpu::Capabilities& device, const View& view) {
+  constexpr double kLaunches = 1.86;  // It is a short kernel, and waits for memory twice.
+  const auto bytes = static_cast<double>(view.numel() * size_of(view.dtype));
+  return kLaunches * device.costs.launch_cycles + moving_cycles(device, 2 * bytes);
+}
+
+Dims channels_last_sizes(const View& view, int64_t channels) {
+  Dims sizes = view.sizes;
+  sizes.erase(kChannelDim);
+  sizes.push_back(channels);
+  return sizes;
+}
+
+View channels_third(const View& channels_last) {
+  View view = channels_last;
+  std::rotate(view.sizes.begin() + kChannelDim, view.sizes.end() - 1, view.sizes.end());
+  std::rotate(view.strides.begin() + kChannelDim, view.strides.end() - 1, view.strides.end());
+  return view;
+}
+
+void Packable::pack(int64_t channels) {
+  if (storage_) return;
+  const View source = view_;
+  storage_.emplace(source.device(), source.dtype, channels_last_sizes(source, channels));
+  view_ = channels_third(storage_->view());
+
+  Axis positions;
+  for (int dim = 0; dim < source.rank(); ++dim) {
+    if (dim != kChannelDim) positions.add({source.sizes[dim], source.strides[dim]});
+  }
+  const Axis source_channels(source.sizes[kChannelDim], source.strides[kChannelDim]);
+  // A thread that has a position to itself writes side by side with its neighbours only if it takes
+  // few positions.
+  const int64_t most_lanes = 16 / size_of(source.dtype);
+  int position_lanes =
+      Matrices(source, {}, source_channels, positions)
+          .row_lanes(static_cast<int>(channels > most_lanes ? most_lanes : most_lanes / 4));
+  while (positions.size() % position_lanes != 0) position_lanes /= 2;
+  const int64_t channel_lanes = std::min(most_lanes, channels & -channels);
+  const int64_t channel_packets = channels / channel_lanes;
+  const auto channel_threads = static_cast<int64_t>(
+      std::bit_ceil(static_cast<uint64_t>(std::min(channel_packets, kMostChannelThreads))));
+  const int64_t channel_groups = divide_up(channel_packets, channel_threads);
+
+  const IndexWidth width = IndexWidth::covering({&source, &view_});
+  gpu::Launch launch(source.device(), "kernels/conv/layout/pack.glsl");
+  launch.define("BITS", glsl_name(source.as_bits().dtype))
+      .define("RANK", positions.rank())
+      .define("POSITION_LANES", position_lanes)
+      .define("CHANNEL_LANES", channel_lanes)
+      .writes(view_)
+      .reads(source);
+  width.define(launch);
+  for (const int64_t value :
+       {positions.size(), channels, source.sizes[kChannelDim], source.strides[kChannelDim]}) {
+    width.push(launch, value);
+  }
+  positions.push(launch, width);
+  width.push_divisor(launch, channel_groups);
+  launch.push(static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(channel_threads))));
+  launch.computes(positions.size() * channel_groups * channel_threads,
+                  4 * gpu::kOperationsPerAccess);
+  launch.dispatch(channel_groups * divide_up(positions.size() / position_lanes * channel_threads,
+                                             gpu::kDefaultWorkgroupSize));
+}
+
+}  // namespace hekla::kernels

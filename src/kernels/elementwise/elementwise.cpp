@@ -1,0 +1,218 @@
+#include "kernels/elementwise/elementwise.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "gpu/launch.h"
+#include "kernels/elementwise/epilogue.h"
+
+namespace hekla::kernels {
+namespace {
+
+// Below this a launch costs more than its memory traffic, so one scalar variant serves all layouts.
+constexpr int64_t kFewestPackedElements = int64_t{1} << 14;
+// With this many packets the device is full, and each thread takes several to keep more loads in
+// flight.
+constexpr int64_t kFewestUnrolledPackets = int64_t{1} << 19;
+constexpr int kPacketBytes = 16;
+constexpr int kMostLanes = 16;
+
+// The files whose functions ask nothing of map.glsl, and so compile inside any kernel.
+constexpr std::array<std::string_view, 3> kFollowerFiles{
+    "kernels/elementwise/functions/activation.glsl",
+    "kernels/elementwise/functions/arithmetic.glsl",
+    "kernels/elementwise/functions/comparison.glsl"};
+constexpr size_t kMostFollowerOperands = 4;
+
+// The KIND_n values of map.glsl.
+enum Kind : uint8_t { kPacket, kBroadcast, kConstant, kCounter };
+
+}  // namespace
+
+double operations_of(std::string_view file) {
+  if (std::ranges::count(kFollowerFiles, file) > 0) return 2 * gpu::kOperationsPerAccess;
+  // These sum series, follow recurrences or draw until a sample is accepted.
+  constexpr std::array<std::string_view, 4> kLoops{"bessel.glsl", "gamma.glsl", "polynomials.glsl",
+                                                   "rejection.glsl"};
+  return std::ranges::any_of(kLoops, [&](std::string_view name) { return file.ends_with(name); })
+             ? 3000
+             : 50;
+}
+
+Map::Map(MapFunction function, DType common, const View& output)
+    : function_(function), common_(common), first_output_(output), indexer_(output.sizes) {
+  this->output(output);
+}
+
+Map& Map::output(const View& view) {
+  ++outputs_;
+  return input(view);
+}
+
+Map& Map::input(const View& view) {
+  operands_.push_back({Source::Memory, view.dtype, view, 0});
+  Dims& strides = indexer_.strides.emplace_back(indexer_.sizes.size(), 0);
+  for (int inner = 0; inner < std::min(view.rank(), indexer_.rank()); ++inner) {
+    const int dim = view.rank() - 1 - inner;
+    if (view.sizes[dim] != 1) strides[inner] = view.strides[dim];
+  }
+  return *this;
+}
+
+Map& Map::input(Scalar scalar) {
+  operands_.push_back({Source::Constant, common_, {}, static_cast<int64_t>(scalar.bits(common_))});
+  indexer_.strides.emplace_back(indexer_.sizes.size(), 0);
+  return *this;
+}
+
+Map& Map::counter(const Dims& steps) {
+  operands_.push_back({Source::Counter, common_, {}, 0});
+  indexer_.add(steps);
+  return *this;
+}
+
+Map& Map::random(uint64_t seed, uint64_t offset, int words, const gpu::Range& state) {
+  random_state_ = state;
+  random_seed_ = seed;
+  random_offset_ = offset;
+  random_words_ = words;
+  return *this;
+}
+
+// The most elements that every operand can move as one aligned packet.
+int Map::packet_lanes(int64_t row_length) const {
+  int64_t lanes = kMostLanes;
+  const auto keep_dividing = [&](int64_t value) {
+    while (value % lanes != 0) lanes /= 2;
+  };
+  keep_dividing(row_length);
+  for (size_t index = 0; index < operands_.size(); ++index) {
+    const Operand& operand = operands_[index];
+    const Dims& strides = indexer_.strides[index];
+    const bool is_output = static_cast<int>(index) < outputs_;
+    if (operand.source != Source::Memory || (strides[0] == 0 && !is_output)) continue;
+    if (strides[0] != 1) return 1;
+    const int64_t size = size_of(operand.dtype);
+    lanes = std::min(lanes, kPacketBytes / size);
+    keep_dividing(static_cast<int64_t>(operand.range.origin) / size);
+    std::for_each(strides.begin() + 1, strides.end(), keep_dividing);
+  }
+  return static_cast<int>(lanes);
+}
+
+// Joins the launch that produces this map's operand, if the map works in place on all of that.
+bool Map::try_to_follow(gpu::Device& device) const {
+  const gpu::Range& result = operands_[0].range;
+  const auto is_like_result = [&](size_t index) {
+    return operands_[index].source == Source::Memory && operands_[index].dtype == common_ &&
+           indexer_.strides[index][0] == 1 &&
+           (operands_[index].range.origin - result.origin) % kPacketBytes == 0;
+  };
+  if (outputs_ != 1 || random_words_ > 0 || indexer_.rank() != 1 || operands_.size() < 2 ||
+      operands_.size() > kMostFollowerOperands || !is_like_result(0) || !is_like_result(1) ||
+      operands_[1].range.origin != result.origin ||
+      !can_be_followed(result, common_, indexer_.count()) ||
+      std::ranges::find(kFollowerFiles, function_.file) == kFollowerFiles.end()) {
+    return false;
+  }
+  gpu::Launch follower(device, function_.file);
+  int tensors = 0;
+  for (size_t index = 2; index < operands_.size(); ++index) {
+    if (operands_[index].source == Source::Constant) {
+      follower.push(operands_[index].value);
+    } else if (is_like_result(index)) {
+      follower.reads(operands_[index].range);
+      tensors |= 1 << (index - 2);
+    } else {
+      return false;
+    }
+  }
+  return follower.define("FOLLOWER", function_.name)
+      .define("FOLLOWER_FILE", function_.file)
+      .define("FOLLOWER_TYPE", glsl_name(common_))
+      .define("FOLLOWER_INPUTS", operands_.size() - 2)
+      .define("FOLLOWER_TENSORS", tensors)
+      .follow({result, static_cast<int>(common_)});
+}
+
+void Map::run() {
+  const int64_t count = indexer_.count();
+  if (count == 0) return;
+  gpu::Device& device = first_output_.device();
+  indexer_.sort().merge();
+  if (count < kFewestPackedElements) {
+    launch(device, 1);
+    return;
+  }
+  if (try_to_follow(device)) return;
+  // One long row has its odd end done by a second launch, so that the rest can go in packets.
+  const int64_t tail = indexer_.rank() == 1 ? count % kMostLanes : 0;
+  const int lanes = packet_lanes(indexer_.sizes[0] - tail);
+  if (indexer_.sizes[0] % lanes == 0) {
+    launch(device, lanes);
+    return;
+  }
+  indexer_.sizes[0] = count - tail;
+  launch(device, lanes);
+  indexer_.sizes[0] = tail;
+  for (size_t index = 0; index < operands_.size(); ++index) {
+    Operand& operand = operands_[index];
+    const int64_t skipped = (count - tail) * indexer_.strides[index][0];
+    operand.range.origin += skipped * size_of(operand.dtype);
+    operand.value += skipped;
+  }
+  launch(device, 1, count - tail);
+}
+
+void Map::launch(gpu::Device& device, int lanes, int64_t first_position) const {
+  const int64_t packets = indexer_.count() / lanes;
+  const bool is_large = packets >= kFewestUnrolledPackets;
+  const int packets_per_thread = !is_large ? 1 : (lanes > 2 ? 2 : 4);
+  const IndexWidth width(indexer_.largest_index());
+
+  gpu::Launch launch(device, "kernels/elementwise/elementwise.glsl");
+  launch.define("FUNCTIONS", function_.file)
+      .define("FUNCTION", function_.name)
+      .define("COMMON", glsl_name(common_))
+      .define("OUTPUTS", outputs_)
+      .define("LAST_OPERAND", operands_.size() - 1)
+      .define("RANK", indexer_.kernel_rank())
+      .define("LANES", lanes)
+      .define("PACKETS_PER_THREAD", packets_per_thread);
+  width.define(launch);
+  for (int index = 0; index < static_cast<int>(operands_.size()); ++index) {
+    const Operand& operand = operands_[index];
+    Kind kind = operand.source == Source::Constant ? kConstant : kCounter;
+    if (operand.source != Source::Memory) {
+      launch.push(operand.value);
+    } else {
+      kind = lanes > 1 && indexer_.strides[index][0] == 0 ? kBroadcast : kPacket;
+      index < outputs_ ? launch.writes(operand.range) : launch.reads(operand.range);
+    }
+    launch.define("KIND", int{kind}, index).define("TYPE", glsl_name(operand.dtype), index);
+  }
+  if (random_words_ > 0) {
+    launch.define("RANDOM_WORDS", random_words_);
+    if (random_state_.empty()) {
+      launch.push(random_seed_);
+    } else {
+      launch.define("RANDOM_STATE_IN_MEMORY", 1).reads(random_state_);
+    }
+    launch.push(random_offset_).push(first_position);
+  }
+  width.push(launch, packets);
+  indexer_.push(launch, width);
+  const int64_t groups =
+      divide_up(packets, int64_t{gpu::kDefaultWorkgroupSize} * packets_per_thread);
+  launch.computes(indexer_.count(), operations_of(function_.file));
+  // Functions of other files could clash with a follower's.
+  if (outputs_ == 1 && operands_[0].dtype == common_ &&
+      std::ranges::find(kFollowerFiles, function_.file) != kFollowerFiles.end()) {
+    dispatch_for_followers(launch, groups, operands_[0].range, common_, indexer_.count());
+  } else {
+    launch.dispatch(groups);
+  }
+}
+
+}  // namespace hekla::kernels

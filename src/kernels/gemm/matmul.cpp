@@ -1,0 +1,95 @@
+#include "kernels/gemm/matmul.h"
+
+#include <utility>
+
+#include "kernels/elementwise/copy.h"
+#include "kernels/gemm/gemm.h"
+
+namespace hekla::kernels {
+namespace {
+
+constexpr int kPacketLanes = 8;
+constexpr int64_t kFewestPacketBytes = 8;
+// Copying a factor into packets pays once each of its elements has this many uses.
+constexpr int64_t kFewestUsesToPack = 192;
+constexpr int64_t kFewestElementsToPack = int64_t{1} << 16;
+
+Matrices matrices_of(const View& view) {
+  const int row = view.rank() - 2;
+  return {view,
+          row == 1 ? Axis(view.sizes[0], view.strides[0]) : Axis(),
+          {view.sizes[row], view.strides[row]},
+          {view.sizes[row + 1], view.strides[row + 1]}};
+}
+
+// A factor, or a copy of it in `storage` whose lines begin on whole packets.
+View aligned(const View& factor, int64_t uses, std::optional<Temporary>& storage) {
+  if (uses < kFewestUsesToPack || factor.numel() < kFewestElementsToPack) return factor;
+  const Matrices matrices = matrices_of(factor);
+  if (matrices.lanes(kPacketLanes) * size_of(factor.dtype) >= kFewestPacketBytes) return factor;
+  const int last = factor.rank() - 1;
+  const int inner = matrices.is_row_major() ? last : last - 1;
+  View source = factor.transpose(inner, last);
+  if (last == 2 && factor.strides[0] == 0) source = source.narrow(0, 0, 1);
+  Dims padded = source.sizes;
+  padded[last] = round_up(padded[last], kPacketLanes);
+  storage.emplace(factor.device(), factor.dtype, padded);
+  const View packed = storage->view().narrow(last, 0, source.sizes[last]);
+  copy(packed, source);
+  return packed.transpose(inner, last).expand(factor.sizes);
+}
+
+// The factor's matrices side by side along its dimension `depth`, as the columns of one.
+Matrices joined(const View& factor, int depth) {
+  const int line = 3 - depth;
+  return {
+      factor,
+      {},
+      {factor.sizes[line], factor.strides[line]},
+      Axis(factor.sizes[0], factor.strides[0]).add({factor.sizes[depth], factor.strides[depth]})};
+}
+
+void multiply(Precision precision, const View& result, const View& left, const View& right,
+              const std::optional<View>& addend, Scalar alpha, Scalar beta) {
+  gpu::Device& device = result.device();
+  const int64_t rows = result.sizes[result.rank() - 2];
+  const int64_t columns = result.sizes.back();
+  Contraction contraction{matrices_of(result), matrices_of(left), matrices_of(right)};
+  std::optional<Temporary> left_storage;
+  std::optional<Temporary> right_storage;
+  if (result.rank() < left.rank()) {
+    contraction.left = joined(left, 2);
+    contraction.right = joined(right, 1).transposed();
+  } else if (uses_matrix_units(device, left.dtype, precision, rows, columns)) {
+    contraction.left = matrices_of(aligned(left, columns, left_storage));
+    contraction.right = matrices_of(aligned(right, rows, right_storage));
+  }
+  // An empty sum is zero whatever alpha is.
+  if (contraction.depth() > 0) contraction.alpha = alpha;
+  if (addend && beta.real() != 0) {
+    contraction.addend = matrices_of(addend->expand(result.sizes));
+    contraction.beta = beta;
+  }
+  contract(device, contraction, precision);
+}
+
+}  // namespace
+
+void matmul(Precision allowed, const View& result, const View& left, const View& right,
+            const std::optional<View>& addend, Scalar alpha, Scalar beta) {
+  if (result.empty()) return;
+  const Precision precision = precision_for(allowed, result.numel(), left.sizes.back());
+  const gpu::Range written = result;
+  const bool overwrites_addend =
+      addend && written.overlaps(*addend) &&
+      (addend->address != result.address || addend->strides != result.strides);
+  if (!overwrites_addend && !written.overlaps(left) && !written.overlaps(right)) {
+    multiply(precision, result, left, right, addend, alpha, beta);
+    return;
+  }
+  const Temporary apart(result.device(), result.dtype, result.sizes);
+  multiply(precision, apart.view(), left, right, addend, alpha, beta);
+  copy(result, apart.view());
+}
+
+}  // namespace hekla::kernels

@@ -1,0 +1,25 @@
+// The cooperative matrices that a device has for a dtype. The host half of glsl/matrices.glsl.
+#pragma once
+
+#include "gpu/device.h"
+#include "gpu/launch.h"
+#include "gpu/support/capabilities.h"
+#include "kernels/core/dtype.h"
+
+namespace hekla::kernels {
+
+inline gpu::MatrixShape matrix_shape(const gpu::Capabilities& device, DType dtype) {
+  if (dtype == DType::Float16) return device.float16_matrix;
+  return dtype == DType::BFloat16 ? device.bfloat16_matrix : gpu::MatrixShape{};
+}
+
+inline void define_matrix_shape(gpu::Launch& launch, DType dtype) {
+  const gpu::MatrixShape shape = matrix_shape(launch.device().capabilities(), dtype);
+  launch.on_matrix_units()
+      .define("MATRIX_ROWS", shape.rows)
+      .define("MATRIX_COLUMNS", shape.columns)
+      .define("MATRIX_DEPTH", shape.depth)
+      .define("IS_BFLOAT16", dtype == DType::BFloat16);
+}
+
+}  // namespace hekla::kernels

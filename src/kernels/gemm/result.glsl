@@ -1,0 +1,89 @@
+// Stores alpha × sums + beta × addend, RESULT_LANES neighbouring columns at a time.
+//
+// RESULT and ADDEND are dtypes; there is no addend unless the second is defined. ADDEND_LANES is 1
+// where the addend is the same along a row. Without SCALED, alpha and beta are 1.
+
+#include "kernels/gemm/axis.glsl"
+#include "kernels/glsl/types.glsl"
+#include "kernels/elementwise/epilogue_hook.glsl"
+
+#define Value VALUE_TYPE(RESULT)
+
+DECLARE_AXIS(ResultBatch, RESULT_BATCH_RANK, 0)
+DECLARE_AXIS(ResultRows, RESULT_ROW_RANK, 0)
+DECLARE_AXIS(ResultColumns, RESULT_COLUMN_RANK, 0)
+#ifdef ADDEND
+DECLARE_AXIS(AddendBatch, ADDEND_BATCH_RANK, 0)
+DECLARE_AXIS(AddendRows, ADDEND_ROW_RANK, 0)
+DECLARE_AXIS(AddendColumns, ADDEND_COLUMN_RANK, 0)
+#endif
+
+struct Result {
+  uint64_t address;
+#ifdef ADDEND
+  uint64_t addend;
+#endif
+#if SCALED
+  Value alpha;
+  Value beta;
+#endif
+  ResultBatch batch;
+  ResultRows rows;
+  ResultColumns columns;
+#ifdef ADDEND
+  AddendBatch addend_batch;
+  AddendRows addend_rows;
+  AddendColumns addend_columns;
+#endif
+#if INDEX_BITS == 32
+  // Compilers disagree on whether a struct's end is padded, so this one's size is a multiple of 8.
+#define RESULT_WORDS (RESULT_BATCH_RANK + RESULT_ROW_RANK + RESULT_COLUMN_RANK)
+#ifdef ADDEND
+#define ADDEND_WORDS (ADDEND_BATCH_RANK + ADDEND_ROW_RANK + ADDEND_COLUMN_RANK)
+#else
+#define ADDEND_WORDS 0
+#endif
+#if (RESULT_WORDS + ADDEND_WORDS) % 2 != 0
+  Index padding;
+#endif
+#endif
+};
+
+struct Finished {
+  uvec4 words;
+  Index offset;
+};
+
+// No load can pass a store, so a kernel with few threads finishes several packets before it stores.
+Finished finish_result(Result result, Index batch, Index row, Index column, Value sums[RESULT_LANES]) {
+#ifdef ADDEND
+  const uvec4 addends =
+      LOAD_PACKET(ADDEND, ADDEND_LANES, result.addend,
+                  locate(result.addend_batch, batch).x + locate(result.addend_rows, row).x +
+                      locate(result.addend_columns, column).x);
+#endif
+  uvec4 words = uvec4(0);
+  [[unroll]] for (int lane = 0; lane < RESULT_LANES; ++lane) {
+    Value value = sums[lane];
+#if SCALED
+    value *= result.alpha;
+#endif
+#if defined(ADDEND) && SCALED
+    value += result.beta * LANE(ADDEND, addends, lane % ADDEND_LANES);
+#elif defined(ADDEND)
+    value += LANE(ADDEND, addends, lane % ADDEND_LANES);
+#endif
+    SET_LANE(RESULT, words, lane, value);
+  }
+  const Index offset = locate(result.batch, batch).x + locate(result.rows, row).x +
+                       locate(result.columns, column).x;
+  return Finished(follow(words, offset), offset);
+}
+
+void store_finished(Result result, Finished packet) {
+  STORE_PACKET(RESULT, RESULT_LANES, result.address, packet.offset, packet.words);
+}
+
+void store_result(Result result, Index batch, Index row, Index column, Value sums[RESULT_LANES]) {
+  store_finished(result, finish_result(result, batch, row, column, sums));
+}

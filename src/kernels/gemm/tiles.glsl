@@ -1,0 +1,61 @@
+// What the tiled kernels share: which tile a workgroup has, and its loop over the depth.
+//
+// A tile is TILE_0 rows by TILE_1 columns, and a step covers TILE_DEPTH. Each step's factors are
+// fetched into registers during the step before, in chunks of CHUNK elements, and then stashed in
+// one of STAGES copies in shared memory. The kernel supplies stash_chunk and multiply.
+
+#define GRID_PARAMETERS \
+  uint band_rows;       \
+  uint column_tiles;    \
+  uint bands;
+#include "kernels/gemm/problem.glsl"
+
+// The chunk begins at that line and depth of the tile, and runs along the depth or across lines.
+void stash_chunk(const int side, const bool along_depth, uint stage, uint line, uint depth,
+                 uvec4 words);
+void multiply(uint stage);
+
+Index first_line_0;
+Index first_line_1;
+
+#define SIDE 0
+#include "kernels/gemm/staging_template.glsl"
+#undef SIDE
+#define SIDE 1
+#include "kernels/gemm/staging_template.glsl"
+#undef SIDE
+
+// Workgroups walk down a band of a few rows of tiles before they move across, so that those running
+// together share their factors in the cache. Returns false for a band's spare places.
+bool choose_tile() {
+  const uint strip = group_index() / parameters.band_rows;
+  const uint all_bands = strip / parameters.column_tiles;
+  const uint layer = BATCHED != 0 || SPLIT != 0 ? all_bands / parameters.bands : 0;
+  const uint band = all_bands - layer * parameters.bands;
+  first_line_0 = Index(group_index() + (band - strip) * parameters.band_rows) * TILE_0;
+  first_line_1 = Index(strip - all_bands * parameters.column_tiles) * TILE_1;
+  choose_layer(Index(layer));
+  return first_line_0 < parameters.line_count_0;
+}
+
+// Stashing at the end of the turn, so that no chunk outlives it, is 4% slower on an H100.
+void sum_over_depth() {
+  prepare_0();
+  prepare_1();
+  fetch_0(first_depth);
+  fetch_1(first_depth);
+  uint stage = 0;
+  [[dont_unroll]] for (Index depth = first_depth; depth < end_depth; depth += TILE_DEPTH) {
+    stash_0(stage, depth);
+    stash_1(stage, depth);
+    barrier();
+    fetch_0(depth + TILE_DEPTH);
+    fetch_1(depth + TILE_DEPTH);
+    multiply(stage);
+#if STAGES == 1
+    barrier();
+#else
+    stage ^= 1;
+#endif
+  }
+}
