@@ -1,6 +1,6 @@
 """Validates a folder of SPIR-V, translates it to Metal, or compiles it for a GPU that is absent.
 
-See docs/platforms.md.
+See docs/contributing/drivers.md.
 """
 
 import argparse

@@ -1,7 +1,8 @@
 """Writes the C++ that registers the operators listed in src/aten/ops/*/*.yaml.
 
-docs/adding-an-op.md describes those lists. Signatures come from the native_functions.yaml of the
-PyTorch that is being built against, so one list serves every version.
+docs/contributing/adding-an-op.md describes those lists. Signatures come from the
+native_functions.yaml of the PyTorch that is being built against, so one list serves every
+version.
 """
 
 import argparse
@@ -230,7 +231,7 @@ class Family:
 
 
 def source_of(name: str, families: list[Family]) -> str:
-    includes = ["torch/library.h", "aten/backend/arguments.h", "aten/backend/fallback.h"]
+    includes = ["torch/library.h", "aten/core/arguments.h", "aten/backend/fallback.h"]
     includes += ["gpu/support/error.h", f"generated/{name}.h", *sorted(families[0].includes)]
     if families[0].complex_ops:
         includes.append("aten/core/complex.h")

@@ -35,8 +35,9 @@ def passes(command: Sequence[str], files: Sequence[Path] = ()) -> bool:
     return result.returncode == 0
 
 
-def check_cpp_format(files: list[Path], fix: bool) -> bool:
-    return passes(["clang-format", *(["-i"] if fix else ["--dry-run", "--Werror"])], files)
+def check_format(files: list[Path], fix: bool, style: str) -> bool:
+    action = ["-i"] if fix else ["--dry-run", "--Werror"]
+    return passes(["clang-format", f"--style=file:{ROOT / style}", *action], files)
 
 
 def check_python(files: list[Path], fix: bool) -> bool:
@@ -102,7 +103,9 @@ def main() -> int:
 
     results = {}
     if cpp:
-        results["clang-format"] = check_cpp_format(cpp, arguments.fix)
+        results["clang-format"] = check_format(cpp, arguments.fix, ".clang-format")
+    if glsl := [file for file in files if file.suffix == ".glsl"]:
+        results["clang-format, GLSL"] = check_format(glsl, arguments.fix, ".clang-format-glsl")
     if python:
         results["ruff"] = check_python(python, arguments.fix)
     if typed:

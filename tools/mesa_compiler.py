@@ -1,4 +1,7 @@
-"""Mesa's compilers for AMD's and Apple's GPUs, run without the card; see docs/platforms.md."""
+"""Mesa's compilers for AMD's and Apple's GPUs, run without the card.
+
+See docs/contributing/drivers.md.
+"""
 
 import os
 import re

@@ -1,4 +1,7 @@
-"""Writes docs/support.md from the results of conformance runs; see docs/conformance.md."""
+"""Writes docs/reference/support.md from the results of conformance runs.
+
+See docs/contributing/conformance.md.
+"""
 
 import argparse
 import json
@@ -160,7 +163,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, nargs="+", help="files written with --results")
     parser.add_argument(
-        "--output", type=Path, default=Path(__file__).parents[1] / "docs/support.md"
+        "--output", type=Path, default=Path(__file__).parents[1] / "docs/reference/support.md"
     )
     arguments = parser.parse_args()
     arguments.output.write_text(page(read_records(arguments.results)), encoding="utf-8")

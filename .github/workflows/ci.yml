@@ -1,4 +1,4 @@
-# Not yet run: this workflow has only been checked with actionlint. See docs/platforms.md.
+# Not yet run: this workflow has only been checked with actionlint.
 name: CI
 
 on:

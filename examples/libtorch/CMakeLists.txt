@@ -1,4 +1,4 @@
-# A program of its own, built against an installed Hekla; see docs/libtorch.md.
+# A program of its own, built against an installed Hekla; see docs/guide/libtorch.md.
 cmake_minimum_required(VERSION 3.25)
 project(classify LANGUAGES CXX)
 

@@ -189,6 +189,7 @@ Device& open_device(int index) {
   std::unique_lock lock(mutex);
   if (Device* open = open_devices[index].load()) return *open;
   Device* opened = calibrated_device(adapter, index).release();
+  opened->tuner().allow_timing();
   open_devices[index] = opened;
   // Registered after each opening, so that it runs before the handlers of that device's driver.
   at_exit_if_threads_live(drain_devices);

@@ -10,7 +10,7 @@ namespace hekla::gpu {
 
 Graph::Graph(Device& device, int64_t arena, bool is_private)
     : device_(device), arena_(arena), recording_(std::make_unique<Recording>()) {
-  device.stream().begin_capture(*recording_, is_private);
+  device.stream().capture().begin(*recording_, is_private);
   device.allocator().join_arena(arena);
   device.allocator().choose_arena(arena);
 }
@@ -36,7 +36,7 @@ void Graph::end_capture() {
     raise(ErrorKind::Runtime, "This graph's capture has already ended.");
   state_ = State::Failed;
   device_.allocator().choose_arena(0);
-  device_.stream().end_capture();
+  device_.stream().capture().end();
   if (recording_->lacks_commands) {
     raise(ErrorKind::Runtime,
           "The graph's capture failed, because a kernel could not be recorded. Capture it again.");

@@ -12,7 +12,7 @@ namespace hekla::gpu {
 class Graph {
  public:
   // Begins the capture. Until it ends, memory comes from the private `arena`, which graphs may
-  // share. Stream::begin_capture explains `is_private`.
+  // share. Capture::begin explains `is_private`.
   Graph(Device& device, int64_t arena, bool is_private);
   // Ends a capture that is still open, and waits for the last replay.
   ~Graph();

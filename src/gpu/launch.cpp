@@ -7,33 +7,11 @@
 #include "gpu/vulkan/pipelines.h"
 
 namespace hekla::gpu {
-namespace {
 
-thread_local uint64_t thread_tag = 0;
-
-}  // namespace
-
-void set_launch_tag(uint64_t tag) { thread_tag = tag; }
-uint64_t launch_tag() { return thread_tag; }
-
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the parameters would be slow.
 Launch::Launch(Device& device, const char* source, int workgroup_size) : device_(device) {
-  variant_.source = source;
-  variant_.device = &device.capabilities();
-  variant_.workgroup_size = workgroup_size;
-}
-
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): as above.
-Launch::Launch(const Launch& other)
-    : device_(other.device_),
-      variant_(other.variant_),
-      accesses_(other.accesses_),
-      operations_(other.operations_),
-      is_on_matrix_units_(other.is_on_matrix_units_),
-      tag_(other.tag_),
-      caller_(other.caller_),
-      size_(other.size_) {
-  std::memcpy(parameters_.data(), other.parameters_.data(), size_);
+  dispatch_.variant.source = source;
+  dispatch_.variant.device = &device.capabilities();
+  dispatch_.variant.workgroup_size = workgroup_size;
 }
 
 Launch& Launch::operand(const Range& range, bool writes) {
@@ -47,12 +25,12 @@ Launch& Launch::operand(const Range& range, bool writes) {
           " and ", is_ours ? join("hekla:", owner) : "cpu (or a tensor without storage)",
           ". Move them with .to(device).");
   }
-  accesses_.push_back({range, writes});
+  dispatch_.accesses.push_back({range, writes});
   return push(device_.context().vulkan_address(range.origin));
 }
 
 bool Launch::can_be_built() const {
-  Pipeline& pipeline = device_.pipelines().request(variant_);
+  Pipeline& pipeline = device_.pipelines().request(dispatch_.variant);
   try {
     device_.pipelines().finish(pipeline);
   } catch (const std::exception&) {
@@ -70,21 +48,22 @@ void Launch::dispatch(int64_t groups) {
           " workgroups are more than one launch can have. Split the input.");
   }
   align(4);
-  if (kHeaderBytes + size_ > device_.context().adapter.push_constant_bytes) {
-    define("PARAMETERS_IN_BUFFER", 1);
+  const size_t bytes = Dispatch::kHeaderBytes + dispatch_.parameters.size();
+  if (bytes > device_.context().adapter.push_constant_bytes) define("PARAMETERS_IN_BUFFER", 1);
+  dispatch_.groups = static_cast<uint32_t>(groups);
+  device_.stream().dispatch(dispatch_);
+}
+
+void Launch::dispatch_held(int64_t groups, const EpilogueTarget& target) {
+  if (groups > 0 && groups <= dispatch_.variant.device->max_groups) {
+    dispatch_.groups = static_cast<uint32_t>(groups);
+    if (device_.stream().hold(dispatch_, target)) return;
   }
-  device_.stream().dispatch(*this, static_cast<uint32_t>(groups));
+  dispatch(groups);
 }
 
-void Launch::dispatch_open(int64_t groups, const Opening& opening) {
-  if (groups > 0 && !device_.stream().hold(*this, groups, opening)) dispatch(groups);
-}
-
-bool Launch::follow(const Opening& opening) { return device_.stream().join(*this, opening); }
-
-void Launch::raise_too_many_parameters() {
-  raise(ErrorKind::Value, current_operator(), ": the kernel's parameters exceed ",
-        kMostParameterBytes, " bytes. Use fewer dimensions or tensors.");
+bool Launch::join_as_epilogue(const EpilogueTarget& target) {
+  return device_.stream().join(dispatch_, target);
 }
 
 }  // namespace hekla::gpu

@@ -1,18 +1,13 @@
 // Describes one run of a kernel: its variant, its parameters and the memory that it touches.
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <type_traits>
 
-#include "gpu/compiler/variant.h"
-#include "gpu/support/address.h"
-#include "gpu/support/caller.h"
+#include "gpu/stream/dispatch.h"
 #include "gpu/support/capabilities.h"
-#include "gpu/support/fixed_vector.h"
 
 namespace hekla::gpu {
 
@@ -21,47 +16,21 @@ class Device;
 // What it takes to find an element's place, and to load or store it.
 inline constexpr double kOperationsPerAccess = 8;
 
-struct Access {
-  Range range;
-  bool writes;
-};
-
-// A result that later operations may join the making of. `kind` tells dtypes apart. A program is a
-// generated kernel, which not every kernel can take, and which must be the only follower.
-struct Opening {
-  Range result;
-  int kind;
-  bool is_for_program = false;
-};
-
-// This thread's launches carry the tag into profiles.
-void set_launch_tag(uint64_t tag);
-uint64_t launch_tag();
-
 // Parameters are appended in the order of the kernel's `struct Parameters`, each aligned to its own
 // size, as GLSL's scalar layout has them. Up to 240 bytes travel as push constants, and more in a
 // buffer; the kernel's text is the same for both.
 class Launch {
  public:
-  static constexpr size_t kMostParameterBytes = 8192;
-  static constexpr size_t kMostAccesses = 256;
-  // The push constants that gpu/compiler/parameters.glsl puts ahead of the parameters.
-  static constexpr size_t kHeaderBytes = 16;
-  static constexpr size_t kMostPushedBytes = 256 - kHeaderBytes;
-
   // `workgroup_size` is a multiple of the subgroup size, and the kernel's WORKGROUP_SIZE.
   Launch(Device& device, const char* source, int workgroup_size = kDefaultWorkgroupSize);
-  Launch(const Launch& other);
-  Launch& operator=(const Launch&) = delete;
-  ~Launch() = default;
 
   // Each distinct set of definitions is compiled once. A suffix gives the macro NAME_suffix.
   Launch& define(const char* name, const char* text, int64_t suffix = -1) {
-    variant_.definitions.push_back({name, suffix, text, 0});
+    dispatch_.variant.definitions.push_back({name, suffix, text, 0});
     return *this;
   }
   Launch& define(const char* name, std::integral auto number, int64_t suffix = -1) {
-    variant_.definitions.push_back({name, suffix, nullptr, static_cast<int64_t>(number)});
+    dispatch_.variant.definitions.push_back({name, suffix, nullptr, static_cast<int64_t>(number)});
     return *this;
   }
 
@@ -75,33 +44,31 @@ class Launch {
     requires std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)
   Launch& push(T value) {
     align(sizeof(T));
-    if (size_ + sizeof(T) > kMostParameterBytes) raise_too_many_parameters();
-    std::memcpy(parameters_.data() + size_, &value, sizeof(T));
-    size_ += sizeof(T);
+    dispatch_.parameters.append(&value, sizeof(T));
     return *this;
   }
   // Pads to a multiple of `bytes`: needed around a GLSL struct that has 8-byte members.
   Launch& align(size_t bytes) {
-    size_ = (size_ + bytes - 1) & ~(bytes - 1);
+    dispatch_.parameters.align(bytes);
     return *this;
   }
 
   // With the bytes touched, the arithmetic gives the launch's time. That decides when work is
   // submitted, and where a dispatch is split. Operations on doubles count as one each.
   Launch& computes(double operations) {
-    operations_ = operations;
+    dispatch_.operations = operations;
     return *this;
   }
   Launch& computes(int64_t items, double operations_for_each) {
     return computes(static_cast<double>(items) * operations_for_each);
   }
   Launch& on_matrix_units() {
-    is_on_matrix_units_ = true;
+    dispatch_.is_on_matrix_units = true;
     return *this;
   }
   // In place of the device's current capabilities.
   Launch& plans_by(const Capabilities& capabilities) {
-    variant_.device = &capabilities;
+    dispatch_.variant.device = &capabilities;
     return *this;
   }
 
@@ -113,30 +80,19 @@ class Launch {
 
   // The same for a kernel that stores every element of a result once. It is held back until the
   // next command, so that operations on that result can join it.
-  void dispatch_open(int64_t groups, const Opening& opening);
+  void dispatch_held(int64_t groups, const EpilogueTarget& target);
   // In place of a dispatch, joins the launch that is held for this result, if there is one with
-  // room. Its kernel then has FOLLOWERS and, numbered by suffix, each follower's definitions. Their
-  // parameters, which must be 8 bytes each, are its `follower_words`.
-  [[nodiscard]] bool follow(const Opening& opening);
+  // room. Its kernel then has EPILOGUES and, numbered by suffix, each epilogue's definitions. Their
+  // parameters, which must be 8 bytes each, are its `epilogue_words`.
+  [[nodiscard]] bool join_as_epilogue(const EpilogueTarget& target);
 
   [[nodiscard]] Device& device() const { return device_; }
 
  private:
-  friend class HeldLaunch;
-  friend class Recorder;
-
   Launch& operand(const Range& range, bool writes);
-  [[noreturn]] static void raise_too_many_parameters();
 
   Device& device_;
-  Variant variant_;
-  FixedVector<Access, kMostAccesses> accesses_;
-  double operations_ = 0;
-  bool is_on_matrix_units_ = false;
-  uint64_t tag_ = launch_tag();
-  Caller caller_ = current_caller();
-  size_t size_ = 0;
-  std::array<std::byte, kMostParameterBytes> parameters_;
+  Dispatch dispatch_;
 };
 
 }  // namespace hekla::gpu

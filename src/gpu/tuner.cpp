@@ -7,7 +7,6 @@
 
 #include "gpu/compiler/disk_cache.h"
 #include "gpu/compiler/sources.h"
-#include "gpu/device.h"
 #include "gpu/stream/stream.h"
 #include "gpu/vulkan/context.h"
 
@@ -75,8 +74,7 @@ void Tuner::set_switch(bool (*is_wanted)()) { tuning_switch = is_wanted; }
 
 bool Tuner::is_on() const {
   bool (*is_wanted)() = tuning_switch;
-  // A device that is not open yet is being calibrated.
-  return is_wanted != nullptr && is_wanted() && device_if_open(context_.index) != nullptr &&
+  return is_wanted != nullptr && is_wanted() && is_allowed_ &&
          context_.adapter.capabilities.timestamp_nanoseconds != 0;
 }
 

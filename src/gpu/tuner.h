@@ -25,7 +25,7 @@ using Estimates = FixedVector<Estimate, 128>;
 // Tells apart the kinds of work that may differ in their best choice.
 class TuningKey {
  public:
-  enum class Work : uint8_t { Contraction, Convolution, WeightGradient };
+  enum class Work : uint8_t { Gemm, Convolution, WeightGradient };
 
   explicit TuningKey(Work work) { add({static_cast<int64_t>(work)}); }
   TuningKey& add(std::initializer_list<int64_t> facts);
@@ -52,6 +52,8 @@ class Tuner {
 
   // Choices are timed while `is_wanted` says so.
   static void set_switch(bool (*is_wanted)());
+  // Until this is called the device is being calibrated, and nothing is timed.
+  void allow_timing() { is_allowed_ = true; }
 
   // Calls `run` with the best choice. Before that it may call it with others, so each call must
   // leave the same results, whatever the ones before it have written.
@@ -74,6 +76,7 @@ class Tuner {
   const Context& context_;
   Stream& stream_;
   CacheStatistics& statistics_;
+  bool is_allowed_ = false;
   std::mutex mutex_;
   std::map<TuningKey, int> choices_;
 };

@@ -1,1 +1,4 @@
-"""Holds Hekla to PyTorch's own samples of its operators and modules; see docs/conformance.md."""
+"""Holds Hekla to PyTorch's own samples of its operators and modules.
+
+See docs/contributing/conformance.md.
+"""

@@ -1,4 +1,7 @@
-"""The SPIR-V that reaches the driver is valid. docs/platforms.md checks every test's kernels."""
+"""The SPIR-V that reaches the driver is valid.
+
+See docs/contributing/drivers.md.
+"""
 
 import shutil
 import subprocess

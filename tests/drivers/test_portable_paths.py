@@ -34,7 +34,7 @@ with torch.hekla.profile_kernels() as launches:
     assert_matches_cpu(attend, *operands, rtol=1e-2, atol=1e-2)
 sources = {launch.kernel.split()[0].removeprefix("kernels/attention/") for launch in launches}
 assert "weights.glsl" in sources
-assert not sources & {"flash_forward.glsl", "flash_backward_queries.glsl", "flash_backward_keys.glsl"}
+assert not any(source.startswith("flash_") for source in sources)
 """,
         HEKLA_DISABLE="matrix_elements",
     )

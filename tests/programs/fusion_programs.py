@@ -18,7 +18,7 @@ PRODUCERS = {
     "convolution": lambda x: F.conv2d(x, x[0, :, :8, :1, None], x[1, :, 0, 0]),
     "narrow product": lambda x: (x.view(-1, 1) @ x[0, 0, :1, :1]).view(SHAPE),
 }
-FOLLOWERS = [
+EPILOGUES = [
     lambda y, other: y.add_(other, alpha=0.3),
     lambda y, other: F.silu(y, inplace=True),
     lambda y, other: y.relu_(),
@@ -43,7 +43,7 @@ def chains(dtype):
     image, other = random_tensor(SHAPE, dtype), random_tensor(SHAPE, dtype)
     launches = 0
     for name, produce in PRODUCERS.items():
-        for first, second in (FOLLOWERS[:2], FOLLOWERS[2:4]):
+        for first, second in (EPILOGUES[:2], EPILOGUES[2:4]):
             with torch.hekla.profile_kernels() as kernels:
                 result = second(first(produce(image), other), other)
             launches += sum(each.operator.split(".")[0].endswith("_") for each in kernels)
@@ -73,7 +73,7 @@ def aliasing_program(seed, dtype):
                 seen.append(view().clone())
             distance = abs(other.data_ptr() - followed.data_ptr()) // buffer.element_size()
             if other.shape[-1] == followed.shape[-1] and distance >= side * side:
-                chooser.choice(FOLLOWERS)(followed, other)
+                chooser.choice(EPILOGUES)(followed, other)
             else:
                 followed.mul_(followed)
     print(seed, digest(buffer, *seen))

@@ -1,6 +1,6 @@
 """The public names and signatures are those in public_names.txt.
 
-After a deliberate change, `./dev exec python tests/project/test_public_names.py` writes that file again.
+After a deliberate change, running this file under `./dev exec python` writes that list again.
 """
 
 import contextlib

@@ -20,5 +20,5 @@ def test_fusion_saves_launches_and_changes_no_bit(arguments):
     *fused, fused_launches = run_python(code).stdout.splitlines()
     *apart, launches = run_python(code, HEKLA_DISABLE="fusion").stdout.splitlines()
     assert fused == apart
-    # A kernel with many parameters may have no room for a second follower's.
+    # A kernel with many parameters may have no room for a second epilogue's.
     assert int(fused_launches) < int(launches) / 8

@@ -14,11 +14,12 @@ from torch._prims_common import make_channels_last_strides_for, suggest_memory_f
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, Node
 
+from torch_hekla.compiler.vectorisation import VECTOR_BYTES
+
 aten = torch.ops.aten
 
 # As in convolve_into() of aten/ops/conv/convolution.cpp.
 FORWARD, TRANSPOSED, WEIGHT = range(3)
-PACKET_BYTES = 16
 # Of the convolutions' results. Beyond it, transposing them back costs what the layout gains.
 MOST_COPIED_SHARE = 0.25
 _DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
@@ -57,13 +58,13 @@ def _is_convolution(node: Node) -> bool:
 
 
 def _suits_channels_last(value: Any, is_training: bool) -> bool:
-    """Matrix units take an image's channels in whole packets."""
+    """Matrix units take an image's channels in whole vectors."""
     if not isinstance(value, torch.Tensor) or value.dim() not in (4, 5):
         return False
     # AOTAutograd would specialise the backward pass on a saved tensor's symbolic strides.
     fixed = value.shape[1:] if is_training else value.shape[1:2]
     return all(isinstance(size, int) for size in fixed) and (
-        value.size(1) * max(value.itemsize, 2) % PACKET_BYTES == 0
+        value.size(1) * max(value.itemsize, 2) % VECTOR_BYTES == 0
     )
 
 

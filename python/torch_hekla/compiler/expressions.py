@@ -11,7 +11,7 @@ import torch
 
 from torch_hekla.compiler.operations import LIBRARY, TEMPLATES, is_float
 from torch_hekla.compiler.program import BOOL, DOUBLE, DTYPES, FLOAT, LONG, Operand, Program, Value
-from torch_hekla.compiler.vectorisation import Lanes
+from torch_hekla.compiler.vectorisation import Vectorisation
 
 
 def glsl_name(dtype: torch.dtype) -> str:
@@ -45,10 +45,10 @@ def _enclosed(text: str) -> str:
 
 @dataclass
 class Scope:
-    """A block of GLSL. It is within a slot unless `is_outermost`, and perhaps within a lane."""
+    """A block of GLSL: within a slot unless `is_outermost`, and perhaps within a component."""
 
     parent: "Scope | None" = None
-    is_lane: bool = False
+    is_component: bool = False
     lines: list[str] = field(default_factory=list)
     names: dict[Value, str] = field(default_factory=dict)
 
@@ -64,14 +64,14 @@ class Writer:
     def __init__(
         self,
         program: Program,
-        lanes: Lanes,
+        vectors: Vectorisation,
         word_of: Callable[[Operand | Value], int],
         library_type: str,
     ) -> None:
         self.top = Scope()
         # Loads that wait in registers, and the statement that fills them.
         self.fetched: dict[Value, str] = {}
-        self._lanes, self._word_of, self._library_type = lanes, word_of, library_type
+        self._vectors, self._word_of, self._library_type = vectors, word_of, library_type
         self._slot_axis = "r" if program.has_slices else "x"
         self._reducers = program.reducers()
         self._count = 0
@@ -86,42 +86,42 @@ class Writer:
         return f"total{self._reducers.index(reducer)}"  # type: ignore[arg-type]
 
     def is_fetched(self, value: Value) -> bool:
-        """Whether a load is made once for all lanes, ahead of the arithmetic."""
+        """Whether a load is made once for all components, ahead of the arithmetic."""
         if value.op != "load":
             return False
-        return self._lanes.is_uniform(value) or self._lanes.is_run(*value.args)
+        return self._vectors.is_uniform(value) or self._vectors.is_run(*value.args)
 
     def fetch(self, load: Value, scope: Scope, macro: str = "FETCH_RUN") -> None:
         dtype, word = glsl_name(load.detail.dtype), self._word_of(load.detail)
-        index, mask = (self.text(arg, scope, at_first_lane=True) for arg in load.args)
-        is_uniform, in_slots = self._lanes.is_uniform(load), self._slot_axis in load.axes
+        index, mask = (self.text(arg, scope, at_first_component=True) for arg in load.args)
+        is_uniform, in_slots = self._vectors.is_uniform(load), self._slot_axis in load.axes
         if load not in self.fetched:
             name = self.new_name("in")
-            shape = "[RUN_SLOTS]" * in_slots + f"[RUN_PACKETS({dtype})]" * (not is_uniform)
+            shape = "[RUN_SLOTS]" * in_slots + f"[RUN_VECTORS({dtype})]" * (not is_uniform)
             self.top.lines.append(f"uvec4 {name}{shape};")
             self.fetched[load] = name + "[slot]" * in_slots
         place = self.fetched[load]
         if is_uniform:
             clear = f"{place} = uvec4(0);"
-            statement = f"{place} = LOAD_PACKET({dtype}, 1, WORD({word}), {index});"
+            statement = f"{place} = LOAD_VECTOR({dtype}, 1, WORD({word}), {index});"
         else:
             clear = f"CLEAR_RUN({dtype}, {place});"
             statement = f"{macro}({dtype}, {place}, {word}, {index});"
         scope.lines += [statement] if mask == "true" else [clear, f"if ({mask}) {statement}"]
 
-    def text(self, value: Value, scope: Scope, at_first_lane: bool = False) -> str:
+    def text(self, value: Value, scope: Scope, at_first_component: bool = False) -> str:
         """An expression for the value. Statements that it needs are added to the scopes."""
-        is_uniform = self._lanes.is_uniform(value)
-        if value.is_positional and not at_first_lane and self._lanes.is_run(value):
-            return f"{self._expression(value, scope, True)} + lane"
+        is_uniform = self._vectors.is_uniform(value)
+        if value.is_positional and not at_first_component and self._vectors.is_run(value):
+            return f"{self._expression(value, scope, True)} + component"
         if value.is_positional or value.op in ("word", "result"):
-            return self._expression(value, scope, at_first_lane or is_uniform)
+            return self._expression(value, scope, at_first_component or is_uniform)
         if name := scope.find(value):
             return name
         home = scope
         if is_uniform:
             home = scope if self._slot_axis in value.axes else self.top
-            while home.is_lane and home.parent:
+            while home.is_component and home.parent:
                 home = home.parent
         if self.is_fetched(value) and value not in self.fetched:
             self.fetch(value, self.top)
@@ -130,26 +130,30 @@ class Writer:
         home.lines.append(f"const {value.type} {name} = {expression};")
         return name
 
-    def _expression(self, value: Value, scope: Scope, at_first_lane: bool) -> str:
+    def _expression(self, value: Value, scope: Scope, at_first_component: bool) -> str:
         def text(arg: Value) -> str:
-            return self.text(arg, scope, at_first_lane)
+            return self.text(arg, scope, at_first_component)
 
         op, type, detail = value.op, value.type, value.detail
         if op == "constant":
             return literal(detail, type)
         if op == "axis":
-            return detail if at_first_lane or detail != self._lanes.axis else f"{detail} + lane"
+            return (
+                detail
+                if at_first_component or detail != self._vectors.axis
+                else f"{detail} + component"
+            )
         if op == "word":
             word = f"WORD({self._word_of(value)})"
             return f"from_bits_{type}({word})" if is_float(value) else f"{type}({word})"
         if op == "result":
-            column = "lane" if self._lanes.axis == "x" else "0"
+            column = "component" if self._vectors.axis == "x" else "0"
             return f"{self.reducer_name(detail[0])}[{column}][{detail[1]}]"
         if op == "load":
             return self._load(value, text)
-        if op == "random_uniform" and self._lanes.is_run(value.args[1]):
-            first = self.text(value.args[1], scope, at_first_lane=True)
-            arguments = f"{text(value.args[0])}, {first}, lane, RUN_LANES >= 4"
+        if op == "random_uniform" and self._vectors.is_run(value.args[1]):
+            first = self.text(value.args[1], scope, at_first_component=True)
+            arguments = f"{text(value.args[0])}, {first}, component, RUN_WIDTH >= 4"
             return f"unit_interval(random_bits({arguments}))"
         # Drivers that round to even fuse no product with a sum unless they are asked to.
         if op == "add" and is_float(value):
@@ -162,7 +166,7 @@ class Writer:
             return f"CONVERT({glsl_name(detail)}, {args[0]})"
         if op == "bits":
             source, target = map(glsl_name, detail)
-            return f"{type}(LANE({target}, uvec4(encode_{source}({args[0]}), 0, 0), 0))"
+            return f"{type}(COMPONENT({target}, uvec4(encode_{source}({args[0]}), 0, 0), 0))"
         if op == "library":
             call = f"map_{LIBRARY[detail][1]}({', '.join(args)})"
             return call if type == self._library_type else f"{type}({call})"
@@ -178,8 +182,8 @@ class Writer:
             index, mask = map(text, load.args)
             element = f"LOAD({dtype}, WORD({self._word_of(load.detail)}), {index})"
             element = element if mask == "true" else f"({_enclosed(mask)} ? {element} : 0)"
-        elif self._lanes.is_uniform(load):
-            element = f"LANE({dtype}, {self.fetched[load]}, 0)"
+        elif self._vectors.is_uniform(load):
+            element = f"COMPONENT({dtype}, {self.fetched[load]}, 0)"
         else:
-            element = f"RUN_LANE({dtype}, {self.fetched[load]})"
+            element = f"RUN_COMPONENT({dtype}, {self.fetched[load]})"
         return f"{element} != 0" if load.type == BOOL else element

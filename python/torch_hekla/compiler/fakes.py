@@ -11,7 +11,8 @@ from torch._prims_common import (
     suggest_memory_format,
 )
 from torch._subclasses.fake_impls import op_implementations_dict
-from torch.fx.experimental.symbolic_shapes import guard_or_false
+
+from torch_hekla._library import control
 
 aten = torch.ops.aten
 Tensor = torch.Tensor
@@ -22,38 +23,25 @@ ATTENTION = (
 )
 
 
-def _result_format(input: Tensor, weight: Tensor) -> torch.memory_format:
-    own = suggest_memory_format(input)
-    return suggest_memory_format(weight) if own == torch.contiguous_format else own
+def _in_format(result: Tensor | None, *models: Tensor) -> Any:
+    if result is None:
+        return None
+    formats = map(suggest_memory_format, models)
+    return control.new_convolution_result.default.decompose(result, result.shape, *formats)
 
 
-def _in_format(result: Tensor | None, format: torch.memory_format) -> Tensor | None:
-    return None if result is None else torch.empty_like(result, memory_format=format)
-
-
-def _convolution(result: Tensor, input: Tensor, weight: Tensor, *_: Any) -> Tensor | None:
-    return _in_format(result, _result_format(input, weight))
+def _convolution(result: Tensor, input: Tensor, weight: Tensor, *_: Any) -> Any:
+    return _in_format(result, input, weight)
 
 
 def _convolution_backward(
     results: Sequence[Tensor], _gradient: Tensor, input: Tensor, weight: Tensor, *_: Any
 ) -> tuple[Tensor | None, ...]:
-    formats = _result_format(input, weight), suggest_memory_format(weight)
-    return *map(_in_format, results, formats), results[2]
+    return _in_format(results[0], input, weight), _in_format(results[1], weight, weight), results[2]
 
 
-def _like(model: Tensor, features: int) -> Tensor:
-    """As new_like() in aten/ops/attention/attention.cpp."""
-    if model.dim() == 4:
-        batch, heads, positions, _ = model.shape
-        by_item, by_head, by_position, _ = model.stride()
-        if guard_or_false(by_head < by_position) and guard_or_false(by_head != 0):
-            row = heads * features
-            strides = (positions * row, features, row, 1)
-            if guard_or_false(by_head < by_item) and guard_or_false(by_item < by_position):
-                strides = (row, features, batch * row, 1)
-            return model.new_empty_strided((batch, heads, positions, features), strides)
-    return model.new_empty((*model.shape[:-1], features))
+def _like(model: Tensor, features: int) -> Any:
+    return control.new_attention_result.default.decompose(model, features)
 
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, *_: Any, **__: Any) -> tuple[Any, ...]:

@@ -13,7 +13,7 @@ from torch_hekla.compiler.operations import Builder
 from torch_hekla.compiler.program import BOOL, DOUBLE, FLOAT, INDEX, LONG, Value
 
 ONE = sympy.S.One
-MOST_NARROW = 2**30  # What is surely within an Index, with room for a lane.
+MOST_NARROW = 2**30  # What is surely within an Index, with room for a component.
 
 # By the names of sympy's and PyTorch's classes.
 _FOLDED = {"Min": "smaller", "Max": "larger", "FloorDiv": "floored_quotient"}

@@ -17,10 +17,10 @@ from torch_hekla.compiler.program import (
     Store,
     Value,
 )
-from torch_hekla.compiler.vectorisation import PACKET_BYTES, choose_lanes, is_dense
+from torch_hekla.compiler.vectorisation import VECTOR_BYTES, is_dense, vectorise
 
-# Packets that a thread holds at once. More keep more loads in flight, and take more registers.
-MOST_PACKETS = 16
+# Vectors that a thread holds at once. More keep more loads in flight, and take more registers.
+MOST_VECTORS = 16
 MOST_SLOTS = 4
 
 
@@ -31,21 +31,21 @@ class Kernel:
         self._program = program
         self._values = program.values()
         self._reducers = program.reducers()
-        self._lanes = choose_lanes(program)
+        self._vectors = vectorise(program)
         self._slot_axis = "r" if program.has_slices else "x"
 
-        accessed = [operand for operand, _, _ in self._lanes.accesses]
+        accessed = [operand for operand, _, _ in self._vectors.accesses]
         self.operands = sorted(dict.fromkeys(accessed), key=lambda operand: operand is not own)
         self.words = [value for value in self._values if value.op == "word"]
         self._numbers = {each: n for n, each in enumerate((*self.operands, *self.words))}
-        self.conditions = self._lanes.conditions()
-        self.is_across = program.has_slices and self._lanes.axis == "x"
-        self.row_length = None if program.has_slices else self._lanes.row_length()
+        self.conditions = self._vectors.conditions()
+        self.is_across = program.has_slices and self._vectors.axis == "x"
+        self.row_length = None if program.has_slices else self._vectors.row_length()
 
         doubles = (value.op == "library" and value.type == DOUBLE for value in self._values)
         self._library_type = DOUBLE if any(doubles) else FLOAT
         self._own = own if len(program.effects) == 1 and self._library_type == FLOAT else None
-        self._writer = Writer(program, self._lanes, self._numbers.__getitem__, self._library_type)
+        self._writer = Writer(program, self._vectors, self._numbers.__getitem__, self._library_type)
 
         self._reducing_passes = max((each.sweep + 1 for each in self._reducers), default=0)
         phases = [self._phase(effect) for effect in program.effects if effect.is_everywhere]
@@ -53,27 +53,27 @@ class Kernel:
         self.text = self._write()
 
     def has_runs(self, operand: Operand) -> bool:
-        accesses = self._lanes.accesses
-        return any(each is operand and self._lanes.is_run(*rest) for each, *rest in accesses)
+        accesses = self._vectors.accesses
+        return any(each is operand and self._vectors.is_run(*rest) for each, *rest in accesses)
 
     def facts(self) -> dict[str, int]:
-        """The fields of kernels::FusedKernel."""
+        """The fields of kernels::GeneratedKernel."""
         axes = {"x", self._slot_axis}
         in_slots = [load for load in self._writer.fetched if load.axes >= axes]
-        runs = [load for load in in_slots if not self._lanes.is_uniform(load)]
-        packets = sum(
-            -(-each.detail.dtype.itemsize * self._lanes.count // PACKET_BYTES) for each in runs
+        runs = [load for load in in_slots if not self._vectors.is_uniform(load)]
+        vectors = sum(
+            -(-each.detail.dtype.itemsize * self._vectors.count // VECTOR_BYTES) for each in runs
         )
-        is_scattered = bool(self._lanes.scattered_offsets())
+        is_scattered = bool(self._vectors.scattered_offsets())
         is_along_slices = self._program.has_slices and not self.is_across
         is_transposing = is_along_slices and is_scattered and is_dense(self._program, "x")
         return {
-            "most_lanes": self._lanes.count,
+            "widest": self._vectors.count,
             "most_slots": 1
             if is_scattered
-            else max(1, min(MOST_PACKETS // max(packets, 1), MOST_SLOTS)),
+            else max(1, min(MOST_VECTORS // max(vectors, 1), MOST_SLOTS)),
             "operations": sum(map(cost_of, self._values)) + REDUCER_COST * len(self._reducers) + 1,
-            "can_follow": int(self._own is not None and not is_scattered),
+            "can_be_epilogue": int(self._own is not None and not is_scattered),
             "passes": self._passes if self._program.has_slices else 0,
             "reducing_passes": self._reducing_passes,
             "state_fields": sum(reducer.fields for reducer in self._reducers),
@@ -188,16 +188,16 @@ class Kernel:
     def _write_effects(
         self, scope: Scope, effects: Sequence[Effect], reducers: Sequence[Reducer]
     ) -> None:
-        """Every value of a lane is computed before its first store, which may replace an input."""
+        """A component's values are computed before its first store, which may replace an input."""
         writer = self._writer
-        has_lanes = (
-            self._lanes.axis == "x" or bool(reducers) or any(e.is_everywhere for e in effects)
+        has_components = (
+            self._vectors.axis == "x" or bool(reducers) or any(e.is_everywhere for e in effects)
         )
-        lane = Scope(scope, is_lane=True) if has_lanes else scope
-        in_lane, after_lanes = [], []
+        component = Scope(scope, is_component=True) if has_components else scope
+        in_component, after_components = [], []
 
         def text(value: Value) -> str:
-            return writer.text(value, lane)
+            return writer.text(value, component)
 
         def where(mask: str) -> str:
             return "" if mask == "true" else f"if ({mask}) "
@@ -205,32 +205,34 @@ class Kernel:
         for reducer in reducers:
             args = ["COLUMN", *map(text, reducer.args)]
             args += ["IS_FIRST_OF_CHUNK"] * (reducer.kind == "MOMENTS")
-            in_lane.append(f"add_to_{writer.reducer_name(reducer)}({', '.join(args)});")
+            in_component.append(f"add_to_{writer.reducer_name(reducer)}({', '.join(args)});")
         for effect in effects:
             if isinstance(effect, Check):
                 failed, value, limit = map(text, effect.args)
-                in_lane.append(f"{where(failed)}report_fault({effect.fault}, {value}, {limit});")
+                in_component.append(
+                    f"{where(failed)}report_fault({effect.fault}, {value}, {limit});"
+                )
                 continue
             dtype, word = glsl_name(effect.operand.dtype), self._numbers[effect.operand]
             value = text(effect.value)
-            if self._lanes.is_run(effect.index, effect.mask) and not effect.is_atomic:
+            if self._vectors.is_run(effect.index, effect.mask) and not effect.is_atomic:
                 run = writer.new_name("out")
                 index, mask = (writer.text(arg, scope, True) for arg in (effect.index, effect.mask))
                 scope.lines += [
-                    f"uvec4 {run}[RUN_PACKETS({dtype})];",
+                    f"uvec4 {run}[RUN_VECTORS({dtype})];",
                     f"CLEAR_RUN({dtype}, {run});",
                 ]
-                in_lane.append(f"SET_RUN_LANE({dtype}, {run}, {value});")
+                in_component.append(f"SET_RUN_COMPONENT({dtype}, {run}, {value});")
                 macro = "STORE_OWN" if effect.operand is self._own else "STORE_RUN"
-                after_lanes.append(f"{where(mask)}{macro}({dtype}, {run}, {word}, {index});")
+                after_components.append(f"{where(mask)}{macro}({dtype}, {run}, {word}, {index});")
                 continue
             place = f"{dtype}, WORD({word}), {text(effect.index)}"
             if effect.is_atomic:
                 statement = f"add_atomically(ADDRESS({place}), {value});"
             else:
                 statement = f"STORE({place}, {value});"
-            in_lane.append(where(text(effect.mask)) + statement)
-        lane.lines += in_lane
-        if has_lanes:
-            scope.add_block("FOR_EACH_LANE", lane.lines)
-        scope.lines += after_lanes
+            in_component.append(where(text(effect.mask)) + statement)
+        component.lines += in_component
+        if has_components:
+            scope.add_block("FOR_EACH_COMPONENT", component.lines)
+        scope.lines += after_components

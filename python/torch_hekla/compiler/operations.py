@@ -54,7 +54,7 @@ TEMPLATES = {
     "random_uniform": "unit_interval(random_bits({all}, 0, false))",
 }
 
-# Inductor's names for the eager kernels' functions, by their files in kernels/elementwise/functions.
+# Inductor's names for the eager functions, by their files in kernels/elementwise/functions.
 _POLYNOMIALS = {
     **{f"chebyshev_polynomial_{kind}": f"chebyshev_{kind}" for kind in "tuvw"},
     **{f"shifted_chebyshev_polynomial_{kind}": f"shifted_{kind}" for kind in "tuvw"},

@@ -1,4 +1,4 @@
-"""What one fused kernel computes: a graph of scalar values, and the effects that use them.
+"""What one generated kernel computes: a graph of scalar values, and the effects that use them.
 
 A kernel runs over the axis `x`. One with reductions also runs over `r`, within each slice `x`.
 """
@@ -59,7 +59,7 @@ class Value:
     axes: frozenset[str] = frozenset()
     # How many passes must have ended before it is known.
     phase: int = 0
-    # Whether it is arithmetic on positions, which is written in line and can be had at any lane.
+    # Whether it is arithmetic on positions, which is written in line, for any component.
     is_positional: bool = False
     # For an integer, the lowest and the highest that it can be.
     bounds: tuple[float, float] = (-math.inf, math.inf)

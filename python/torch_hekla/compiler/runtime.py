@@ -13,9 +13,9 @@ MOST_DEVICES = 64
 
 devices = [torch.device("hekla", index) for index in range(MOST_DEVICES)]
 # Without the overload's Python wrapper, which would add half to each call.
-run = control.run_fused.default._op
+run = control.run_generated.default._op
 _convolve = control.convolve_into.default._op
-expect_follower = control.expect_follower.default._op
+expect_epilogue = control.expect_epilogue.default._op
 assertion_number = control.assertion_number.default._op
 
 
@@ -47,7 +47,7 @@ def laid_out(
 def define_kernel(
     name: str, operands: Sequence[Sequence[int]], facts: dict[str, int], text: str
 ) -> int:
-    return int(control.define_fused(name, text, list(itertools.chain(*operands)), facts))
+    return int(control.define_generated(name, text, list(itertools.chain(*operands)), facts))
 
 
 def float_bits(number: float) -> int:

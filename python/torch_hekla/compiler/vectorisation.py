@@ -1,4 +1,4 @@
-"""Finds which values are alike, and which offsets consecutive, along a thread's run of lanes.
+"""Finds which values are alike, and which offsets consecutive, along a thread's run of elements.
 
 A run starts at a multiple of its length. What holds for one length holds for its divisors, so a
 launch may shorten the runs until they divide `conditions`, which depend on dynamic sizes.
@@ -9,21 +9,22 @@ from dataclasses import dataclass
 
 import sympy
 
+from torch_hekla._library import control
 from torch_hekla.compiler.program import Operand, Program, Value
 
 Conditions = frozenset[sympy.Expr]
 ALWAYS: Conditions = frozenset()
-MOST_LANES = 8
-PACKET_BYTES = 16
+WIDEST_VECTOR = 8
+VECTOR_BYTES: int = control.vector_bytes()
 # Shorter rows lie close enough together without tiles. The first is in runs. The second is in
-# elements, for rows that would cost the kernel its packets.
+# elements, for rows that would cost the kernel its vectors.
 SHORTEST_ROW = 3
 SHORTEST_ODD_ROW = 256
 
 
 @dataclass(frozen=True)
 class Course:
-    """How a value changes from lane to lane, provided that the runs divide `conditions`."""
+    """How a value changes along a run of components, provided that the runs divide `conditions`."""
 
     step: int
     conditions: Conditions = ALWAYS
@@ -50,7 +51,7 @@ def _dense_step(offset: Value) -> sympy.Expr | None:
     return None
 
 
-class Lanes:
+class Vectorisation:
     def __init__(self, program: Program, axis: str, count: int) -> None:
         self.axis, self.count = axis, count
         self._courses: dict[Value, Course | None] = {}
@@ -81,7 +82,7 @@ class Lanes:
         return ALWAYS.union(*filter(None, found))
 
     def scattered_offsets(self) -> list[Value]:
-        """Of the loads and stores that each lane makes for itself."""
+        """Of the loads and stores that each component makes for itself."""
         return [
             index
             for _, index, mask in self.accesses
@@ -102,7 +103,7 @@ class Lanes:
         return None
 
     def _alignment(self, value: Value) -> Conditions | None:
-        """When the value at the first lane is a multiple of the run's length."""
+        """When the value at the first component is a multiple of the run's length."""
         if value.op == "constant":
             return ALWAYS if value.detail % self.count == 0 else None
         if not value.is_positional:
@@ -145,19 +146,19 @@ class Lanes:
 
 def is_dense(program: Program, axis: str) -> bool:
     """Whether one of the operands that span the kernel's axes is dense along this one."""
-    single = Lanes(program, axis, 1)
+    single = Vectorisation(program, axis, 1)
     spanned = {"r", "x"} & set().union(*(index.axes for _, index, _ in single.accesses))
     return any(index.axes >= spanned and single.is_run(index) for _, index, _ in single.accesses)
 
 
-def choose_lanes(program: Program) -> Lanes:
+def vectorise(program: Program) -> Vectorisation:
     """The direction and the length that leave the least to single loads and stores."""
 
-    def along(axis: str) -> Lanes:
-        single = Lanes(program, axis, 1)
+    def along(axis: str) -> Vectorisation:
+        single = Vectorisation(program, axis, 1)
         sizes = [each.dtype.itemsize for each, index, _ in single.accesses if single.is_run(index)]
-        most = min(MOST_LANES, PACKET_BYTES // min(sizes, default=4))
-        choices = [Lanes(program, axis, count) for count in (most, most // 2)]
+        most = min(WIDEST_VECTOR, VECTOR_BYTES // min(sizes, default=4))
+        choices = [Vectorisation(program, axis, count) for count in (most, most // 2)]
         return min(choices[: 2 if most > 4 else 1], key=lambda each: len(each.scattered_offsets()))
 
     is_across = not program.has_slices or (is_dense(program, "x") and not is_dense(program, "r"))

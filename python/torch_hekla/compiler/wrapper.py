@@ -24,7 +24,7 @@ class _OnHekla(PythonWrapperCodegen):
 
     def generate_extern_kernel_out(self, node: ir.ExternKernelOut) -> None:
         if epilogues.is_leader(node.get_name()):
-            self.writeline(f"hekla.expect_follower({node.get_layout().device.index})")
+            self.writeline(f"hekla.expect_epilogue({node.get_layout().device.index})")
         super().generate_extern_kernel_out(node)
 
     def make_allocation(self, name: str, device: torch.device, *args: Any, **kwargs: Any) -> str:

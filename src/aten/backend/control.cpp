@@ -5,9 +5,9 @@
 #include <torch/library.h>
 
 #include "aten/backend/fallback.h"
-#include "aten/backend/generator.h"
-#include "aten/backend/guard.h"
-#include "aten/backend/narrowed.h"
+#include "aten/device/generator.h"
+#include "aten/device/guard.h"
+#include "aten/device/narrowed.h"
 #include "gpu/compiler/glslang.h"
 #include "gpu/device.h"
 #include "gpu/support/platform.h"
@@ -28,7 +28,7 @@ c10::impl::GenericDict record_of(
 
 c10::IValue shape_of(const gpu::MatrixShape& shape) {
   if (!shape) return {};
-  return std::tuple<int64_t, int64_t, int64_t>(shape.rows, shape.columns, shape.depth);
+  return std::tuple<int64_t, int64_t, int64_t>(shape.m, shape.n, shape.k);
 }
 
 void properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
@@ -64,7 +64,7 @@ void properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
 }
 
 std::vector<int64_t> start_profile(int64_t index) {
-  const gpu::ProfileMark mark = device_at(index).stream().start_profile();
+  const gpu::ProfileMark mark = device_at(index).stream().profiler().start();
   return {mark.slot, mark.host_nanoseconds, static_cast<int64_t>(mark.commands)};
 }
 
@@ -73,7 +73,8 @@ void stop_profile(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
   const gpu::ProfileMark mark{static_cast<uint32_t>(start.at(0)), start.at(1),
                               static_cast<size_t>(start.at(2))};
   c10::impl::GenericList kernels(c10::AnyType::get());
-  for (const gpu::KernelTime& time : device_at(stack->back().toInt()).stream().stop_profile(mark)) {
+  for (const gpu::KernelTime& time :
+       device_at(stack->back().toInt()).stream().profiler().stop(mark)) {
     if (time.kernel == gpu::KernelTime::kCopy) continue;
     kernels.push_back(record_of({{"operator", time.operator_name},
                                  {"kernel", time.kernel},

@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "aten/backend/captured_generators.h"
-#include "aten/backend/narrowed.h"
+#include "aten/device/captured_generators.h"
+#include "aten/device/narrowed.h"
 #include "gpu/graph.h"
 #include "gpu/support/platform.h"
 

@@ -4,9 +4,9 @@
 
 #include <memory>
 
-#include "aten/backend/allocator.h"
-#include "aten/backend/generator.h"
-#include "aten/backend/guard.h"
+#include "aten/device/allocator.h"
+#include "aten/device/generator.h"
+#include "aten/device/guard.h"
 #include "gpu/device.h"
 #include "gpu/support/error.h"
 #include "gpu/support/platform.h"

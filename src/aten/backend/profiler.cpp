@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "aten/backend/guard.h"
+#include "aten/device/guard.h"
 #include "gpu/device.h"
 #include "gpu/launch.h"
 
@@ -41,14 +41,15 @@ class Session final : public libkineto::IActivityProfilerSession {
     for (int index = 0; index < device_count(); ++index) {
       if (index != current_device() && gpu::device_if_open(index) == nullptr) continue;
       warn_of_failure(
-          [&] { running_.emplace_back(index, gpu::device(index).stream().start_profile()); });
+          [&] { running_.emplace_back(index, gpu::device(index).stream().profiler().start()); });
     }
   }
 
   void stop() override {
     for (const auto& each : std::exchange(running_, {})) {
       warn_of_failure([&] {
-        times_.emplace_back(each.first, gpu::device(each.first).stream().stop_profile(each.second));
+        times_.emplace_back(each.first,
+                            gpu::device(each.first).stream().profiler().stop(each.second));
       });
     }
   }

@@ -4,8 +4,8 @@
 #include <deque>
 #include <mutex>
 
-#include "aten/backend/narrowed.h"
 #include "aten/core/operands.h"
+#include "aten/device/narrowed.h"
 #include "gpu/launch.h"
 #include "gpu/shader.h"
 

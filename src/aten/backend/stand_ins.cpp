@@ -10,7 +10,7 @@
 #include <ranges>
 #include <string_view>
 
-#include "aten/ops/tensor/conversions.h"
+#include "aten/core/conversions.h"
 
 namespace hekla::aten {
 namespace {

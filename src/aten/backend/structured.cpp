@@ -2,7 +2,7 @@
 
 #include <ATen/native/Resize.h>
 
-#include "aten/backend/allocator.h"
+#include "aten/device/allocator.h"
 
 namespace hekla::aten {
 

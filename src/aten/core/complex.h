@@ -5,7 +5,7 @@
 
 #include <type_traits>
 
-#include "aten/backend/arguments.h"
+#include "aten/core/arguments.h"
 #include "kernels/core/view.h"
 
 namespace hekla::aten {

@@ -1,6 +1,6 @@
 #include "aten/core/operands.h"
 
-#include "aten/backend/allocator.h"
+#include "aten/device/allocator.h"
 #include "gpu/support/error.h"
 
 namespace hekla::aten {

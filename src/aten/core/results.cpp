@@ -3,9 +3,9 @@
 #include <ATen/native/Resize.h>
 #include <c10/core/WrapDimMinimal.h>
 
-#include "aten/backend/allocator.h"
 #include "aten/core/complex.h"
 #include "aten/core/operands.h"
+#include "aten/device/allocator.h"
 
 namespace hekla::aten {
 

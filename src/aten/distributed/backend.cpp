@@ -5,7 +5,7 @@
 #include <numeric>
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 
-#include "aten/backend/guard.h"
+#include "aten/device/guard.h"
 #include "aten/distributed/job_queues.h"
 #include "aten/distributed/plans.h"
 #include "aten/distributed/runner.h"
@@ -249,8 +249,8 @@ class Backend final : public c10d::Backend {
 
   WorkPointer send(Tensors& tensors, int peer, int tag) override {
     const c10::Device device = check_tensors("send", {}, {only("send", tensors)});
-    const Lane lane{Lane::Kind::Send, checked_peer("send", peer), checked_tag(tag)};
-    return runner_.start({"hekla:send", OpType::SEND, device, tensors, c10d::kUnsetTimeout, lane},
+    const Queue queue{Queue::Kind::Send, checked_peer("send", peer), checked_tag(tag)};
+    return runner_.start({"hekla:send", OpType::SEND, device, tensors, c10d::kUnsetTimeout, queue},
                          [&] { return plan_send(tensors.front(), peer, tag); });
   }
 
@@ -282,8 +282,8 @@ class Backend final : public c10d::Backend {
 
   WorkPointer receive(const Tensors& tensors, int peer, int tag) {
     const c10::Device device = check_tensors("recv", {only("recv", tensors)}, {});
-    const Lane lane{Lane::Kind::Receive, peer, checked_tag(tag)};
-    return runner_.start({"hekla:recv", OpType::RECV, device, tensors, c10d::kUnsetTimeout, lane},
+    const Queue queue{Queue::Kind::Receive, peer, checked_tag(tag)};
+    return runner_.start({"hekla:recv", OpType::RECV, device, tensors, c10d::kUnsetTimeout, queue},
                          [&] { return plan_receive(tensors.front(), peer, tag); });
   }
 
@@ -362,7 +362,7 @@ TORCH_LIBRARY_FRAGMENT(_hekla, library) {
       "serve_group(__torch__.torch.classes.c10d.ProcessGroup group, "
       "__torch__.torch.classes.c10d.ProcessGroup gloo_group, int milliseconds) -> ()",
       &serve_group);
-  library.def("stop_communication", &stop_lanes);
+  library.def("stop_communication", &stop_queues);
 }
 
 // The CPU fallback would communicate a copy of a sparse tensor, and drop the result.

@@ -47,52 +47,54 @@ Gate& gate() {
   return *instance;
 }
 
-thread_local const Lanes* served_lanes = nullptr;
-thread_local Lane served_lane;
+thread_local const JobQueues* served_queues = nullptr;
+thread_local Queue served_queue;
 
 }  // namespace
 
-void Lanes::submit(Lane lane, std::function<void()> job) {
-  if (gate().is_closed() || (lane.kind == Lane::Kind::Collective && is_this_thread(lane))) {
+void JobQueues::submit(Queue queue, std::function<void()> job) {
+  if (gate().is_closed() || (queue.kind == Queue::Kind::Collective && is_this_thread(queue))) {
     job();
     return;
   }
   const std::scoped_lock lock(mutex_);
-  if (!queues_.contains(lane)) std::thread(&Lanes::serve, shared_from_this(), lane).detach();
-  queues_[lane].push_back(std::move(job));
+  if (!queues_.contains(queue)) std::thread(&JobQueues::serve, shared_from_this(), queue).detach();
+  queues_[queue].push_back(std::move(job));
 }
 
-void Lanes::serve(Lane lane) {
-  served_lanes = this;
-  served_lane = lane;
+void JobQueues::serve(Queue queue) {
+  served_queues = this;
+  served_queue = queue;
   gate().enter();
   std::unique_lock lock(mutex_);
-  for (auto& queue = queues_[lane]; !queue.empty(); lock.lock()) {
-    const std::function<void()> job = std::move(queue.front());
-    queue.pop_front();
+  for (auto& jobs = queues_[queue]; !jobs.empty(); lock.lock()) {
+    const std::function<void()> job = std::move(jobs.front());
+    jobs.pop_front();
     lock.unlock();
     job();
   }
-  queues_.erase(lane);
-  lane_ended_.notify_all();
+  queues_.erase(queue);
+  queue_ended_.notify_all();
   lock.unlock();
   gate().leave();
 }
 
-void Lanes::drain() {
-  if (gate().is_closed() || served_lanes == this) return;
+void JobQueues::drain() {
+  if (gate().is_closed() || served_queues == this) return;
   std::unique_lock lock(mutex_);
-  lane_ended_.wait(lock, [&] {
+  queue_ended_.wait(lock, [&] {
     return std::ranges::none_of(queues_, [](const auto& entry) {
-      return entry.first.kind == Lane::Kind::Collective || entry.first.kind == Lane::Kind::Send;
+      return entry.first.kind == Queue::Kind::Collective || entry.first.kind == Queue::Kind::Send;
     });
   });
 }
 
-bool Lanes::is_this_thread(Lane lane) const { return served_lanes == this && served_lane == lane; }
+bool JobQueues::is_this_thread(Queue queue) const {
+  return served_queues == this && served_queue == queue;
+}
 
 void wait_for_peers(const std::function<void()>& wait) {
-  if (served_lanes == nullptr) {
+  if (served_queues == nullptr) {
     wait();
     return;
   }
@@ -107,6 +109,6 @@ void wait_for_peers(const std::function<void()>& wait) {
   if (failure) std::rethrow_exception(failure);
 }
 
-void stop_lanes() { gate().close(); }
+void stop_queues() { gate().close(); }
 
 }  // namespace hekla::aten::distributed

@@ -11,42 +11,42 @@
 
 namespace hekla::aten::distributed {
 
-struct Lane {
+struct Queue {
   enum class Kind { Collective, Send, Receive, Join };
 
   Kind kind = Kind::Collective;
   int peer = 0;
   int tag = 0;
 
-  auto operator<=>(const Lane&) const = default;
+  auto operator<=>(const Queue&) const = default;
 };
 
-// The jobs of one lane run in order, on a thread that lives while there are any. Lanes do not wait
-// for each other.
-class Lanes : public std::enable_shared_from_this<Lanes> {
+// The jobs of one queue run in order, on a thread that lives while there are any. JobQueues do not
+// wait for each other.
+class JobQueues : public std::enable_shared_from_this<JobQueues> {
  public:
   // `job` must not throw. A collective that is submitted from within another runs at once, ahead
   // of the queue: only that place in the order is the same on every rank.
-  void submit(Lane lane, std::function<void()> job);
+  void submit(Queue queue, std::function<void()> job);
 
   // Returns once no collective or send is left. A receive's sender may never come.
   void drain();
 
-  [[nodiscard]] bool is_this_thread(Lane lane) const;
+  [[nodiscard]] bool is_this_thread(Queue queue) const;
 
  private:
-  void serve(Lane lane);
+  void serve(Queue queue);
 
   std::mutex mutex_;
-  std::condition_variable lane_ended_;
-  std::map<Lane, std::deque<std::function<void()>>> queues_;
+  std::condition_variable queue_ended_;
+  std::map<Queue, std::deque<std::function<void()>>> queues_;
 };
 
 // Runs `wait`, which may block on other processes and touches neither Python nor a device.
 void wait_for_peers(const std::function<void()>& wait);
 
-// For the end of the process. Returns once each lane's thread has ended or is in `wait_for_peers`,
+// For the end of the process. Returns once each queue's thread has ended or is in `wait_for_peers`,
 // from which it then never returns. Later jobs run on the thread that submits them.
-void stop_lanes();
+void stop_queues();
 
 }  // namespace hekla::aten::distributed

@@ -97,10 +97,10 @@ WorkPointer Runner::start(const Call& call, const std::function<Plan()>& make_pl
   }
   const auto handle = c10::make_intrusive<Handle>(
       transport_->gloo().getRank(), call.type, call.title, call.results, plan.source,
-      [lanes = lanes_, lane = call.lane] { return lanes->is_this_thread(lane); });
-  lanes_->submit(call.lane, [handle, plan = std::move(plan), downloaded, transport = transport_,
-                             device = call.device, timeout = call.timeout,
-                             caller = gpu::current_caller()]() mutable {
+      [queues = queues_, queue = call.queue] { return queues->is_this_thread(queue); });
+  queues_->submit(call.queue, [handle, plan = std::move(plan), downloaded, transport = transport_,
+                               device = call.device, timeout = call.timeout,
+                               caller = gpu::current_caller()]() mutable {
     const gpu::CallerScope on_its_behalf(caller);
     const c10::DeviceGuard scope(device);
     std::exception_ptr failure;
@@ -128,7 +128,7 @@ WorkPointer Runner::end_coalescing() {
                 c10::kCPU,
                 {},
                 c10d::kUnsetTimeout,
-                {Lane::Kind::Join}},
+                {Queue::Kind::Join}},
                [&] { return std::move(plan); });
 }
 

@@ -20,7 +20,7 @@ struct Call {
   c10::Device device;
   Tensors results;
   Timeout timeout = c10d::kUnsetTimeout;
-  Lane lane;
+  Queue queue;
 };
 
 class Runner {
@@ -36,12 +36,12 @@ class Runner {
   void start_coalescing() { coalesced_.emplace(); }
   WorkPointer end_coalescing();
 
-  void drain() { lanes_->drain(); }
+  void drain() { queues_->drain(); }
   [[nodiscard]] Transport& transport() const { return *transport_; }
 
  private:
   std::shared_ptr<Transport> transport_;
-  std::shared_ptr<Lanes> lanes_ = std::make_shared<Lanes>();
+  std::shared_ptr<JobQueues> queues_ = std::make_shared<JobQueues>();
   std::optional<std::vector<WorkPointer>> coalesced_;
 };
 

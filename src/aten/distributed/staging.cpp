@@ -3,8 +3,8 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/ops/empty.h>
 
-#include "aten/backend/allocator.h"
-#include "aten/backend/guard.h"
+#include "aten/device/allocator.h"
+#include "aten/device/guard.h"
 
 namespace hekla::aten::distributed {
 namespace {

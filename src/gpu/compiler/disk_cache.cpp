@@ -14,6 +14,7 @@
 
 #include "gpu/support/error.h"
 #include "gpu/support/platform.h"
+#include "gpu/support/rounding.h"
 #include "gpu/support/settings.h"
 
 namespace hekla::gpu {
@@ -37,7 +38,7 @@ bool is_old(fs::file_time_type time) { return time < fs::file_time_type::clock::
 
 uint64_t in_whole_blocks(uint64_t bytes) {
   constexpr uint64_t kBlock = 4096;
-  return (bytes + kBlock - 1) / kBlock * kBlock;
+  return round_up(bytes, kBlock);
 }
 
 // The folder may be one that the user keeps other files in.

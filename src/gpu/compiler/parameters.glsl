@@ -17,8 +17,8 @@ layout(push_constant, scalar) uniform PushConstants {
 #else
   Parameters parameters;
 #endif
-#ifdef FOLLOWERS
-  uint64_t follower_words[FOLLOWER_WORDS];  // The last is zero.
+#ifdef EPILOGUES
+  uint64_t epilogue_words[EPILOGUE_WORDS];  // The last is zero.
 #endif
 };
 

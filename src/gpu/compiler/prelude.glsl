@@ -1,7 +1,7 @@
 // Stands ahead of every kernel: the extensions and the workgroup size.
 //
-// gpu/compiler/sources.cpp defines WORKGROUP_SIZE, SUBGROUP_SIZE and the device's features. Workgroups have
-// one dimension. Doubles work even without HAS_FLOAT64, through gpu/compiler/float64/. Arithmetic is never
+// sources.cpp defines WORKGROUP_SIZE, SUBGROUP_SIZE and the device's features. Workgroups have
+// one dimension. Doubles work even without HAS_FLOAT64, through float64/. Arithmetic is never
 // regrouped, so no kernel needs `precise`.
 
 #extension GL_EXT_buffer_reference2 : require
@@ -34,9 +34,9 @@ uint64_t pack64_by_shift(uvec2 words) { return uint64_t(words.y) << 32 | words.x
 #endif
 
 // Defines NAME for the vectors of one TYPE, from the scalar function of that name.
-#define FOR_VECTORS(NAME, TYPE)                                         \
-  TYPE##2 NAME(TYPE##2 x) { return TYPE##2(NAME(x.x), NAME(x.y)); }     \
-  TYPE##3 NAME(TYPE##3 x) { return TYPE##3(NAME(x.xy), NAME(x.z)); }    \
+#define FOR_VECTORS(NAME, TYPE)                                      \
+  TYPE##2 NAME(TYPE##2 x) { return TYPE##2(NAME(x.x), NAME(x.y)); }  \
+  TYPE##3 NAME(TYPE##3 x) { return TYPE##3(NAME(x.xy), NAME(x.z)); } \
   TYPE##4 NAME(TYPE##4 x) { return TYPE##4(NAME(x.xy), NAME(x.zw)); }
 
 // On vectors wider than the processor's, lavapipe rounds ties towards zero, and neither rounds nor

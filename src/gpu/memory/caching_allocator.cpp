@@ -7,6 +7,7 @@
 #include "gpu/support/error.h"
 #include "gpu/support/interruption.h"
 #include "gpu/support/platform.h"
+#include "gpu/support/rounding.h"
 #include "gpu/vulkan/context.h"
 
 namespace hekla::gpu {
@@ -19,8 +20,6 @@ constexpr uint64_t kLargestSmallBlock = kMebibyte;
 constexpr uint64_t kSegmentGranule = 2 * kMebibyte;
 // Larger segments mean fewer driver calls; smaller ones let reserved memory follow the peak.
 constexpr uint64_t kSharedSegment = 20 * kMebibyte;
-
-uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 
 // Whether blocks of `bytes` would leave more than a sixteenth of a segment unused.
 bool is_poor_fit(uint64_t segment, uint64_t bytes) { return segment % bytes > segment / 16; }

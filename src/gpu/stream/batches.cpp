@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "gpu/support/interruption.h"
+#include "gpu/support/rounding.h"
 
 namespace hekla::gpu {
 namespace {
@@ -103,8 +104,7 @@ uint64_t Batches::store_parameters(std::span<const std::byte> parameters) {
   }
   const size_t offset = batch.parameter_bytes;
   std::memcpy(batch.parameters->mapped + offset, parameters.data(), parameters.size());
-  batch.parameter_bytes +=
-      (parameters.size() + kParameterAlignment - 1) & ~(kParameterAlignment - 1);
+  batch.parameter_bytes += round_up(parameters.size(), kParameterAlignment);
   return batch.parameters->vulkan_address + offset;
 }
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "gpu/stream/stream.h"
+#include "gpu/stream/ticket.h"
 #include "gpu/vulkan/context.h"
 
 namespace hekla::gpu {

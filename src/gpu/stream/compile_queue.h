@@ -1,78 +1,71 @@
-// Launches that wait, in order, behind one whose kernel is still being built. Meanwhile the program
-// runs on and asks for its next kernels, so several are built at once. Private to gpu/.
+// Dispatches that wait, in order, behind one whose kernel is still being built. Meanwhile the
+// program runs on and asks for its next kernels, so several are built at once. Private to gpu/.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <deque>
 #include <vector>
 
-#include "gpu/launch.h"
+#include "gpu/stream/dispatch.h"
+#include "gpu/stream/recorder.h"
 #include "gpu/vulkan/pipelines.h"
 
 namespace hekla::gpu {
 
-class WaitingLaunches {
+// When the driver lacks memory, a dispatch either raises and does nothing, or returns and runs. One
+// that cannot be recorded after its call has returned waits here, and the next command tries it
+// again. So does the rest of a long one that has paused for the device. Not thread-safe.
+class CompileQueue {
  public:
-  // The workgroups of a launch that are still to be recorded.
-  struct Groups {
-    uint32_t count;
-    bool was_held;  // Its operator has returned, and it must stay in one batch.
-    uint32_t first = 0;
-  };
+  // `most_time` keeps the backlog short: programs put their next wait under time limits.
+  CompileQueue(const Context& context, Pipelines& pipelines, Batches& batches, Recorder& recorder,
+               double most_time);
+
+  // Records the dispatch now if it can, and otherwise queues it.
+  void add(const Dispatch& dispatch, Progress progress);
+  // Records all that waits.
+  void drain();
+  void clear() { items_.clear(); }
+
+  // Whether a long dispatch waits for the device to catch up.
+  [[nodiscard]] bool is_paused() const { return is_paused_; }
+  void resume();
+
+  // Whether `add` may return before the kernel is built.
+  void set_runs_ahead(bool runs_ahead) { runs_ahead_ = runs_ahead; }
+
+ private:
   struct Item {
-    Launch launch;
+    Dispatch dispatch;
     Pipeline& pipeline;
-    Groups groups;
+    Progress progress;
     double time;
-    const char* operator_name;
     int failed_builds = 0;
   };
 
-  // The limits keep the backlog short: programs put their next wait under time limits.
-  WaitingLaunches(size_t most_unbuilt, double most_time)
-      : most_unbuilt_(most_unbuilt), most_time_(most_time) {}
-
-  void push(const Launch& launch, Pipeline& pipeline, const Groups& groups, double time) {
-    items_.push_back({launch, pipeline, groups, time, current_operator()});
-    time_ += time;
-    std::erase_if(unbuilt_,
-                  [&](const Pipeline* each) { return each == &pipeline || each->is_ready; });
-    if (!pipeline.is_ready) unbuilt_.push_back(&pipeline);
-  }
-
-  Item& oldest() { return items_.front(); }
-  Item& newest() { return items_.back(); }
-  void pop_oldest() {
-    forget(items_.front());
-    items_.pop_front();
-  }
-  void pop_newest() {
-    forget(items_.back());
-    items_.pop_back();
-  }
-
-  [[nodiscard]] bool empty() const { return items_.empty(); }
+  void record(const Dispatch& dispatch, const Pipeline& pipeline, Progress& progress,
+              bool may_pause);
+  void add_to_capture(Recording& capture, const Dispatch& dispatch, Pipeline& pipeline,
+                      Progress progress);
+  void add_behind_others(const Dispatch& dispatch, Pipeline& pipeline, Progress progress);
+  void push(const Dispatch& dispatch, Pipeline& pipeline, Progress progress);
+  void forget(const Item& item);
+  void pop_oldest();
   // Whether the oldest is ready, or must be waited for.
-  [[nodiscard]] bool is_due() const {
-    constexpr size_t kMostItems = 512;
-    return items_.front().pipeline.is_ready || unbuilt_.size() > most_unbuilt_ ||
-           time_ > most_time_ || items_.size() > kMostItems;
-  }
+  [[nodiscard]] bool is_due() const;
+  void record_waiting(bool all, bool may_pause);
+  // A dispatch whose kernel cannot be built raises, and those behind it keep their places.
+  void build_oldest();
 
-  void clear() { items_.clear(); }
-
- private:
-  void forget(const Item& item) {
-    time_ = items_.size() == 1 ? 0 : time_ - item.time;
-    std::erase(unbuilt_, &item.pipeline);
-  }
-
-  size_t most_unbuilt_;
+  const Context& context_;
+  Pipelines& pipelines_;
+  Batches& batches_;
+  Recorder& recorder_;
   double most_time_;
   std::deque<Item> items_;
   std::vector<const Pipeline*> unbuilt_;
   double time_ = 0;
+  bool runs_ahead_ = true;
+  bool is_paused_ = false;
 };
 
 }  // namespace hekla::gpu

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <span>
 
-#include "gpu/launch.h"
+#include "gpu/stream/dispatch.h"
 #include "gpu/support/address.h"
 #include "gpu/support/fixed_vector.h"
 
@@ -39,7 +39,7 @@ class Hazards {
  private:
   // More lets longer runs of independent kernels overlap, and makes each launch's search slower.
   static constexpr size_t kMostTracked = 96;
-  using Ranges = FixedVector<Range, kMostTracked + Launch::kMostAccesses>;
+  using Ranges = FixedVector<Range, kMostTracked + Dispatch::kMostAccesses>;
 
   static bool touches(const Ranges& ranges, const Range& range) {
     return std::ranges::any_of(ranges, [&](const Range& each) { return each.overlaps(range); });

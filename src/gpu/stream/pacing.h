@@ -10,13 +10,13 @@
 #include <cstdint>
 #include <utility>
 
-#include "gpu/stream/stream.h"
+#include "gpu/stream/batches.h"
 #include "gpu/vulkan/context.h"
 
 namespace hekla::gpu {
 
 // Times are in seconds, and estimated from the device's rates. The stream's lock guards all but
-// `due`.
+// `is_behind` and `wait_for_room`.
 class Pacing {
  public:
   static constexpr double kLongestDispatch = 0.1;
@@ -71,10 +71,15 @@ class Pacing {
     due_ = std::exchange(end_of_half_, ticket);
     half_time_ = 0;
   }
-  // What must be done before more is sent.
-  [[nodiscard]] Ticket due() const { return due_.load(std::memory_order_relaxed); }
+  // Whether the device must catch up before more is sent.
+  [[nodiscard]] bool is_behind(const Batches& batches) const { return batches.is_ahead_of(due()); }
+  void wait_for_room(Batches& batches) const {
+    if (const Ticket ticket = due(); batches.is_ahead_of(ticket)) batches.sleep_until(ticket);
+  }
 
  private:
+  [[nodiscard]] Ticket due() const { return due_.load(std::memory_order_relaxed); }
+
   // Each half may end with a whole batch, so a little under two seconds are queued at most.
   static constexpr double kLongestQueue = 1.5;
   // Programs put their reads under time limits, as YOLOv5's NMS does, and this is their own CPU.

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "gpu/stream/stream.h"
+#include "gpu/stream/kernel_time.h"
 #include "gpu/stream/timestamps.h"
 
 namespace hekla::gpu {
@@ -12,7 +12,9 @@ namespace hekla::gpu {
 // Several listeners may overlap. Not thread-safe.
 class Profile {
  public:
-  explicit Profile(Timestamps& timestamps) : timestamps_(timestamps) {}
+  explicit Profile(const Context& context) : timestamps_(context) {}
+
+  Timestamps& timestamps() { return timestamps_; }
 
   [[nodiscard]] bool is_on() const { return listeners_ > 0; }
   [[nodiscard]] size_t size() const { return entries_.size(); }
@@ -34,7 +36,7 @@ class Profile {
     uint32_t end;
   };
 
-  Timestamps& timestamps_;
+  Timestamps timestamps_;
   int listeners_ = 0;
   std::vector<Entry> entries_;
 };

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "gpu/stream/stream.h"
+#include "gpu/stream/ticket.h"
 #include "gpu/support/address.h"
 
 namespace hekla::gpu {

@@ -1,92 +1,58 @@
-// Turns a stream's launches into batches of commands, with their barriers. Private to gpu/.
+// Writes commands into batches, with the barriers that they need, and submits each batch when the
+// pacing says so. Private to gpu/.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
-#include <optional>
 #include <span>
+#include <utility>
 
-#include "gpu/launch.h"
 #include "gpu/stream/batches.h"
-#include "gpu/stream/compile_queue.h"
+#include "gpu/stream/dispatch.h"
 #include "gpu/stream/faults.h"
 #include "gpu/stream/hazards.h"
-#include "gpu/stream/held_launch.h"
 #include "gpu/stream/pacing.h"
 #include "gpu/stream/profile.h"
 #include "gpu/stream/recent_writes.h"
-#include "gpu/stream/timestamps.h"
 #include "gpu/support/settings.h"
 #include "gpu/vulkan/context.h"
 #include "gpu/vulkan/pipelines.h"
 
 namespace hekla::gpu {
 
-// All that the stream's lock guards.
-//
-// When the driver lacks memory, a launch either raises and does nothing, or returns and runs. One
-// that cannot be recorded after its call has returned waits, and the next command tries it again.
+// Not thread-safe.
 class Recorder {
  public:
-  using Groups = WaitingLaunches::Groups;
+  Recorder(const Context& context, VkPipelineLayout layout, Batches& batches, Pacing& pacing,
+           Profile& profile, Faults& faults);
 
-  Recorder(const Context& context, Pipelines& pipelines, Faults& faults, bool is_capturing);
-
-  // Takes the lock for a launch, which must come after the one that is held.
-  std::unique_lock<std::mutex> enter_for_launch();
-  // Takes the lock for anything else, which must come after every launch.
-  std::unique_lock<std::mutex> enter();
-
-  void add(const Launch& launch, Groups groups);
-  void add_held();
-  // Goes on with a long launch that has paused for the device to catch up. Takes the lock.
-  void resume();
-  [[nodiscard]] bool is_too_long_to_hold(const Launch& launch) const;
-  // Waits for a device that has fallen behind. Call it without the lock.
-  void keep_pace() {
-    if (const Ticket due = pacing.due(); batches.is_ahead_of(due)) batches.sleep_until(due);
-  }
-
+  // Without a pipeline that is ready, doubles count as floats.
+  [[nodiscard]] double time_of(const Dispatch& dispatch, const Pipeline* pipeline = nullptr) const;
+  // Advances `progress` as it goes, so that a call that fails can be resumed. With `may_pause`, it
+  // returns false in place of waiting for the device in the middle of a long dispatch.
+  bool dispatch(const Dispatch& dispatch, const Pipeline& pipeline, Progress& progress,
+                bool may_pause);
   void copy(const Location& to, const Range& written, const Location& from, const Range& read);
-  void replay(const Recording& recording);
+  Ticket replay(const Recording& recording);
   uint32_t record_timestamp();
+  // Makes the next command wait for all that went before it.
+  void order_after_everything() { hazards_.assume_everything(); }
 
   // Raises only if the device is lost.
   void try_submit();
   void submit();
+  // Nothing reaches the device after this.
+  void close() { is_closed_ = true; }
+  [[nodiscard]] bool is_closed() const { return is_closed_; }
 
-  [[nodiscard]] bool is_timing() const { return profile.is_on(); }
-  uint32_t start_timing();
-  void end_timing(uint32_t start, KernelTime command);
-
-  const Context& context;
-  Pipelines& pipelines;
-  VkPipelineLayout layout;
-  const bool is_capturing;  // Its batches go to a Recording.
-  const bool always_waits = settings().disabled.barrier_elision;
-  const bool is_synchronous = settings().synchronous;
-  const bool fuses = !settings().disabled.fusion && !is_synchronous;
-  std::mutex mutex;
-  std::optional<HeldLaunch> held;
-  Batches batches;
-  Faults& faults;
-  Timestamps timestamps;
-  Profile profile;
-  Pacing pacing;
-  WaitingLaunches waiting;
-  RecentWrites recent_writes;  // On unified memory.
-  double longest_dispatch = 0;
-  Hazards hazards;
-  bool runs_ahead_of_compiler = true;
-  bool expects_follower = false;
-  std::atomic<bool> is_paused = false;
-  std::atomic<bool> is_closed = false;
+  // On unified memory: the last batch that writes `range`.
+  [[nodiscard]] Ticket last_write(const Range& range) const {
+    return recent_writes_.last_in(range);
+  }
+  // The estimated seconds of the longest dispatch since the last call.
+  double take_longest_dispatch() { return std::exchange(longest_dispatch_, 0); }
 
  private:
-  // Without a pipeline that is ready, doubles count as floats.
-  [[nodiscard]] double time_of(const Launch& launch, const Pipeline* pipeline = nullptr) const;
-
   // Notes whether the next command must wait for those before it.
   void order(std::span<const Access> accesses);
   // The commands, with any barrier that the next one needs. A driver that orders dispatches needs
@@ -97,22 +63,27 @@ class Recorder {
   void account(double time);
   void wait_for_room();
 
-  // Advances `groups.first` as it goes, so that a call that fails or pauses can be resumed.
-  void record(const Launch& launch, const Pipeline& pipeline, Groups& groups, bool may_pause);
-  void add_to_capture(Recording& capture, const Launch& launch, Pipeline& pipeline, Groups groups);
-  void put_off(const Launch& launch, Pipeline& pipeline, const Groups& groups);
-  void add_behind_waiting(const Launch& launch, Pipeline& pipeline, const Groups& groups);
-  void record_waiting(bool all, bool may_pause);
-  // A launch whose kernel cannot be built raises, and those behind it keep their places.
-  void build_oldest();
+  uint32_t start_timing();
+  void end_timing(uint32_t start, KernelTime command);
 
   void bind(VkCommandBuffer commands, const Pipeline& pipeline);
   void barrier(VkCommandBuffer commands, VkPipelineStageFlags stages, VkAccessFlags access) const;
 
+  const Context& context_;
+  VkPipelineLayout layout_;
+  Batches& batches_;
+  Pacing& pacing_;
+  Profile& profile_;
+  Faults& faults_;
+  const bool always_waits_ = settings().disabled.barrier_elision;
+  Hazards hazards_;
+  RecentWrites recent_writes_;
+  double longest_dispatch_ = 0;
   const Pipeline* bound_ = nullptr;
   bool owes_barrier_ = false;
-  bool is_in_run_ =
-      false;  // The batch's last command is a dispatch, which the next one will follow.
+  // The batch's last command is a dispatch, which the next one will follow.
+  bool is_in_run_ = false;
+  std::atomic<bool> is_closed_ = false;
 };
 
 }  // namespace hekla::gpu

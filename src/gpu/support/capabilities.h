@@ -18,11 +18,11 @@ enum class HalfRounding : uint8_t { Packing, Conversion, Integers };
 
 // A subgroup's cooperative matrix product, with float32 accumulation. All zero when there is none.
 struct MatrixShape {
-  int rows = 0;
-  int columns = 0;
-  int depth = 0;
+  int m = 0;
+  int n = 0;
+  int k = 0;
 
-  explicit operator bool() const { return rows != 0; }
+  explicit operator bool() const { return m != 0; }
 };
 
 // What a device does in a second. Until it has been measured, it counts as a slow one.

@@ -13,7 +13,6 @@
 
 #include "gpu/support/error.h"
 #include "gpu/support/platform.h"
-#include "gpu/vulkan/vulkan.h"
 
 namespace hekla::gpu {
 namespace {
@@ -46,10 +45,6 @@ std::vector<std::string> items_of(const std::string& list) {
   return items;
 }
 
-[[noreturn]] void reject(const char* name, const std::string& value, const std::string& expected) {
-  raise(ErrorKind::Value, name, " has the bad value '", value, "'. Use ", expected, ".");
-}
-
 template <class T>
 using Choices = std::initializer_list<std::pair<std::string_view, T>>;
 
@@ -60,7 +55,7 @@ T choose(const char* name, const std::string& value, Choices<T> choices) {
     if (word == lowered(value)) return meaning;
     listing += join(listing.empty() ? "one of " : ", ", word);
   }
-  reject(name, value, listing);
+  reject_setting(name, value, listing);
 }
 
 template <class T>
@@ -79,7 +74,7 @@ std::optional<std::vector<int>> read_visible_devices() {
     int index = -1;
     const char* end = item.data() + item.size();
     if (std::from_chars(item.data(), end, index).ptr != end || index < 0) {
-      reject(kName, item, "device numbers separated by commas, such as 0 or 1,0");
+      reject_setting(kName, item, "device numbers separated by commas, such as 0 or 1,0");
     }
     indices.push_back(index);
   }
@@ -104,7 +99,8 @@ std::optional<uint64_t> read_size(const char* name) {
   }
   const double bytes = amount * scale;
   if (!is_number || bytes < 1 || bytes > 1e18) {
-    reject(name, value, "a positive size in bytes or with K, M, G or T, such as 512M or 8G");
+    reject_setting(name, value,
+                   "a positive size in bytes or with K, M, G or T, such as 512M or 8G");
   }
   return static_cast<uint64_t>(bytes);
 }
@@ -120,7 +116,7 @@ std::optional<Rates> read_rates() {
   char comma = 0;
   if (!(numbers >> operations >> comma >> bytes) || !numbers.eof() || comma != ',' ||
       std::min(operations, bytes) < 1e-3) {
-    reject(kName, value, "GFLOP/s and GB/s separated by a comma, such as 100,20");
+    reject_setting(kName, value, "GFLOP/s and GB/s separated by a comma, such as 100,20");
   }
   return Rates{bytes * 1e9, operations * 1e9, operations * 1e9, operations * 1e9 / 16};
 }
@@ -159,15 +155,6 @@ std::filesystem::path read_cache_folder() {
   return standard.empty() ? below("HOME", ".cache/hekla") : standard;
 }
 
-std::filesystem::path read_vulkan_library() {
-  constexpr const char* kName = "HEKLA_VULKAN_LIBRARY";
-  std::filesystem::path library = read_path(kName);
-  if (!library.empty() && load_vulkan(library) == nullptr) {
-    reject(kName, variable(kName), "the path of a Vulkan loader, or of a driver such as MoltenVK");
-  }
-  return library;
-}
-
 bool read_are_drivers_named() {
   return std::ranges::any_of(std::array{"VK_DRIVER_FILES", "VK_ICD_FILENAMES",
                                         "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"},
@@ -195,7 +182,7 @@ Settings read_settings() {
       .cache_folder = read_cache_folder(),
       .kernel_folder = read_path("HEKLA_KERNEL_DIR"),
       .cache_limit = read_size("HEKLA_CACHE_LIMIT").value_or(kDefaultCacheLimit),
-      .vulkan_library = read_vulkan_library(),
+      .vulkan_library = read_path("HEKLA_VULKAN_LIBRARY"),
       .vulkan_sdk = read_path("VULKAN_SDK"),
       .homebrew = read_path("HOMEBREW_PREFIX"),
       .home = read_path("HOME"),
@@ -204,6 +191,10 @@ Settings read_settings() {
 }
 
 }  // namespace
+
+void reject_setting(const char* name, const std::string& value, const std::string& expected) {
+  raise(ErrorKind::Value, name, " has the bad value '", value, "'. Use ", expected, ".");
+}
 
 const Settings& settings() {
   // Never destroyed: other threads may launch kernels while the process exits.

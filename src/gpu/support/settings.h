@@ -56,4 +56,7 @@ struct Settings {
 // Read once, on first use. Raises for a bad value, listing the good ones.
 const Settings& settings();
 
+[[noreturn]] void reject_setting(const char* name, const std::string& value,
+                                 const std::string& expected);
+
 }  // namespace hekla::gpu

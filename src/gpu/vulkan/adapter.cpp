@@ -303,8 +303,7 @@ void Adapter::read_matrix_shapes([[maybe_unused]] bool has_bfloat16) {
 #endif
     const MatrixShape shape{static_cast<int>(offer.MSize), static_cast<int>(offer.NSize),
                             static_cast<int>(offer.KSize)};
-    if (best != nullptr &&
-        shape.rows * shape.columns * shape.depth > best->rows * best->columns * best->depth) {
+    if (best != nullptr && shape.m * shape.n * shape.k > best->m * best->n * best->k) {
       *best = shape;
     }
   }

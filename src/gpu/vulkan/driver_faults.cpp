@@ -6,7 +6,7 @@
 
 namespace hekla::gpu {
 
-void allow_for_metal(Adapter& adapter) {
+void allow_for_metal(DriverFacts& adapter) {
   Capabilities& device = adapter.capabilities;
   // SPIRV-Cross refuses to compute with the elements of a matrix, and drops requests to unroll.
   device.matrix_elements = false;
@@ -17,7 +17,7 @@ void allow_for_metal(Adapter& adapter) {
   adapter.wants_few_buffers = true;
 }
 
-void apply_driver_faults(const VkPhysicalDeviceVulkan12Properties& driver, Adapter& adapter) {
+void apply_driver_faults(const VkPhysicalDeviceVulkan12Properties& driver, DriverFacts& adapter) {
   Capabilities& device = adapter.capabilities;
   switch (driver.driverID) {
     case VK_DRIVER_ID_NVIDIA_PROPRIETARY:

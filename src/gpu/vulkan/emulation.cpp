@@ -86,7 +86,7 @@ std::string fault_of(const spirv::Module& module, Emulation emulation) {
 
 }  // namespace
 
-void emulate(Emulation emulation, Adapter& adapter) {
+void emulate(Emulation emulation, DriverFacts& adapter) {
   if (emulation == Emulation::None) return;
   Capabilities& device = adapter.capabilities;
   const auto cap = [](auto& limit, auto most) {

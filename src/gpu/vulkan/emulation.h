@@ -6,11 +6,11 @@
 #include <string>
 
 #include "gpu/support/settings.h"
-#include "gpu/vulkan/adapter.h"
+#include "gpu/vulkan/driver_facts.h"
 
 namespace hekla::gpu {
 
-void emulate(Emulation emulation, Adapter& adapter);
+void emulate(Emulation emulation, DriverFacts& adapter);
 
 // Raises if that driver would refuse a kernel, or get it wrong. `title` says which kernel that is.
 void enforce_rules(Emulation emulation, const Capabilities& device, std::span<const uint32_t> words,

@@ -125,6 +125,10 @@ std::unique_ptr<Instance> open_best_library(const Paths& libraries) {
   std::set<PFN_vkGetInstanceProcAddr> tried;
   for (const fs::path& library : libraries) {
     const PFN_vkGetInstanceProcAddr entry = load_vulkan(library);
+    if (entry == nullptr && library == settings().vulkan_library) {
+      reject_setting("HEKLA_VULKAN_LIBRARY", to_utf8(library),
+                     "the path of a Vulkan loader, or of a driver such as MoltenVK");
+    }
     if (!tried.insert(entry).second) continue;
     auto instance = std::make_unique<Instance>(entry);
     const Offer offer = offer_of(*instance);

@@ -17,13 +17,13 @@ Matrices rows_apart(const View& view) {
 }  // namespace
 
 void attend(const Attention& attention) {
-  // A few queries leave the fused kernel's tile idle, while a contraction splits their keys.
-  constexpr int64_t kFewestFusedQueries = 5;
+  // A few queries leave flash attention's tile idle, while a gemm splits their keys.
+  constexpr int64_t kFewestFlashQueries = 5;
   constexpr int64_t kMostUnsplitKeys = 256;
   const bool splits_keys =
-      attention.queries() < kFewestFusedQueries && attention.keys() > kMostUnsplitKeys;
+      attention.queries() < kFewestFlashQueries && attention.keys() > kMostUnsplitKeys;
   if (!splits_keys && can_fuse(attention)) {
-    attend_fused(attention);
+    flash_attention(attention);
   } else {
     attend_in_chunks(attention);
   }
@@ -33,10 +33,10 @@ void attend_backward(const Attention& attention, const AttentionGradients& gradi
   // The mean of each row's weight gradients, under its weights, is output · its gradient.
   gpu::Device& device = attention.query.device();
   const Temporary means(device, attention.log_sums.dtype, attention.log_sums.sizes);
-  contract(device, {rows_apart(means.view()), rows_apart(attention.output),
-                    rows_apart(gradients.output).transposed()});
+  gemm(device, {rows_apart(means.view()), rows_apart(attention.output),
+                rows_apart(gradients.output).transposed()});
   if (can_fuse(attention)) {
-    attend_backward_fused(attention, gradients, means.view());
+    flash_attention_backward(attention, gradients, means.view());
   } else {
     attend_backward_in_chunks(attention, gradients, means.view());
   }

@@ -13,7 +13,6 @@ namespace {
 // More scores at once keep the device fuller; fewer take less memory.
 constexpr int64_t kScoresPerCore = int64_t{1} << 17;
 constexpr int64_t kMemoryPerScore = 512;
-constexpr int64_t kPacketLanes = 8;
 // A longer row is shared by a whole workgroup.
 constexpr int64_t kMostKeysPerSubgroup = 1024;
 
@@ -56,14 +55,14 @@ Matrices matrices_of(const View& view) {
   return {view, pair(0), pair(2), {view.sizes[kFeatureDim], view.strides[kFeatureDim]}};
 }
 
-// A chunk's scores or weights, with rows that begin on whole packets.
+// A chunk's scores or weights, with rows that begin on whole vectors.
 class Scores {
  public:
   Scores(const Attention& attention, const Chunk& chunk, DType dtype)
       : storage_(
             attention.query.device(), dtype,
             {chunk.batch.count, chunk.key_heads.count, attention.heads() / attention.key_heads(),
-             chunk.queries.count, round_up(chunk.keys, kPacketLanes)}),
+             chunk.queries.count, round_up(chunk.keys, kHalfVectorWidth)}),
         view_(storage_.view().narrow(kFeatureDim, 0, chunk.keys)) {}
 
   [[nodiscard]] const View& view() const { return view_; }
@@ -106,14 +105,14 @@ void for_each_chunk(const Attention& attention, Visit visit) {
 }
 
 void score(const Attention& attention, const Chunk& chunk, const Scores& scores) {
-  Contraction contraction{scores.matrices(), matrices_of(chunk.queries_of(attention.query)),
-                          matrices_of(chunk.keys_of(attention.key)).transposed()};
-  contraction.alpha = attention.scale;
+  Gemm problem{scores.matrices(), matrices_of(chunk.queries_of(attention.query)),
+               matrices_of(chunk.keys_of(attention.key)).transposed()};
+  problem.alpha = attention.scale;
   if (attention.mask) {
-    contraction.addend =
+    problem.addend =
         matrices_of(chunk.queries_of(*attention.mask).narrow(kFeatureDim, 0, chunk.keys));
   }
-  contract(attention.query.device(), contraction);
+  gemm(attention.query.device(), problem);
 }
 
 // Completes a launch of weights.glsl, which has been given its own addresses.
@@ -137,7 +136,7 @@ void dispatch_rows(gpu::Launch& launch, const Attention& attention, const Chunk&
       .push(chunk.queries.first)
       .push(attention.queries())
       .push(chunk.keys)
-      .push(round_up(chunk.keys, kPacketLanes))
+      .push(round_up(chunk.keys, kHalfVectorWidth))
       .push(static_cast<uint32_t>(chunk.queries.count))
       .push(static_cast<uint32_t>(rows));
   describe_dropout(launch, attention);
@@ -154,18 +153,18 @@ class KeyGradient {
   void add(const Attention& attention, const Chunk& chunk, const Scores& scores,
            const View& by_query, double scale) {
     const View target = chunk.heads_of(result_);
-    Contraction contraction{matrices_of(target), scores.matrices().transposed(),
-                            matrices_of(chunk.queries_of(by_query))};
-    contraction.alpha = scale;
+    Gemm problem{matrices_of(target), scores.matrices().transposed(),
+                 matrices_of(chunk.queries_of(by_query))};
+    problem.alpha = scale;
     if (chunk.queries.count < attention.queries()) {
       if (chunk.queries.first == 0) {
         sums_.emplace(target.device(), value_type(target.dtype), target.sizes);
         fill(sums_->view(), 0);
       }
-      contraction.result = matrices_of(sums_->view().narrow(kPositionDim, 0, chunk.keys));
-      contraction.addend = contraction.result;
+      problem.result = matrices_of(sums_->view().narrow(kPositionDim, 0, chunk.keys));
+      problem.addend = problem.result;
     }
-    contract(target.device(), contraction);
+    gemm(target.device(), problem);
     if (sums_ && chunk.queries.first + chunk.queries.count == attention.queries()) {
       copy(target, sums_->view());
     }
@@ -190,8 +189,8 @@ void attend_in_chunks(const Attention& attention) {
         .writes(weights.view())
         .writes(attention.log_sums);
     dispatch_rows(launch, attention, chunk);
-    contract(device, {matrices_of(chunk.queries_of(attention.output)), weights.matrices(),
-                      matrices_of(chunk.keys_of(attention.value))});
+    gemm(device, {matrices_of(chunk.queries_of(attention.output)), weights.matrices(),
+                  matrices_of(chunk.keys_of(attention.value))});
   });
 }
 
@@ -206,8 +205,8 @@ void attend_backward_in_chunks(const Attention& attention, const AttentionGradie
     const Scores weights(attention, chunk, attention.query.dtype);
     const Scores score_gradients(attention, chunk, attention.query.dtype);
     score(attention, chunk, scores);
-    contract(device, {weight_gradients.matrices(), matrices_of(chunk.queries_of(gradients.output)),
-                      matrices_of(chunk.keys_of(attention.value)).transposed()});
+    gemm(device, {weight_gradients.matrices(), matrices_of(chunk.queries_of(gradients.output)),
+                  matrices_of(chunk.keys_of(attention.value)).transposed()});
     gpu::Launch launch(device, "kernels/attention/weights.glsl");
     launch.define("BACKWARD", 1)
         .reads(scores.view())
@@ -218,10 +217,10 @@ void attend_backward_in_chunks(const Attention& attention, const AttentionGradie
         .reads(means);
     dispatch_rows(launch, attention, chunk);
 
-    Contraction for_queries{matrices_of(chunk.queries_of(gradients.query)),
-                            score_gradients.matrices(), matrices_of(chunk.keys_of(attention.key))};
+    Gemm for_queries{matrices_of(chunk.queries_of(gradients.query)), score_gradients.matrices(),
+                     matrices_of(chunk.keys_of(attention.key))};
     for_queries.alpha = attention.scale;
-    contract(device, for_queries);
+    gemm(device, for_queries);
     key_gradient.add(attention, chunk, score_gradients, attention.query, attention.scale);
     value_gradient.add(attention, chunk, weights, gradients.output, 1);
   });

@@ -1,7 +1,7 @@
-// Attention for any dtype, head size and device: contractions over a bounded chunk of the scores.
+// Attention for any dtype, head size and device: gemms over a bounded chunk of the scores.
 #pragma once
 
-#include "kernels/attention/attention.h"
+#include "kernels/attention/problem.h"
 
 namespace hekla::kernels {
 

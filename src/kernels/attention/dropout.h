@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "gpu/launch.h"
-#include "kernels/attention/attention.h"
+#include "kernels/attention/problem.h"
 
 namespace hekla::kernels {
 

@@ -14,14 +14,13 @@
 namespace hekla::kernels {
 namespace {
 
-constexpr int64_t kPacketLanes = 8;
 // The sums of a larger head would not fit a subgroup's registers.
 constexpr int64_t kMostFeatures = 128;
 constexpr int kFeatureDim = 3;
 
 enum class Pass : uint8_t { Forward, QueryGradient, KeyGradient };
 
-// See fused.glsl.
+// See flash.glsl.
 struct Tiling {
   int subgroups;
   int down;
@@ -29,17 +28,17 @@ struct Tiling {
   int step;
 };
 
-bool is_in_packets(const View& view) {
+bool is_in_vectors(const View& view) {
   int64_t bits = view.sizes[kFeatureDim];
   for (int dim = 0; dim < kFeatureDim; ++dim) bits |= view.sizes[dim] > 1 ? view.strides[dim] : 0;
-  return view.strides[kFeatureDim] == 1 && bits % kPacketLanes == 0 && view.is_aligned(16);
+  return view.strides[kFeatureDim] == 1 && bits % kHalfVectorWidth == 0 && view.is_aligned(16);
 }
 
 // An operand, or a dense copy of it.
-class InPackets {
+class InVectors {
  public:
-  explicit InPackets(const View& view) : original_(view) {
-    if (is_in_packets(view)) return;
+  explicit InVectors(const View& view) : original_(view) {
+    if (is_in_vectors(view)) return;
     storage_.emplace(view.device(), view.dtype, view.sizes);
     copy(storage_->view(), view);
   }
@@ -116,7 +115,7 @@ void run_pass(Pass pass, const Attention& attention, std::initializer_list<const
                                       by_keys ? attention.queries() : attention.keys(),
                                       !attention.mask && attention.dropout == 0);
   const int64_t tiles = divide_up(
-      rows, int64_t{tiling.subgroups} * tiling.down * matrix_shape(capabilities, dtype).rows);
+      rows, int64_t{tiling.subgroups} * tiling.down * matrix_shape(capabilities, dtype).m);
 
   int64_t largest =
       std::max(attention.output.numel(), attention.mask ? attention.mask->extent() : 0);
@@ -165,7 +164,7 @@ bool can_fuse(const Attention& attention) {
   constexpr int64_t kMostPositions = int64_t{1} << 30;
   const auto fits = [](const View& view) {
     return view.sizes[kFeatureDim] <= kMostFeatures &&
-           view.sizes[kFeatureDim] % kPacketLanes == 0 &&
+           view.sizes[kFeatureDim] % kHalfVectorWidth == 0 &&
            view.sizes[1] * view.sizes[2] < kMostPositions;
   };
   const gpu::Capabilities& device = attention.query.device().capabilities();
@@ -174,21 +173,21 @@ bool can_fuse(const Attention& attention) {
          static_cast<float>(attention.scale) > 0 && fits(attention.query) && fits(attention.value);
 }
 
-void attend_fused(const Attention& attention) {
-  const InPackets query(attention.query);
-  const InPackets key(attention.key);
-  const InPackets value(attention.value);
+void flash_attention(const Attention& attention) {
+  const InVectors query(attention.query);
+  const InVectors key(attention.key);
+  const InVectors value(attention.value);
   run_pass(Pass::Forward, attention, {&query.view(), &key.view(), &value.view(), &attention.output},
            1);
 }
 
 // Two kernels each compute the scores again, so that neither needs atomic sums.
-void attend_backward_fused(const Attention& attention, const AttentionGradients& gradients,
-                           const View& means) {
-  const InPackets query(attention.query);
-  const InPackets key(attention.key);
-  const InPackets value(attention.value);
-  const InPackets given(gradients.output);
+void flash_attention_backward(const Attention& attention, const AttentionGradients& gradients,
+                              const View& means) {
+  const InVectors query(attention.query);
+  const InVectors key(attention.key);
+  const InVectors value(attention.value);
+  const InVectors given(gradients.output);
   const Temporary shares(means.device(), means.dtype, {attention.mask ? means.numel() : 0});
   run_pass(Pass::QueryGradient, attention,
            {&query.view(), &key.view(), &value.view(), &given.view(), &gradients.query}, 1, means,

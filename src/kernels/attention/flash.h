@@ -1,7 +1,7 @@
-// Attention on the matrix units, with scores that never leave the registers.
+// Flash attention on the matrix units, with scores that never leave the registers.
 #pragma once
 
-#include "kernels/attention/attention.h"
+#include "kernels/attention/problem.h"
 
 namespace hekla::kernels {
 
@@ -9,9 +9,9 @@ namespace hekla::kernels {
 // are.
 bool can_fuse(const Attention& attention);
 
-void attend_fused(const Attention& attention);
+void flash_attention(const Attention& attention);
 // `means` is like the log sums, and holds each output's product with its gradient.
-void attend_backward_fused(const Attention& attention, const AttentionGradients& gradients,
-                           const View& means);
+void flash_attention_backward(const Attention& attention, const AttentionGradients& gradients,
+                              const View& means);
 
 }  // namespace hekla::kernels

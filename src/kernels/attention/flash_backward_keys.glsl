@@ -1,5 +1,5 @@
-// The gradients of attention's keys and values. The queries and the output's gradient stream by, for
-// each query head that shares them.
+// Flash attention's backward pass for the keys and values. The queries and the output's gradient
+// stream by, for each query head that shares them.
 
 #define TENSORS      \
   Tensor query;      \
@@ -54,7 +54,7 @@ void main() {
   Sums key_sums[DOWN][FEATURE_SUMS];
   Sums value_sums[DOWN][FEATURE_SUMS];
   FOR(down, DOWN) {
-    const int top = first_row + down * MATRIX_ROWS;
+    const int top = first_row + down * MATRIX_M;
     load_rows(keys[down], parameters.key, key_head, top, parameters.keys, parameters.key_features);
     load_rows(values[down], parameters.value, key_head, top, parameters.keys,
               parameters.value_features);
@@ -82,29 +82,32 @@ void main() {
       multiply_rows(gradients, values, 1, step);
       const float scale = prepare_scores(weights, head, first_row, block + step, true);
       FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
-        const int column = step + across * MATRIX_COLUMNS + column_of(element);
-        const Statistics own = statistics[column];
-        FOR(down, DOWN) {
-          const float weight =
-              exp2(IN_POWERS(fma(weights[down][across][element], scale, own.x))) * SHARE_OF(own);
-          const bool is_used = is_kept(parameters.dropout, uint(first_query_of(head)) + block + column,
-                                       first_row + down * MATRIX_ROWS + row_of(element));
-          weights[down][across][element] = is_used ? weight : 0;
-          gradients[down][across][element] =
-              weight * fma(gradients[down][across][element], is_used ? parameters.kept_scale : 0, own.y);
+          const int column = step + across * MATRIX_N + column_of(element);
+          const Statistics own = statistics[column];
+          FOR(down, DOWN) {
+            const float weight =
+                exp2(IN_POWERS(fma(weights[down][across][element], scale, own.x))) * SHARE_OF(own);
+            const bool is_used =
+                is_kept(parameters.dropout, uint(first_query_of(head)) + block + column,
+                        first_row + down * MATRIX_M + row_of(element));
+            weights[down][across][element] = is_used ? weight : 0;
+            gradients[down][across][element] =
+                weight *
+                fma(gradients[down][across][element], is_used ? parameters.kept_scale : 0, own.y);
+          }
         }
-      }
       add_weighted(value_sums, weights, 1, step);
       add_weighted(key_sums, gradients, 0, step);
     }
     head = next_head;
     block = next_block;
   }
-  FOR(down, DOWN) FOR(part, FEATURE_SUMS) {
-    const int top = first_row + down * MATRIX_ROWS;
-    store_rows(scale_sums(key_sums[down][part], parameters.scale), parameters.key_result, key_head, top,
-               parameters.keys, part, parameters.key_features);
-    store_rows(scale_sums(value_sums[down][part], parameters.kept_scale), parameters.value_result, key_head, top,
-               parameters.keys, part, parameters.value_features);
-  }
+  FOR(down, DOWN)
+    FOR(part, FEATURE_SUMS) {
+      const int top = first_row + down * MATRIX_M;
+      store_rows(scale_sums(key_sums[down][part], parameters.scale), parameters.key_result,
+                 key_head, top, parameters.keys, part, parameters.key_features);
+      store_rows(scale_sums(value_sums[down][part], parameters.kept_scale), parameters.value_result,
+                 key_head, top, parameters.keys, part, parameters.value_features);
+    }
 }

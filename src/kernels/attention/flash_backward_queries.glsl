@@ -1,4 +1,4 @@
-// The gradient of attention's queries, as the keys and values stream by.
+// Flash attention's backward pass for the queries, as the keys and values stream by.
 
 #define TENSORS \
   Tensor query; \
@@ -24,9 +24,11 @@ void main() {
   Sums totals[DOWN];
   Sums sums[DOWN][FEATURE_SUMS];
   FOR(down, DOWN) {
-    const int top = first_row + down * MATRIX_ROWS;
-    load_rows(queries[down], parameters.query, head, top, parameters.queries, parameters.key_features);
-    load_rows(given[down], parameters.given, head, top, parameters.queries, parameters.value_features);
+    const int top = first_row + down * MATRIX_M;
+    load_rows(queries[down], parameters.query, head, top, parameters.queries,
+              parameters.key_features);
+    load_rows(given[down], parameters.given, head, top, parameters.queries,
+              parameters.value_features);
     shifts[down] = means[down] = totals[down] = sums_of(0);
     FOR_EACH_ELEMENT(element) {
       const Index row = first_query_of(head) + min(top + row_of(element), parameters.queries - 1);
@@ -47,16 +49,18 @@ void main() {
       multiply_rows(products, queries, 0, step);
       multiply_rows(gradients, given, 1, step);
       const float scale = prepare_scores(products, head, first_row, block + step, false);
-      FOR(down, DOWN) FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
-        const float weight =
-            exp2(IN_POWERS(fma(products[down][across][element], scale, shifts[down][element])));
-        totals[down][element] += weight;
-        const uint row = uint(first_query_of(head)) + first_row + down * MATRIX_ROWS + row_of(element);
-        const uint key = block + step + across * MATRIX_COLUMNS + column_of(element);
-        const float kept = is_kept(parameters.dropout, row, key) ? parameters.kept_scale : 0;
-        gradients[down][across][element] =
-            weight * fma(gradients[down][across][element], kept, -means[down][element]);
-      }
+      FOR(down, DOWN)
+        FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
+            const float weight =
+                exp2(IN_POWERS(fma(products[down][across][element], scale, shifts[down][element])));
+            totals[down][element] += weight;
+            const uint row =
+                uint(first_query_of(head)) + first_row + down * MATRIX_M + row_of(element);
+            const uint key = block + step + across * MATRIX_N + column_of(element);
+            const float kept = is_kept(parameters.dropout, row, key) ? parameters.kept_scale : 0;
+            gradients[down][across][element] =
+                weight * fma(gradients[down][across][element], kept, -means[down][element]);
+          }
       add_weighted(sums, gradients, 0, step);
     }
   }
@@ -65,7 +69,7 @@ void main() {
     Sums shares = combine_rows(totals[down], true);
     FOR_EACH_ELEMENT(element) {
       shares[element] = is_nonzero(shares[element]) ? quick_reciprocal(shares[element]) : 0;
-      const int row = first_row + down * MATRIX_ROWS + row_of(element);
+      const int row = first_row + down * MATRIX_M + row_of(element);
       if (column_of(element) == 0 && row < parameters.queries) {
         STORE(f32, parameters.shares, first_query_of(head) + row, shares[element]);
       }
@@ -73,8 +77,9 @@ void main() {
     FOR(part, FEATURE_SUMS) sums[down][part] = scale_sums(sums[down][part], shares);
   }
 #endif
-  FOR(down, DOWN) FOR(part, FEATURE_SUMS) {
-    store_rows(scale_sums(sums[down][part], parameters.scale), parameters.result, head,
-               first_row + down * MATRIX_ROWS, parameters.queries, part, parameters.key_features);
-  }
+  FOR(down, DOWN)
+    FOR(part, FEATURE_SUMS) {
+      store_rows(scale_sums(sums[down][part], parameters.scale), parameters.result, head,
+                 first_row + down * MATRIX_M, parameters.queries, part, parameters.key_features);
+    }
 }

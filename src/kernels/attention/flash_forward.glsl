@@ -1,4 +1,5 @@
-// Attention's output and log sums, with a softmax that runs along as the keys stream by.
+// Flash attention's forward pass: the output and the log sums, with a softmax that runs along as
+// the keys stream by.
 //
 // Finding a row's largest score takes a trip through shared memory. So weights are measured from a
 // reference that is raised only when some score passes it by far, which soon becomes rare.
@@ -51,13 +52,14 @@ void finish_rows(const int down, uint head, int first_row) {
     const int row = first_row + row_of(element);
     if (column_of(element) == 0 && row < parameters.queries) {
       const float log_sum = log2(total) * (1 / kLog2E) - shifts[down][element] * (1 / kScorePerLog);
-      STORE(f32, parameters.log_sums, first_query_of(head) + row, is_nonzero(total) ? log_sum : 0.0);
+      STORE(f32, parameters.log_sums, first_query_of(head) + row,
+            is_nonzero(total) ? log_sum : 0.0);
     }
     shares[element] = is_nonzero(total) ? parameters.kept_scale * quick_reciprocal(total) : 0;
   }
   FOR(part, FEATURE_SUMS) {
-    store_rows(scale_sums(outputs[down][part], shares), parameters.result, head, first_row, parameters.queries,
-               part, parameters.value_features);
+    store_rows(scale_sums(outputs[down][part], shares), parameters.result, head, first_row,
+               parameters.queries, part, parameters.value_features);
   }
 }
 
@@ -71,7 +73,7 @@ void main() {
   find_places();
   Left queries[DOWN][FEATURE_FACTORS];
   FOR(down, DOWN) {
-    load_rows(queries[down], parameters.query, head, first_row + down * MATRIX_ROWS,
+    load_rows(queries[down], parameters.query, head, first_row + down * MATRIX_M,
               parameters.queries, parameters.key_features);
     shifts[down] = sums_of(kLargestFloat);
     totals[down] = sums_of(0);
@@ -90,16 +92,18 @@ void main() {
       multiply_rows(weights, queries, 0, step);
       const float scale = prepare_scores(weights, head, first_row, block + step, false);
       raise_references(weights, scale);
-      FOR(down, DOWN) FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
-        const float weight =
-            exp2(IN_POWERS(fma(weights[down][across][element], scale, shifts[down][element])));
-        totals[down][element] += weight;
-        const uint row = uint(first_query_of(head)) + first_row + down * MATRIX_ROWS + row_of(element);
-        const uint key = block + step + across * MATRIX_COLUMNS + column_of(element);
-        weights[down][across][element] = is_kept(parameters.dropout, row, key) ? weight : 0;
-      }
+      FOR(down, DOWN)
+        FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
+            const float weight =
+                exp2(IN_POWERS(fma(weights[down][across][element], scale, shifts[down][element])));
+            totals[down][element] += weight;
+            const uint row =
+                uint(first_query_of(head)) + first_row + down * MATRIX_M + row_of(element);
+            const uint key = block + step + across * MATRIX_N + column_of(element);
+            weights[down][across][element] = is_kept(parameters.dropout, row, key) ? weight : 0;
+          }
       add_weighted(outputs, weights, 1, step);
     }
   }
-  FOR(down, DOWN) finish_rows(down, head, first_row + down * MATRIX_ROWS);
+  FOR(down, DOWN) finish_rows(down, head, first_row + down * MATRIX_M);
 }

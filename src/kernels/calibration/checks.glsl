@@ -1,5 +1,5 @@
-// One workgroup answers one of the questions of checks.cpp, in place. The words come from memory, so
-// that no compiler can work the answers out.
+// One workgroup answers one of the questions of checks.cpp, in place. The words come from memory,
+// so that no compiler can work the answers out.
 
 #include "kernels/glsl/types.glsl"
 
@@ -43,7 +43,8 @@ void main() {
   EXPECT(subgroupBallotBitCount(odd) == SUBGROUP_SIZE / 2);
   EXPECT(subgroupBallotExclusiveBitCount(odd) == lane / 2);
   EXPECT(subgroupShuffle(own, SUBGROUP_SIZE - 1 - lane) == last - int(lane));
-  EXPECT(subgroupShuffleXor(int64_t(own) << 33, SUBGROUP_SIZE / 2) >> 33 == (own ^ SUBGROUP_SIZE / 2));
+  EXPECT(subgroupShuffleXor(int64_t(own) << 33, SUBGROUP_SIZE / 2) >> 33 ==
+         (own ^ SUBGROUP_SIZE / 2));
   EXPECT(subgroupShuffleUp(own, 1) == own - 1 || lane == 0);
   EXPECT(subgroupAny(own == last));
   EXPECT(!subgroupAll(own == last));

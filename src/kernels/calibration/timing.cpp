@@ -15,9 +15,8 @@ namespace {
 
 constexpr const char* kSource = "kernels/calibration/timing.glsl";
 constexpr int64_t kThreads = gpu::kDefaultWorkgroupSize;
-constexpr int64_t kPacketBytes = 16;
 constexpr int kSlots = 4;
-constexpr int64_t kGroupBytes = kThreads * kSlots * kPacketBytes;
+constexpr int64_t kGroupBytes = kThreads * kSlots * kVectorBytes;
 
 // `run(count)` does that many units of work. Returns the units in a second.
 double measure(gpu::Device& device, const auto& run) {
@@ -60,7 +59,7 @@ class Stream {
           .define("SLOTS", kSlots)
           .writes(half(step + 1))
           .reads(half(step))
-          .push(static_cast<uint32_t>(half(0).numel() / kPacketBytes))
+          .push(static_cast<uint32_t>(half(0).numel() / kVectorBytes))
           .dispatch(half(0).numel() / kGroupBytes);
     }
   }

@@ -11,7 +11,6 @@
 namespace hekla::kernels {
 namespace {
 
-constexpr int64_t kPacketBytes = 16;
 // With this many runs the device is full, and each thread takes several to keep more loads in
 // flight.
 constexpr int64_t kFewestUnrolledRuns = int64_t{1} << 19;
@@ -22,22 +21,23 @@ constexpr int kMostTileRows = 128;
 // Neighbouring threads that take neighbouring rows or slices: a memory sector of 16-bit elements.
 constexpr int kThreadsAcross = 16;
 
-int lanes_of(const gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
-  // Doubles made of integers take so much code that a copy for each lane overwhelms a driver.
+int vector_width_of(const gpu::Device& device, const GeneratedKernel& kernel,
+                    const GeneratedCall& call) {
+  // Doubles made of integers take so much code that a copy for each component overwhelms a driver.
   if (!device.capabilities().float64 &&
-      std::ranges::count(kernel.operands, DType::Float64, &FusedOperand::dtype) > 0) {
+      std::ranges::count(kernel.operands, DType::Float64, &GeneratedOperand::dtype) > 0) {
     return 1;
   }
-  int64_t bits = call.alignment | kernel.most_lanes;
+  int64_t bits = call.alignment | kernel.widest;
   for (size_t index = 0; index < kernel.operands.size(); ++index) {
-    const FusedOperand& operand = kernel.operands[index];
-    const auto misalignment = static_cast<int64_t>(call.operands[index].origin % kPacketBytes);
+    const GeneratedOperand& operand = kernel.operands[index];
+    const auto misalignment = static_cast<int64_t>(call.operands[index].origin % kVectorBytes);
     if (operand.has_runs) bits |= misalignment / size_of(operand.dtype);
   }
   return static_cast<int>(bits & -bits);
 }
 
-IndexWidth width_of(const FusedKernel& kernel, const FusedCall& call) {
+IndexWidth width_of(const GeneratedKernel& kernel, const GeneratedCall& call) {
   int64_t largest = kernel.passes == 0 ? call.slices + kMostTileRows * call.slice_length
                                        : call.slices * std::max<int64_t>(call.slice_length, 1);
   for (size_t index = 0; index < kernel.operands.size(); ++index) {
@@ -48,7 +48,7 @@ IndexWidth width_of(const FusedKernel& kernel, const FusedCall& call) {
   return IndexWidth(largest);
 }
 
-void push_words(gpu::Launch& launch, const FusedKernel& kernel, const FusedCall& call,
+void push_words(gpu::Launch& launch, const GeneratedKernel& kernel, const GeneratedCall& call,
                 size_t first = 0) {
   for (size_t index = first; index < kernel.operands.size(); ++index) {
     const gpu::Range& range = call.operands[index];
@@ -57,28 +57,28 @@ void push_words(gpu::Launch& launch, const FusedKernel& kernel, const FusedCall&
   for (const int64_t word : call.words) launch.push(word);
 }
 
-bool try_to_follow(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call,
-                   int lanes) {
+bool try_as_epilogue(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call,
+                     int vector_width) {
   const DType dtype = kernel.operands[0].dtype;
   const auto result = gpu::Range::of(call.operands[0].origin, call.slices * size_of(dtype));
-  if (lanes * size_of(dtype) < kPacketBytes || !can_be_followed(result, dtype, call.slices)) {
+  if (vector_width * size_of(dtype) < kVectorBytes || !takes_epilogue(result, dtype, call.slices)) {
     return false;
   }
-  gpu::Launch follower(device, kernel.source);
-  push_words(follower, kernel, call, 1);
-  follower.computes(call.slices, kernel.operations);
-  return follower.define("FOLLOWER_PROGRAM", kernel.source)
-      .follow({result, static_cast<int>(dtype), true});
+  gpu::Launch epilogue(device, kernel.source);
+  push_words(epilogue, kernel, call, 1);
+  epilogue.computes(call.slices, kernel.operations);
+  return epilogue.define("EPILOGUE_GENERATED", kernel.source)
+      .join_as_epilogue({result, static_cast<int>(dtype), true});
 }
 
-void run_tiles(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
-  const int lanes = lanes_of(device, kernel, call);
+void run_tiles(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
+  const int vector_width = vector_width_of(device, kernel, call);
   const IndexWidth width = width_of(kernel, call);
-  const int runs = lanes > 2 ? 8 : 16;
-  const int rows = lanes > 2 ? kMostTileRows / 2 : kMostTileRows;
-  const int64_t tiles_per_row = divide_up(call.slice_length, int64_t{runs} * lanes);
+  const int runs = vector_width > 2 ? 8 : 16;
+  const int rows = vector_width > 2 ? kMostTileRows / 2 : kMostTileRows;
+  const int64_t tiles_per_row = divide_up(call.slice_length, int64_t{runs} * vector_width);
   gpu::Launch launch(device, kernel.source);
-  launch.define("RUN_LANES", lanes)
+  launch.define("RUN_WIDTH", vector_width)
       .define("RUN_SLOTS", rows * runs / gpu::kDefaultWorkgroupSize)
       .define("TILE_RUNS", runs)
       .define("THREADS_ACROSS", kThreadsAcross);
@@ -91,15 +91,18 @@ void run_tiles(gpu::Device& device, const FusedKernel& kernel, const FusedCall& 
   launch.dispatch(tiles_per_row * divide_up(call.slices, rows * call.slice_length));
 }
 
-void run_pointwise(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
-  const int lanes = lanes_of(device, kernel, call);
+void run_pointwise(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
+  const int vector_width = vector_width_of(device, kernel, call);
   const IndexWidth width = width_of(kernel, call);
-  if (kernel.can_follow && !width.is_wide() && try_to_follow(device, kernel, call, lanes)) return;
+  if (kernel.can_be_epilogue && !width.is_wide() &&
+      try_as_epilogue(device, kernel, call, vector_width))
+    return;
 
-  const int64_t runs = call.slices / lanes;
-  const int slots = runs < kFewestUnrolledRuns ? 1 : std::min(kernel.most_slots, lanes > 2 ? 2 : 4);
+  const int64_t runs = call.slices / vector_width;
+  const int slots =
+      runs < kFewestUnrolledRuns ? 1 : std::min(kernel.most_slots, vector_width > 2 ? 2 : 4);
   gpu::Launch launch(device, kernel.source);
-  launch.define("RUN_LANES", lanes).define("RUN_SLOTS", slots);
+  launch.define("RUN_WIDTH", vector_width).define("RUN_SLOTS", slots);
   width.define(launch);
   push_words(launch, kernel, call);
   width.push(launch, call.slices);
@@ -107,30 +110,32 @@ void run_pointwise(gpu::Device& device, const FusedKernel& kernel, const FusedCa
   launch.dispatch(divide_up(runs, int64_t{gpu::kDefaultWorkgroupSize} * slots));
 }
 
-Tiling tiling_of(const gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
-  const int lanes = lanes_of(device, kernel, call);
-  const int slots = std::min(kernel.most_slots * (lanes > 2 ? 1 : 2), lanes > 2 ? 4 : 8);
+Tiling tiling_of(const gpu::Device& device, const GeneratedKernel& kernel,
+                 const GeneratedCall& call) {
+  const int vector_width = vector_width_of(device, kernel, call);
+  const int slots =
+      std::min(kernel.most_slots * (vector_width > 2 ? 1 : 2), vector_width > 2 ? 4 : 8);
   Workload work{.slices = call.slices,
                 .length = call.slice_length,
                 .adjacent_slices = kernel.is_across ? call.slices : 1,
-                .lanes = lanes,
+                .vector_width = vector_width,
                 .slots = slots,
                 .gathers = true,
                 .rewrites = kernel.passes > 1};
   if (kernel.is_transposing) {
     // Threads lie across slices, though each one's runs lie along its own.
     work.adjacent_slices = kThreadsAcross;
-    work.slots *= std::exchange(work.lanes, 1);
+    work.slots *= std::exchange(work.vector_width, 1);
   }
   Tiling tiling = choose_tiling(work, device.capabilities());
-  tiling.lanes = lanes;
-  const int64_t per_slot = int64_t{lanes / tiling.columns} << tiling.team_bits;
+  tiling.vector_width = vector_width;
+  const int64_t per_slot = int64_t{vector_width / tiling.columns} << tiling.team_bits;
   tiling.slots =
       static_cast<int>(std::clamp<int64_t>(divide_up(call.slice_length, per_slot), 1, slots));
   return tiling;
 }
 
-void run_reduction(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+void run_reduction(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
   const IndexWidth width = width_of(kernel, call);
   const Tiling sweep = tiling_of(device, kernel, call);
   const bool is_split = sweep.parts > 1;
@@ -139,9 +144,10 @@ void run_reduction(gpu::Device& device, const FusedKernel& kernel, const FusedCa
       {is_split ? kernel.state_fields : 0, sweep.parts + 1, call.slices, kStateBytes});
 
   const auto run_stage = [&](int stage, const Tiling& tiling) {
-    const int64_t chunk = int64_t{tiling.slots} * tiling.lanes / tiling.columns << tiling.team_bits;
+    const int64_t chunk = int64_t{tiling.slots} * tiling.vector_width / tiling.columns
+                          << tiling.team_bits;
     gpu::Launch launch(device, kernel.source, tiling.workgroup_size);
-    launch.define("RUN_LANES", tiling.lanes)
+    launch.define("RUN_WIDTH", tiling.vector_width)
         .define("RUN_SLOTS", tiling.slots)
         .define("TEAM_BITS", tiling.team_bits)
         .define("TEAM_SHIFT", tiling.team_shift)
@@ -175,7 +181,7 @@ void run_reduction(gpu::Device& device, const FusedKernel& kernel, const FusedCa
 
 }  // namespace
 
-void run_fused(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call) {
+void run_generated(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
   if (call.slices == 0) return;
   const auto run_map = kernel.is_transposing ? run_tiles : run_pointwise;
   (kernel.passes == 0 ? run_map : run_reduction)(device, kernel, call);

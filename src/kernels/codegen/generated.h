@@ -1,5 +1,5 @@
 // Runs the kernels that torch.compile generates. One text serves every size: each launch chooses
-// the length of its packets and the division of its work.
+// the length of its vectors and the division of its work.
 #pragma once
 
 #include <cstdint>
@@ -11,21 +11,21 @@
 
 namespace hekla::kernels {
 
-struct FusedOperand {
+struct GeneratedOperand {
   DType dtype;
   bool is_written;
-  bool has_runs;  // Whether it is moved in packets, and not only element by element.
+  bool has_runs;  // Whether it is moved in vectors, and not only element by element.
 };
 
-struct FusedKernel {
+struct GeneratedKernel {
   const char* source;  // From gpu::add_source.
-  std::vector<FusedOperand> operands;
-  int most_lanes;
+  std::vector<GeneratedOperand> operands;
+  int widest;
   int most_slots;     // Runs that a thread has the registers to load at once.
   double operations;  // For one element, at most, in one pass.
 
   // For a kernel that works in place on all of its first operand, and writes nothing else.
-  bool can_follow = false;
+  bool can_be_epilogue = false;
 
   // Sweeps over each slice, and how many of those reduce. None for a pointwise kernel.
   int passes = 0;
@@ -37,7 +37,7 @@ struct FusedKernel {
   bool is_transposing = false;
 };
 
-struct FusedCall {
+struct GeneratedCall {
   // Each operand's address, and the memory that the kernel may reach from there.
   std::span<const gpu::Range> operands;
   std::span<const int64_t> words;
@@ -47,6 +47,6 @@ struct FusedCall {
   int64_t alignment;
 };
 
-void run_fused(gpu::Device& device, const FusedKernel& kernel, const FusedCall& call);
+void run_generated(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call);
 
 }  // namespace hekla::kernels

@@ -1,57 +1,40 @@
 // The operations of generated kernels that no map function provides for their types.
 
+#include "kernels/glsl/integer_division.glsl"
 #include "kernels/glsl/limits.glsl"
 #include "kernels/glsl/maths.glsl"
 #include "kernels/glsl/random.glsl"
 
 // For a number that a truth value chooses from two constants. NVIDIA's driver turns arithmetic on
-// it into logic, and then confuses a run's lanes.
+// it into logic, and then confuses a run's components.
 int opaque(int value) { return int(OPAQUE(uint(value))); }
 int64_t opaque(int64_t value) { return int64_t(OPAQUE(uint64_t(value))); }
 float opaque(float value) { return uintBitsToFloat(OPAQUE(floatBitsToUint(value))); }
 double opaque(double value) { return uint64BitsToDouble(OPAQUE(doubleBitsToUint64(value))); }
 
 // GLSL's own may drop NaN.
-#define DEFINE_EXTREMES(Number)                                                                  \
-  Number larger(Number left, Number right) { return left >= right || is_nan(left) ? left : right; } \
+#define DEFINE_EXTREMES(Number)                          \
+  Number larger(Number left, Number right) {             \
+    return left >= right || is_nan(left) ? left : right; \
+  }                                                      \
   Number smaller(Number left, Number right) { return left <= right || is_nan(left) ? left : right; }
 
-// GLSL's / and % are undefined for a zero, and % for negative operands. The `natural` forms take no
-// negative ones. A shift by a count that is negative or too large shifts every bit out.
-#define DEFINE_INTEGER_OPERATIONS(Integer, Natural, bits)                                       \
-  DEFINE_EXTREMES(Integer)                                                                      \
-  Integer natural_quotient(Integer top, Integer bottom) {                                       \
-    return Integer(Natural(top) / Natural(bottom));                                             \
-  }                                                                                             \
-  Integer natural_rest(Integer top, Integer bottom) {                                           \
-    return top - natural_quotient(top, bottom) * bottom;                                        \
-  }                                                                                             \
-  Integer truncated_quotient(Integer top, Integer bottom) {                                     \
-    return bottom == 0 || bottom == -1 ? -top : top / bottom;                                   \
-  }                                                                                             \
-  Integer truncated_rest(Integer top, Integer bottom) {                                         \
-    return top - truncated_quotient(top, bottom) * bottom;                                      \
-  }                                                                                             \
-  Integer floored_quotient(Integer top, Integer bottom) {                                       \
-    const Integer rest = truncated_rest(top, bottom);                                           \
-    return truncated_quotient(top, bottom) - Integer(int(rest != 0 && (rest ^ bottom) < 0));    \
-  }                                                                                             \
-  Integer floored_rest(Integer top, Integer bottom) {                                           \
-    return top - floored_quotient(top, bottom) * bottom;                                        \
-  }                                                                                             \
-  Integer shift_left(Integer value, Integer count) {                                            \
-    return Natural(count) < bits ? value << count : Integer(0);                                 \
-  }                                                                                             \
-  Integer shift_right(Integer value, Integer count) {                                           \
-    return value >> Integer(min(Natural(count), Natural(bits - 1)));                            \
-  }                                                                                             \
-  Integer integer_power(Integer base, Integer exponent) {                                       \
-    if (exponent < 0) return base == -1 ? 1 - 2 * (exponent & 1) : Integer(int(base == 1));     \
-    Integer result = 1;                                                                         \
-    for (; exponent != 0; exponent >>= 1, base *= base) {                                       \
-      if ((exponent & 1) != 0) result *= base;                                                  \
-    }                                                                                           \
-    return result;                                                                              \
+// A shift by a count that is negative or too large shifts every bit out.
+#define DEFINE_INTEGER_OPERATIONS(Integer, Natural, bits)                                   \
+  DEFINE_EXTREMES(Integer)                                                                  \
+  Integer shift_left(Integer value, Integer count) {                                        \
+    return Natural(count) < bits ? value << count : Integer(0);                             \
+  }                                                                                         \
+  Integer shift_right(Integer value, Integer count) {                                       \
+    return value >> Integer(min(Natural(count), Natural(bits - 1)));                        \
+  }                                                                                         \
+  Integer integer_power(Integer base, Integer exponent) {                                   \
+    if (exponent < 0) return base == -1 ? 1 - 2 * (exponent & 1) : Integer(int(base == 1)); \
+    Integer result = 1;                                                                     \
+    for (; exponent != 0; exponent >>= 1, base *= base) {                                   \
+      if ((exponent & 1) != 0) result *= base;                                              \
+    }                                                                                       \
+    return result;                                                                          \
   }
 
 DEFINE_INTEGER_OPERATIONS(int, uint, 32)
@@ -59,11 +42,11 @@ DEFINE_INTEGER_OPERATIONS(int64_t, uint64_t, 64)
 DEFINE_EXTREMES(float)
 
 // lavapipe's compiler takes a constant zero over any divisor for zero.
-#define DEFINE_DIVISION(Number)                                                        \
-  Number exact_quotient(Number dividend, Number divisor) {                                     \
-    if (IS_SOFTWARE == 0 || is_nonzero(dividend)) return precise_divide(dividend, divisor);   \
-    const Number nan = uintBitsToFloat(0x7fc00000u);                                   \
-    return abs(divisor) > 0 ? dividend * copy_sign(Number(1), divisor) : nan;          \
+#define DEFINE_DIVISION(Number)                                                             \
+  Number exact_quotient(Number dividend, Number divisor) {                                  \
+    if (IS_SOFTWARE == 0 || is_nonzero(dividend)) return precise_divide(dividend, divisor); \
+    const Number nan = uintBitsToFloat(0x7fc00000u);                                        \
+    return abs(divisor) > 0 ? dividend * copy_sign(Number(1), divisor) : nan;               \
   }
 
 DEFINE_DIVISION(float)
@@ -90,12 +73,12 @@ float float_quotient(float dividend, float divisor) {
 DEFINE_EXTREMES(double)
 double float_quotient(double dividend, double divisor) { return exact_quotient(dividend, divisor); }
 
-// The random word at `first + lane`. With `is_aligned`, `first` is a multiple of four, and the
-// compiler sees that lanes share blocks.
-uint random_bits(int64_t seed, int64_t first, const int lane, const bool is_aligned) {
-  const uint64_t place = uint64_t(first) + lane;
-  const uint64_t block = is_aligned ? (uint64_t(first) >> 2) + (lane >> 2) : place >> 2;
-  return philox(uint64_t(seed), 0, block)[is_aligned ? lane & 3 : uint(place) & 3];
+// The random word at `first + component`. With `is_aligned`, `first` is a multiple of four, and the
+// compiler sees that components share blocks.
+uint random_bits(int64_t seed, int64_t first, const int component, const bool is_aligned) {
+  const uint64_t place = uint64_t(first) + component;
+  const uint64_t block = is_aligned ? (uint64_t(first) >> 2) + (component >> 2) : place >> 2;
+  return philox(uint64_t(seed), 0, block)[is_aligned ? component & 3 : uint(place) & 3];
 }
 
 // Box and Muller's transform. GLSL's sine is good enough within one turn.

@@ -1,8 +1,8 @@
 // The frame of a generated kernel without reductions. The generated text defines WORDS, includes
 // this, and then defines compute().
 //
-// Each thread takes RUN_SLOTS runs. A kernel that works in place on all of word 0 uses FETCH_OWN and
-// STORE_OWN for that, and can then be the follow() of the kernel that produces it.
+// Each thread takes RUN_SLOTS runs. A kernel that works in place on all of word 0 uses FETCH_OWN
+// and STORE_OWN for that, and can then be the apply_epilogue() of the kernel that produces it.
 //
 // With TILE_RUNS, some operand is dense from row to row. A workgroup then takes a tile, in which
 // THREADS_ACROSS neighbouring threads go down a column, so that both directions coalesce.
@@ -11,26 +11,26 @@
 
 void compute();
 
-#ifdef FOLLOWERS
-#define RUN_LANES FOLLOWED_LANES
+#ifdef EPILOGUES
+#define RUN_WIDTH EPILOGUE_WIDTH
 #define RUN_SLOTS 1
-#define WORD(word) follower_words[(word) - 1]
+#define WORD(word) epilogue_words[(word) - 1]
 
-uvec4 followed_words;
-Index followed_offset;
+uvec4 epilogue_values;
+Index epilogue_offset;
 
-#define SLOT_POSITION followed_offset
+#define SLOT_POSITION epilogue_offset
 #define IS_SLOT_FILLED true
 // As with a map, the zero keeps the compiler from contracting anything across the two.
 #define FETCH_OWN(T, run, word, index) \
-  run[0] = followed_words ^ uint(follower_words[FOLLOWER_WORDS - 1])
-#define STORE_OWN(T, run, word, index) followed_words = run[0]
+  run[0] = epilogue_values ^ uint(epilogue_words[EPILOGUE_WORDS - 1])
+#define STORE_OWN(T, run, word, index) epilogue_values = run[0]
 
-uvec4 follow(uvec4 words, Index offset) {
-  followed_words = words;
-  followed_offset = offset;
+uvec4 apply_epilogue(uvec4 words, Index offset) {
+  epilogue_values = words;
+  epilogue_offset = offset;
   compute();
-  return followed_words;
+  return epilogue_values;
 }
 #else
 struct Parameters {
@@ -50,20 +50,22 @@ Index slot_start(const int slot) {
   const int thread = int(gl_LocalInvocationIndex);
   Index band = Index(group_index());
   const Index tile = peel(band, parameters.tiles_per_row);
-  const Index column = (tile * TILE_RUNS + thread / THREADS_ACROSS % TILE_RUNS) * RUN_LANES;
+  const Index column = (tile * TILE_RUNS + thread / THREADS_ACROSS % TILE_RUNS) * RUN_WIDTH;
   const Index row = (band * RUN_SLOTS + slot) * (WORKGROUP_SIZE / TILE_RUNS) +
-                    thread / (THREADS_ACROSS * TILE_RUNS) * THREADS_ACROSS + thread % THREADS_ACROSS;
+                    thread / (THREADS_ACROSS * TILE_RUNS) * THREADS_ACROSS +
+                    thread % THREADS_ACROSS;
   return column < parameters.row_length ? row * parameters.row_length + column : parameters.count;
 }
 #else
 Index slot_start(const int slot) {
   return ((Index(group_index()) * RUN_SLOTS + slot) * WORKGROUP_SIZE +
-          Index(gl_LocalInvocationIndex)) * RUN_LANES;
+          Index(gl_LocalInvocationIndex)) *
+         RUN_WIDTH;
 }
 #endif
 
 // A slot past the end repeats the last run, so that no load needs a branch.
-#define SLOT_POSITION min(slot_start(slot), parameters.count - RUN_LANES)
+#define SLOT_POSITION min(slot_start(slot), parameters.count - RUN_WIDTH)
 #define IS_SLOT_FILLED (slot_start(slot) < parameters.count)
 #define FETCH_OWN FETCH_RUN
 #define STORE_OWN STORE_RUN

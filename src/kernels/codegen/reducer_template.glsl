@@ -2,7 +2,8 @@
 //
 // It is called REDUCER, runs in the pass PASS, and computes in the dtype TOTAL. Its state has one
 // field, or for MOMENTS a mean, a sum of squared deviations, a count and what rounding took from
-// the mean, or for BEST a key and the first position that has it. Stored states begin at the field FIRST_FIELD.
+// the mean, or for BEST a key and the first position that has it. Stored states begin at the field
+// FIRST_FIELD.
 
 #define FIELDS (KIND == MOMENTS ? 4 : (KIND == BEST ? 2 : 1))
 #define Total VALUE_TYPE(TOTAL)
@@ -11,7 +12,8 @@
 Total REDUCER[COLUMNS][FIELDS];
 
 void OWN(clear_)(out Total state[FIELDS]) {
-  [[unroll]] for (int field = 0; field < FIELDS; ++field) state[field] = Total(KIND == PRODUCT);
+  [[unroll]] for (int field = 0; field < FIELDS; ++field)
+    state[field] = Total(KIND == PRODUCT);
   if (KIND == MINIMUM) state[0] = HIGHEST(TOTAL);
   if (KIND == MAXIMUM || KIND == BEST) state[0] = LOWEST(TOTAL);
   if (KIND == BEST) state[FIELDS - 1] = HIGHEST(TOTAL);
@@ -111,7 +113,7 @@ void OWN(merge_team_)(inout Total state[FIELDS]) {
       [[unroll]] for (int word = 0; word < kWords; ++word) {
         words[word] = subgroupShuffleXor(words[word], distance);
       }
-      other[field] = LANE(TOTAL, words, 0);
+      other[field] = COMPONENT(TOTAL, words, 0);
     }
     OWN(merge_)(state, other);
   }
@@ -131,7 +133,7 @@ void OWN(merge_team_)(inout Total state[FIELDS]) {
         [[unroll]] for (int word = 0; word < kWords; ++word) {
           words[word] = team_words[(field * kWords + word) * WORKGROUP_SIZE + first + distance];
         }
-        other[field] = LANE(TOTAL, words, 0);
+        other[field] = COMPONENT(TOTAL, words, 0);
       }
       OWN(merge_)(state, other);
     }

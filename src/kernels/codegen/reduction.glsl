@@ -3,12 +3,12 @@
 // compute().
 //
 // As in the reduce engine, a team of threads takes turns along one part of COLUMNS slices, a chunk
-// of RUN_SLOTS runs at a time. With ACROSS, a run crosses slices. The kernel makes one pass over its
-// slices for each round of reductions. With IS_RESIDENT a part is one chunk, so later passes find
-// their loads in registers.
+// of RUN_SLOTS runs at a time. With ACROSS, a run crosses slices. The kernel makes one pass over
+// its slices for each round of reductions. With IS_RESIDENT a part is one chunk, so later passes
+// find their loads in registers.
 //
-// Slices that are split into parts take two launches for each pass: STAGE 2 × pass stores the parts'
-// states, and the next one merges them. STAGE is -1 where one launch does everything.
+// Slices that are split into parts take two launches for each pass: STAGE 2 × pass stores the
+// parts' states, and the next one merges them. STAGE is -1 where one launch does everything.
 
 #include "kernels/codegen/runs.glsl"
 
@@ -27,9 +27,9 @@ struct Parameters {
 
 #define TEAM (1 << TEAM_BITS)
 #define TEAMS (WORKGROUP_SIZE >> TEAM_BITS)
-#define COLUMNS (ACROSS != 0 ? RUN_LANES : 1)
-#define RUN_LENGTH (ACROSS != 0 ? 1 : RUN_LANES)
-#define COLUMN (ACROSS != 0 ? lane : 0)
+#define COLUMNS (ACROSS != 0 ? RUN_WIDTH : 1)
+#define RUN_LENGTH (ACROSS != 0 ? 1 : RUN_WIDTH)
+#define COLUMN (ACROSS != 0 ? component : 0)
 
 #define SWEEPS(pass) (STAGE < 0 || STAGE == 2 * (pass))
 #define CONCLUDES(pass) (STAGE < 0 || STAGE == 2 * (pass) + 1)
@@ -44,14 +44,15 @@ Index part_end;
 Index slice;
 bool is_active;
 
-// Drivers may start a loop's loads before they test its condition, and an empty slice has no element
-// that is safe to load.
+// Drivers may start a loop's loads before they test its condition, and an empty slice has no
+// element that is safe to load.
 #if IS_EMPTY
 #define FOR_EACH_CHUNK for (Index chunk = 0; false;)
 #elif IS_RESIDENT
-#define FOR_EACH_CHUNK [[unroll]] for (Index chunk = member * RUN_LENGTH, once = 0; once < 1; ++once)
+#define FOR_EACH_CHUNK \
+  [[unroll]] for (Index chunk = member * RUN_LENGTH, once = 0; once < 1; ++once)
 #else
-#define FOR_EACH_CHUNK                                                     \
+#define FOR_EACH_CHUNK                                                   \
   for (Index chunk = part_start + member * RUN_LENGTH; chunk < part_end; \
        chunk += RUN_SLOTS * TEAM * RUN_LENGTH)
 #endif
@@ -59,7 +60,7 @@ bool is_active;
 #define SLOT_POSITION min(SLOT_START, part_end - RUN_LENGTH)
 #define IS_SLOT_FILLED (is_active && SLOT_START < part_end)
 #define IS_LEADER (is_active && member == 0)
-#define IS_FIRST_OF_CHUNK (slot == 0 && (ACROSS != 0 || lane == 0))
+#define IS_FIRST_OF_CHUNK (slot == 0 && (ACROSS != 0 || component == 0))
 
 // The fields of the state `part` of a slice. The merged state comes after those of the parts.
 uint64_t state_address(const int field, Index part, Index slice) {

@@ -9,13 +9,12 @@
 #include "kernels/conv/layout/packing.h"
 #include "kernels/elementwise/copy.h"
 #include "kernels/gemm/gemm.h"
-#include "kernels/gemm/plan.h"
 
 namespace hekla::kernels {
 namespace {
 
-// The matrix units need packets of at least this many elements.
-constexpr int kFewestLanes = 4;
+// The matrix units need vectors of at least this many elements.
+constexpr int kNarrowestVector = 4;
 
 int64_t pixel_count(const View& image) {
   int64_t count = image.sizes[kItemDim];
@@ -52,8 +51,10 @@ void fill_with_bias(const View& target, const std::optional<View>& bias) {
 
 // Whether an image's patches would reach the matrix units in short pieces.
 bool needs_packing(const View& image, const Sweeps& sweeps) {
-  const int lanes = patches_of(image, sweeps, natural_order(image)).lanes(kFewestLanes);
-  return lanes < std::min<int64_t>(kFewestLanes, packed_channels(image.sizes[kChannelDim]));
+  const int vector_width =
+      patches_of(image, sweeps, natural_order(image)).vector_width(kNarrowestVector);
+  return vector_width <
+         std::min<int64_t>(kNarrowestVector, packed_channels(image.sizes[kChannelDim]));
 }
 
 void pack_for_patches(Packable& image, const Sweeps& sweeps) {
@@ -61,93 +62,106 @@ void pack_for_patches(Packable& image, const Sweeps& sweeps) {
     image.pack(packed_channels(image.view().sizes[kChannelDim]));
 }
 
-// Runs a plan of a halo kernel, or else `contract_patches`, which is a product of that shape.
-template <class Halo, class Contract>
-void run_best(gpu::TuningKey::Work work, const Halo& halo, const View& output,
-              const ProductShape& shape, const Contract& contract_patches) {
-  constexpr int kPatches = -1;
+// Runs a convolution's gemm, by a plan that has been chosen or else by the best.
+struct Multiplier {
+  Precision precision;
+  bool on_units;
+  std::optional<int> plan;
+
+  void run(gpu::Device& device, const Gemm& problem) const {
+    plan ? gemm_on_matrix_units(device, problem, *plan) : gemm(device, problem, precision);
+  }
+};
+
+// Runs the best plan of a direct kernel, or of `by_im2col`, whose gemm has this result and K.
+template <class Direct, class Im2col>
+void run_best(gpu::TuningKey::Work work, const Direct& direct, const View& output,
+              const Matrices& result, int64_t k, const Im2col& by_im2col) {
+  constexpr int kFirstGemmPlan = 1 << 16;
   gpu::Device& device = output.device();
   const gpu::Capabilities& capabilities = device.capabilities();
-  gpu::Estimates estimates = halo.estimate();
+  gpu::Estimates estimates = direct.estimate();
   // On a software driver the matrix units are only there to be tested.
   if (estimates.empty() || !capabilities.needs_small_tiles) {
-    double cycles =
-        gpu::cheapest(estimate_plans(capabilities, Method::MatrixUnits, output.dtype, shape)).cost;
-    if (needs_packing(halo.image, halo.sweeps)) cycles += packing_cycles(capabilities, halo.image);
-    if (work == gpu::TuningKey::Work::Convolution && halo.weight.strides[kChannelDim] != 1) {
-      cycles += packing_cycles(capabilities, halo.weight);
+    double packing = 0;
+    if (needs_packing(direct.image, direct.sweeps))
+      packing += packing_cycles(capabilities, direct.image);
+    if (work == gpu::TuningKey::Work::Convolution && direct.weight.strides[kChannelDim] != 1) {
+      packing += packing_cycles(capabilities, direct.weight);
     }
-    estimates.push_back({kPatches, cycles});
+    for (const gpu::Estimate& each : estimate_on_matrix_units(device, result, k)) {
+      estimates.push_back({kFirstGemmPlan + each.choice, each.cost + packing});
+    }
   }
   gpu::TuningKey key(work);
-  key.add({static_cast<int64_t>(output.dtype), is_readable(halo.image), is_readable(output),
-           halo.weight.sizes[kItemDim] % kBlockChannels})
-      .add_sizes({shape.rows, shape.columns, shape.depth, halo.sweeps.back().positions});
-  device.tuner().run_best(
-      estimates, key, [&](int plan) { plan == kPatches ? contract_patches() : halo.run(plan); });
+  key.add({static_cast<int64_t>(output.dtype), is_readable(direct.image), is_readable(output),
+           direct.weight.sizes[kItemDim] % kBlockChannels})
+      .add_sizes({result.batch.size(), result.rows.size(), result.columns.size(), k,
+                  direct.sweeps.back().positions});
+  device.tuner().run_best(estimates, key, [&](int plan) {
+    plan >= kFirstGemmPlan ? by_im2col(plan - kFirstGemmPlan) : direct.run(plan);
+  });
 }
 
 // The image may have more channels than the weight, if they are zero and `on_units` is set.
 void correlate_patches(const View& output, const View& image, const Sweeps& sweeps,
-                       const View& weight, const std::optional<View>& bias, Precision precision,
-                       bool on_units) {
+                       const View& weight, const std::optional<View>& bias,
+                       const Multiplier& multiplier) {
   const int64_t channels = image.sizes[kChannelDim];
   PatchOrder order = natural_order(image);
   Packable filters(weight);
-  if (on_units) {
+  if (multiplier.on_units) {
     const Matrices direct = filters_of(weight, order);
     if (channels != weight.sizes[kChannelDim] ||
-        (direct.lanes(kFewestLanes) < kFewestLanes && channels >= kFewestLanes)) {
+        (direct.vector_width(kNarrowestVector) < kNarrowestVector &&
+         channels >= kNarrowestVector)) {
       order = PatchOrder::ChannelsInside;
       filters.pack(channels);
     }
   }
-  Contraction contraction{pixels_of(output), patches_of(image, sweeps, order),
-                          filters_of(filters.view(), order).transposed()};
-  if (bias) contraction.addend = pixels_of(*bias);
-  contract(output.device(), contraction, precision);
+  Gemm problem{pixels_of(output), patches_of(image, sweeps, order),
+               filters_of(filters.view(), order).transposed()};
+  if (bias) problem.addend = pixels_of(*bias);
+  multiplier.run(output.device(), problem);
 }
 
 // `image` may be packed on the way, for the next call to use.
 void correlate(const View& output, Packable& image, const Sweeps& sweeps, const View& weight,
                const std::optional<View>& bias, Precision precision, bool on_units) {
   const std::optional<View> values = spread(bias, output);
-  const auto by_patches = [&](Packable& source) {
+  const auto by_im2col = [&](Packable& source, std::optional<int> plan) {
     if (on_units) pack_for_patches(source, sweeps);
-    correlate_patches(output, source.view(), sweeps, weight, values, precision, on_units);
+    correlate_patches(output, source.view(), sweeps, weight, values, {precision, on_units, plan});
   };
   if (!on_units && is_depthwise(weight, sweeps)) {
     correlate_depthwise(output, image.view(), sweeps, weight, values);
-  } else if (on_units && suits_halo(weight, sweeps)) {
-    const int64_t channels = output.sizes[kChannelDim];
+  } else if (on_units && suits_direct(weight, sweeps)) {
     run_best(gpu::TuningKey::Work::Convolution,
-             HaloCorrelation{output, image.view(), sweeps, weight, values}, output,
-             {1, channels, pixel_count(output), weight.numel() / channels}, [&] {
+             DirectCorrelation{output, image.view(), sweeps, weight, values}, output,
+             pixels_of(output), weight.numel() / output.sizes[kChannelDim], [&](int plan) {
                Packable own(image.view());
-               by_patches(own);
+               by_im2col(own, plan);
              });
   } else {
-    by_patches(image);
+    by_im2col(image, std::nullopt);
   }
 }
 
 void weight_gradient_by_patches(const View& weight, Packable gradient, Packable image,
-                                const Sweeps& sweeps, Precision precision, bool on_units) {
+                                const Sweeps& sweeps, const Multiplier& multiplier) {
   gpu::Device& device = weight.device();
   const int64_t filters = weight.sizes[kItemDim];
-  if (on_units) {
+  if (multiplier.on_units) {
     pack_for_patches(image, sweeps);
-    if (pixels_of(gradient.view()).lanes(kFewestLanes) < kFewestLanes) {
+    if (pixels_of(gradient.view()).vector_width(kNarrowestVector) < kNarrowestVector) {
       gradient.pack(packed_channels(filters));
     }
   }
   const auto sum_into = [&](const View& result) {
     const PatchOrder order = natural_order(image.view());
-    contract(device,
-             {filters_of(result, order),
-              pixels_of(gradient.view().narrow(kChannelDim, 0, filters)).transposed(),
-              patches_of(image.view(), sweeps, order)},
-             precision);
+    multiplier.run(device, {filters_of(result, order),
+                            pixels_of(gradient.view().narrow(kChannelDim, 0, filters)).transposed(),
+                            patches_of(image.view(), sweeps, order)});
   };
   const int64_t channels = image.view().sizes[kChannelDim];
   if (channels == weight.sizes[kChannelDim]) {
@@ -225,19 +239,20 @@ void fill_blocks(const Convolution& geometry, const View& target, const View& so
   if (uses_matrix_units(target.device(), target.dtype, precision, pixel_count(source),
                         filters_of(weight, order).columns.size())) {
     const int64_t channels = source.sizes[kChannelDim];
-    if (channels % kFewestLanes == 0 && pixels_of(source).lanes(kFewestLanes) < kFewestLanes) {
+    if (channels % kNarrowestVector == 0 &&
+        pixels_of(source).vector_width(kNarrowestVector) < kNarrowestVector) {
       pixels.pack(channels);
     }
     if (order == PatchOrder::ChannelsInside && natural_order(weight) != order) {
       filters.pack(weight.sizes[kChannelDim]);
     }
   }
-  Contraction contraction{patches_of(target, sweeps, order), pixels_of(pixels.view()),
-                          filters_of(filters.view(), order)};
+  Gemm problem{patches_of(target, sweeps, order), pixels_of(pixels.view()),
+               filters_of(filters.view(), order)};
   if (const std::optional<View> values = spread(bias, target)) {
-    contraction.addend = patches_of(*values, sweeps, order);
+    problem.addend = patches_of(*values, sweeps, order);
   }
-  contract(target.device(), contraction, precision);
+  gemm(target.device(), problem, precision);
 }
 
 }  // namespace
@@ -310,19 +325,19 @@ void convolution_weight_gradient(const Convolution& geometry, const View& weight
     return;
   }
   const Precision precision = precision_of(geometry, output, weight);
-  const ProductShape shape{1, target.sizes[kItemDim], weight.numel() / weight.sizes[0],
-                           pixel_count(gradient)};
-  const bool on_units =
-      uses_matrix_units(weight.device(), input.dtype, precision, shape.rows, shape.columns);
-  const auto by_patches = [&] {
-    weight_gradient_by_patches(target, Packable(gradient), Packable(image), sweeps, precision,
-                               on_units);
+  const Matrices filters = filters_of(target, natural_order(target));
+  const bool on_units = uses_matrix_units(weight.device(), input.dtype, precision,
+                                          filters.rows.size(), filters.columns.size());
+  const auto by_im2col = [&](std::optional<int> plan) {
+    weight_gradient_by_patches(target, Packable(gradient), Packable(image), sweeps,
+                               {precision, on_units, plan});
   };
-  if (on_units && suits_halo(target, sweeps)) {
+  if (on_units && suits_direct(target, sweeps)) {
     run_best(gpu::TuningKey::Work::WeightGradient,
-             HaloWeightGradient{target, gradient, image, sweeps}, gradient, shape, by_patches);
+             DirectWeightGradient{target, gradient, image, sweeps}, gradient, filters,
+             pixel_count(gradient), by_im2col);
   } else {
-    by_patches();
+    by_im2col(std::nullopt);
   }
 }
 

@@ -32,6 +32,11 @@ constexpr int64_t size_of(DType dtype) {
   return kSizes[static_cast<size_t>(dtype)];
 }
 
+// The most that one load or store moves: a vector. Its width counts its components.
+inline constexpr int kVectorBytes = 16;
+constexpr int widest_vector(DType dtype) { return kVectorBytes / static_cast<int>(size_of(dtype)); }
+inline constexpr int kHalfVectorWidth = widest_vector(DType::Float16);
+
 constexpr bool is_floating(DType dtype) { return dtype >= DType::Float16; }
 
 // What a kernel holds the type's values in: Int32, Int64, Float32 or Float64.

@@ -6,6 +6,7 @@
 #include "gpu/device.h"
 #include "gpu/support/address.h"
 #include "gpu/support/fixed_vector.h"
+#include "gpu/support/rounding.h"
 #include "kernels/core/dtype.h"
 
 namespace hekla::kernels {
@@ -13,8 +14,8 @@ namespace hekla::kernels {
 inline constexpr size_t kMaxRank = 64;
 using Dims = gpu::FixedVector<int64_t, kMaxRank>;
 
-constexpr int64_t divide_up(int64_t value, int64_t step) { return (value + step - 1) / step; }
-constexpr int64_t round_up(int64_t value, int64_t step) { return divide_up(value, step) * step; }
+using gpu::divide_up;
+using gpu::round_up;
 int64_t product(const Dims& sizes);
 Dims contiguous_strides(const Dims& sizes);
 

@@ -1,5 +1,6 @@
-// A function of the reduce engine: the gradient of forward.glsl for its first input, summed over the
-// rows of the second. Then come the distances and their gradients. The scalar is the order less one.
+// A function of the reduce engine: the gradient of forward.glsl for its first input, summed over
+// the rows of the second. Then come the distances and their gradients. The scalar is the order less
+// one.
 
 #include "kernels/glsl/maths.glsl"
 

@@ -1,5 +1,6 @@
 // A function of the reduce engine: a norm of the difference of two inputs. The macro ORDER_0,
-// ORDER_1, ORDER_2, ORDER_INFINITY or ANY_ORDER chooses it. The scalars are the order and its inverse.
+// ORDER_1, ORDER_2, ORDER_INFINITY or ANY_ORDER chooses it. The scalars are the order and its
+// inverse.
 
 #include "kernels/glsl/maths.glsl"
 

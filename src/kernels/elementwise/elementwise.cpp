@@ -12,26 +12,25 @@ namespace {
 
 // Below this a launch costs more than its memory traffic, so one scalar variant serves all layouts.
 constexpr int64_t kFewestPackedElements = int64_t{1} << 14;
-// With this many packets the device is full, and each thread takes several to keep more loads in
+// With this many vectors the device is full, and each thread takes several to keep more loads in
 // flight.
-constexpr int64_t kFewestUnrolledPackets = int64_t{1} << 19;
-constexpr int kPacketBytes = 16;
-constexpr int kMostLanes = 16;
+constexpr int64_t kFewestUnrolledVectors = int64_t{1} << 19;
+constexpr int kWidestVector = 16;
 
-// The files whose functions ask nothing of map.glsl, and so compile inside any kernel.
-constexpr std::array<std::string_view, 3> kFollowerFiles{
+// The files whose functions ask nothing of elementwise.glsl, and so compile inside any kernel.
+constexpr std::array<std::string_view, 3> kEpilogueFiles{
     "kernels/elementwise/functions/activation.glsl",
     "kernels/elementwise/functions/arithmetic.glsl",
     "kernels/elementwise/functions/comparison.glsl"};
-constexpr size_t kMostFollowerOperands = 4;
+constexpr size_t kMostEpilogueOperands = 4;
 
-// The KIND_n values of map.glsl.
-enum Kind : uint8_t { kPacket, kBroadcast, kConstant, kCounter };
+// The KIND_n values of elementwise.glsl.
+enum Kind : uint8_t { kVector, kBroadcast, kConstant, kCounter };
 
 }  // namespace
 
 double operations_of(std::string_view file) {
-  if (std::ranges::count(kFollowerFiles, file) > 0) return 2 * gpu::kOperationsPerAccess;
+  if (std::ranges::count(kEpilogueFiles, file) > 0) return 2 * gpu::kOperationsPerAccess;
   // These sum series, follow recurrences or draw until a sample is accepted.
   constexpr std::array<std::string_view, 4> kLoops{"bessel.glsl", "gamma.glsl", "polynomials.glsl",
                                                    "rejection.glsl"};
@@ -80,11 +79,11 @@ Map& Map::random(uint64_t seed, uint64_t offset, int words, const gpu::Range& st
   return *this;
 }
 
-// The most elements that every operand can move as one aligned packet.
-int Map::packet_lanes(int64_t row_length) const {
-  int64_t lanes = kMostLanes;
+// The most elements that every operand can move as one aligned vector.
+int Map::choose_vector_width(int64_t row_length) const {
+  int64_t vector_width = kWidestVector;
   const auto keep_dividing = [&](int64_t value) {
-    while (value % lanes != 0) lanes /= 2;
+    while (value % vector_width != 0) vector_width /= 2;
   };
   keep_dividing(row_length);
   for (size_t index = 0; index < operands_.size(); ++index) {
@@ -94,46 +93,46 @@ int Map::packet_lanes(int64_t row_length) const {
     if (operand.source != Source::Memory || (strides[0] == 0 && !is_output)) continue;
     if (strides[0] != 1) return 1;
     const int64_t size = size_of(operand.dtype);
-    lanes = std::min(lanes, kPacketBytes / size);
+    vector_width = std::min(vector_width, kVectorBytes / size);
     keep_dividing(static_cast<int64_t>(operand.range.origin) / size);
     std::for_each(strides.begin() + 1, strides.end(), keep_dividing);
   }
-  return static_cast<int>(lanes);
+  return static_cast<int>(vector_width);
 }
 
 // Joins the launch that produces this map's operand, if the map works in place on all of that.
-bool Map::try_to_follow(gpu::Device& device) const {
+bool Map::try_as_epilogue(gpu::Device& device) const {
   const gpu::Range& result = operands_[0].range;
   const auto is_like_result = [&](size_t index) {
     return operands_[index].source == Source::Memory && operands_[index].dtype == common_ &&
            indexer_.strides[index][0] == 1 &&
-           (operands_[index].range.origin - result.origin) % kPacketBytes == 0;
+           (operands_[index].range.origin - result.origin) % kVectorBytes == 0;
   };
   if (outputs_ != 1 || random_words_ > 0 || indexer_.rank() != 1 || operands_.size() < 2 ||
-      operands_.size() > kMostFollowerOperands || !is_like_result(0) || !is_like_result(1) ||
+      operands_.size() > kMostEpilogueOperands || !is_like_result(0) || !is_like_result(1) ||
       operands_[1].range.origin != result.origin ||
-      !can_be_followed(result, common_, indexer_.count()) ||
-      std::ranges::find(kFollowerFiles, function_.file) == kFollowerFiles.end()) {
+      !takes_epilogue(result, common_, indexer_.count()) ||
+      std::ranges::find(kEpilogueFiles, function_.file) == kEpilogueFiles.end()) {
     return false;
   }
-  gpu::Launch follower(device, function_.file);
+  gpu::Launch epilogue(device, function_.file);
   int tensors = 0;
   for (size_t index = 2; index < operands_.size(); ++index) {
     if (operands_[index].source == Source::Constant) {
-      follower.push(operands_[index].value);
+      epilogue.push(operands_[index].value);
     } else if (is_like_result(index)) {
-      follower.reads(operands_[index].range);
+      epilogue.reads(operands_[index].range);
       tensors |= 1 << (index - 2);
     } else {
       return false;
     }
   }
-  return follower.define("FOLLOWER", function_.name)
-      .define("FOLLOWER_FILE", function_.file)
-      .define("FOLLOWER_TYPE", glsl_name(common_))
-      .define("FOLLOWER_INPUTS", operands_.size() - 2)
-      .define("FOLLOWER_TENSORS", tensors)
-      .follow({result, static_cast<int>(common_)});
+  return epilogue.define("EPILOGUE", function_.name)
+      .define("EPILOGUE_FILE", function_.file)
+      .define("EPILOGUE_TYPE", glsl_name(common_))
+      .define("EPILOGUE_INPUTS", operands_.size() - 2)
+      .define("EPILOGUE_TENSORS", tensors)
+      .join_as_epilogue({result, static_cast<int>(common_)});
 }
 
 void Map::run() {
@@ -145,16 +144,16 @@ void Map::run() {
     launch(device, 1);
     return;
   }
-  if (try_to_follow(device)) return;
-  // One long row has its odd end done by a second launch, so that the rest can go in packets.
-  const int64_t tail = indexer_.rank() == 1 ? count % kMostLanes : 0;
-  const int lanes = packet_lanes(indexer_.sizes[0] - tail);
-  if (indexer_.sizes[0] % lanes == 0) {
-    launch(device, lanes);
+  if (try_as_epilogue(device)) return;
+  // One long row has its odd end done by a second launch, so that the rest can go in vectors.
+  const int64_t tail = indexer_.rank() == 1 ? count % kWidestVector : 0;
+  const int vector_width = choose_vector_width(indexer_.sizes[0] - tail);
+  if (indexer_.sizes[0] % vector_width == 0) {
+    launch(device, vector_width);
     return;
   }
   indexer_.sizes[0] = count - tail;
-  launch(device, lanes);
+  launch(device, vector_width);
   indexer_.sizes[0] = tail;
   for (size_t index = 0; index < operands_.size(); ++index) {
     Operand& operand = operands_[index];
@@ -165,10 +164,10 @@ void Map::run() {
   launch(device, 1, count - tail);
 }
 
-void Map::launch(gpu::Device& device, int lanes, int64_t first_position) const {
-  const int64_t packets = indexer_.count() / lanes;
-  const bool is_large = packets >= kFewestUnrolledPackets;
-  const int packets_per_thread = !is_large ? 1 : (lanes > 2 ? 2 : 4);
+void Map::launch(gpu::Device& device, int vector_width, int64_t first_position) const {
+  const int64_t vectors = indexer_.count() / vector_width;
+  const bool is_large = vectors >= kFewestUnrolledVectors;
+  const int vectors_per_thread = !is_large ? 1 : (vector_width > 2 ? 2 : 4);
   const IndexWidth width(indexer_.largest_index());
 
   gpu::Launch launch(device, "kernels/elementwise/elementwise.glsl");
@@ -178,8 +177,8 @@ void Map::launch(gpu::Device& device, int lanes, int64_t first_position) const {
       .define("OUTPUTS", outputs_)
       .define("LAST_OPERAND", operands_.size() - 1)
       .define("RANK", indexer_.kernel_rank())
-      .define("LANES", lanes)
-      .define("PACKETS_PER_THREAD", packets_per_thread);
+      .define("VECTOR_WIDTH", vector_width)
+      .define("VECTORS_PER_THREAD", vectors_per_thread);
   width.define(launch);
   for (int index = 0; index < static_cast<int>(operands_.size()); ++index) {
     const Operand& operand = operands_[index];
@@ -187,7 +186,7 @@ void Map::launch(gpu::Device& device, int lanes, int64_t first_position) const {
     if (operand.source != Source::Memory) {
       launch.push(operand.value);
     } else {
-      kind = lanes > 1 && indexer_.strides[index][0] == 0 ? kBroadcast : kPacket;
+      kind = vector_width > 1 && indexer_.strides[index][0] == 0 ? kBroadcast : kVector;
       index < outputs_ ? launch.writes(operand.range) : launch.reads(operand.range);
     }
     launch.define("KIND", int{kind}, index).define("TYPE", glsl_name(operand.dtype), index);
@@ -201,15 +200,15 @@ void Map::launch(gpu::Device& device, int lanes, int64_t first_position) const {
     }
     launch.push(random_offset_).push(first_position);
   }
-  width.push(launch, packets);
+  width.push(launch, vectors);
   indexer_.push(launch, width);
   const int64_t groups =
-      divide_up(packets, int64_t{gpu::kDefaultWorkgroupSize} * packets_per_thread);
+      divide_up(vectors, int64_t{gpu::kDefaultWorkgroupSize} * vectors_per_thread);
   launch.computes(indexer_.count(), operations_of(function_.file));
-  // Functions of other files could clash with a follower's.
+  // Functions of other files could clash with an epilogue's.
   if (outputs_ == 1 && operands_[0].dtype == common_ &&
-      std::ranges::find(kFollowerFiles, function_.file) != kFollowerFiles.end()) {
-    dispatch_for_followers(launch, groups, operands_[0].range, common_, indexer_.count());
+      std::ranges::find(kEpilogueFiles, function_.file) != kEpilogueFiles.end()) {
+    dispatch_before_epilogue(launch, groups, operands_[0].range, common_, indexer_.count());
   } else {
     launch.dispatch(groups);
   }

@@ -1,8 +1,8 @@
 // Applies the function map_<FUNCTION>, from the file FUNCTIONS, at every position.
 //
-// Each thread takes PACKETS_PER_THREAD packets of LANES elements along the innermost dimension, and
-// loads them all before it computes. Operands 0 to LAST_OPERAND begin with OUTPUTS outputs. Operand n has
-// the dtype TYPE_n, and KIND_n says where its values come from.
+// Each thread takes VECTORS_PER_THREAD vectors of VECTOR_WIDTH elements along the innermost
+// dimension, and loads them all before it computes. Operands 0 to LAST_OPERAND begin with OUTPUTS
+// outputs. Operand n has the dtype TYPE_n, and KIND_n says where its values come from.
 //
 // The function takes and returns `Value`, the value type of the dtype COMMON; it may return bool.
 
@@ -12,7 +12,7 @@
 
 #define OPERANDS (LAST_OPERAND + 1)
 
-#define PACKET 0
+#define VECTOR 0
 #define BROADCAST 1
 #define CONSTANT 2
 #define COUNTER 3
@@ -26,7 +26,7 @@ struct Parameters {
   uint64_t offset;
   uint64_t first_position;
 #endif
-  Index packets;
+  Index vectors;
   Indexer indexer;
 };
 #include "gpu/compiler/parameters.glsl"
@@ -50,12 +50,15 @@ uvec4 block_at(uint64_t index) {
 #endif
 }
 
-// The lanes of a packet share blocks, and an element's bits do not depend on the packet's length.
-void draw_random(Index packet, const int lane) {
-  const uint64_t first_word = (parameters.first_position + uint64_t(packet) * LANES) * RANDOM_WORDS;
-  random_word = (LANES * RANDOM_WORDS < 4 ? uint(first_word) : 0) + lane * RANDOM_WORDS & 3;
-  if (lane * RANDOM_WORDS % 4 == 0) {
-    random_index = (first_word >> 2) + lane * RANDOM_WORDS / 4;
+// The components of a vector share blocks, and an element's bits do not depend on the vector's
+// length.
+void draw_random(Index vector, const int component) {
+  const uint64_t first_word =
+      (parameters.first_position + uint64_t(vector) * VECTOR_WIDTH) * RANDOM_WORDS;
+  random_word =
+      (VECTOR_WIDTH * RANDOM_WORDS < 4 ? uint(first_word) : 0) + component * RANDOM_WORDS & 3;
+  if (component * RANDOM_WORDS % 4 == 0) {
+    random_index = (first_word >> 2) + component * RANDOM_WORDS / 4;
     random_block = block_at(random_index);
   }
 }
@@ -65,58 +68,58 @@ void draw_random(Index packet, const int lane) {
 #include FUNCTIONS
 #include "kernels/elementwise/operand_lists.glsl"
 
-#define FETCH(n)                                                                            \
-  if (KIND(n) == PACKET || KIND(n) == BROADCAST) {                                          \
-    words[slot][n] = LOAD_PACKET(TYPE(n), KIND(n) == PACKET ? LANES : 1,                    \
-                                 parameters.operands[n], offsets[slot][n]);                 \
+#define FETCH(n)                                                                \
+  if (KIND(n) == VECTOR || KIND(n) == BROADCAST) {                              \
+    words[slot][n] = LOAD_VECTOR(TYPE(n), KIND(n) == VECTOR ? VECTOR_WIDTH : 1, \
+                                 parameters.operands[n], offsets[slot][n]);     \
   }
 
-#define READ(n)                                                                             \
-  Value PASTE(argument, n);                                                                 \
-  if (KIND(n) == CONSTANT) {                                                                \
-    PASTE(argument, n) = FROM_BITS(COMMON, parameters.operands[n]);                         \
-  } else if (KIND(n) == COUNTER) {                                                          \
-    PASTE(argument, n) = Value(int64_t(parameters.operands[n]) + offsets[slot][n] +         \
-                               lane * parameters.indexer.strides[0][n]);                    \
-  } else {                                                                                  \
-    const VALUE_TYPE(TYPE(n)) loaded =                                                      \
-        LANE(TYPE(n), words[slot][n], KIND(n) == PACKET ? lane : 0);                        \
+#define READ(n)                                                                              \
+  Value PASTE(argument, n);                                                                  \
+  if (KIND(n) == CONSTANT) {                                                                 \
+    PASTE(argument, n) = FROM_BITS(COMMON, parameters.operands[n]);                          \
+  } else if (KIND(n) == COUNTER) {                                                           \
+    PASTE(argument, n) = Value(int64_t(parameters.operands[n]) + offsets[slot][n] +          \
+                               component * parameters.indexer.strides[0][n]);                \
+  } else {                                                                                   \
+    const VALUE_TYPE(TYPE(n)) loaded =                                                       \
+        COMPONENT(TYPE(n), words[slot][n], KIND(n) == VECTOR ? component : 0);               \
     PASTE(argument, n) = IS_SAME(TYPE(n), COMMON) ? Value(loaded) : CONVERT(COMMON, loaded); \
   }
 
 #define CLEAR(n) words[slot][n] = uvec4(0);
 
-#define KEEP(n)                                                           \
-  if (IS_SAME(TYPE(n), COMMON)) {                                         \
-    SET_LANE(TYPE(n), words[slot][n], lane, results[n]);                  \
-  } else {                                                                \
-    SET_LANE(TYPE(n), words[slot][n], lane, CONVERT(COMMON, results[n])); \
+#define KEEP(n)                                                                     \
+  if (IS_SAME(TYPE(n), COMMON)) {                                                   \
+    SET_COMPONENT(TYPE(n), words[slot][n], component, results[n]);                  \
+  } else {                                                                          \
+    SET_COMPONENT(TYPE(n), words[slot][n], component, CONVERT(COMMON, results[n])); \
   }
 
-#define WRITE(n)                                                         \
-  STORE_PACKET(TYPE(n), LANES, parameters.operands[n], offsets[slot][n], \
-               follow(words[slot][n], offsets[slot][n]));
+#define WRITE(n)                                                                \
+  STORE_VECTOR(TYPE(n), VECTOR_WIDTH, parameters.operands[n], offsets[slot][n], \
+               apply_epilogue(words[slot][n], offsets[slot][n]));
 
 void main() {
   const Index first =
-      Index(group_index()) * (WORKGROUP_SIZE * PACKETS_PER_THREAD) + Index(gl_LocalInvocationIndex);
-  Index offsets[PACKETS_PER_THREAD][OPERANDS];
-  uvec4 words[PACKETS_PER_THREAD][OPERANDS];
+      Index(group_index()) * (WORKGROUP_SIZE * VECTORS_PER_THREAD) + Index(gl_LocalInvocationIndex);
+  Index offsets[VECTORS_PER_THREAD][OPERANDS];
+  uvec4 words[VECTORS_PER_THREAD][OPERANDS];
 
-  [[unroll]] for (int slot = 0; slot < PACKETS_PER_THREAD; ++slot) {
-    const Index packet = first + slot * WORKGROUP_SIZE;
-    if (packet < parameters.packets) {
-      locate(parameters.indexer, packet * LANES, offsets[slot]);
+  [[unroll]] for (int slot = 0; slot < VECTORS_PER_THREAD; ++slot) {
+    const Index vector = first + slot * WORKGROUP_SIZE;
+    if (vector < parameters.vectors) {
+      locate(parameters.indexer, vector * VECTOR_WIDTH, offsets[slot]);
       FOR_EACH_INPUT(FETCH)
     }
   }
-  [[unroll]] for (int slot = 0; slot < PACKETS_PER_THREAD; ++slot) {
-    if (first + slot * WORKGROUP_SIZE < parameters.packets) {
+  [[unroll]] for (int slot = 0; slot < VECTORS_PER_THREAD; ++slot) {
+    if (first + slot * WORKGROUP_SIZE < parameters.vectors) {
       FOR_EACH_OUTPUT(CLEAR)
-      [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+      [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
         FOR_EACH_INPUT(READ)
 #ifdef RANDOM_WORDS
-        draw_random(first + slot * WORKGROUP_SIZE, lane);
+        draw_random(first + slot * WORKGROUP_SIZE, component);
 #endif
         Value results[OUTPUTS];
 #if OUTPUTS == 1
@@ -131,5 +134,5 @@ void main() {
   }
 }
 
-#define FOLLOWED_LANES LANES
+#define EPILOGUE_WIDTH VECTOR_WIDTH
 #include "kernels/elementwise/epilogue.glsl"

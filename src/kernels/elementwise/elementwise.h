@@ -1,4 +1,4 @@
-// The map engine: one GLSL function applied at every position of broadcast operands.
+// The elementwise engine: one GLSL function applied at every position of broadcast operands.
 #pragma once
 
 #include "gpu/support/fixed_vector.h"
@@ -47,9 +47,9 @@ class Map {
     int64_t value;     // A constant's bits, or a counter's start.
   };
 
-  [[nodiscard]] int packet_lanes(int64_t row_length) const;
-  [[nodiscard]] bool try_to_follow(gpu::Device& device) const;
-  void launch(gpu::Device& device, int lanes, int64_t first_position = 0) const;
+  [[nodiscard]] int choose_vector_width(int64_t row_length) const;
+  [[nodiscard]] bool try_as_epilogue(gpu::Device& device) const;
+  void launch(gpu::Device& device, int vector_width, int64_t first_position = 0) const;
 
   MapFunction function_;
   DType common_;

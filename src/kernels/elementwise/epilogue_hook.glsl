@@ -1,11 +1,11 @@
-// follow(words, offset) gives what a packet of the result becomes under the maps that have
-// joined this kernel. A kernel that calls it ends by defining FOLLOWED_LANES, its packets' length,
-// and including followers.glsl.
+// apply_epilogue(words, offset) gives what a vector of the result becomes under the maps that have
+// joined this kernel. A kernel that calls it ends by defining EPILOGUE_WIDTH, its vectors' length,
+// and including epilogue.glsl.
 
 #include "kernels/glsl/indexing.glsl"
 
-#ifdef FOLLOWERS
-uvec4 follow(uvec4 words, Index offset);
+#ifdef EPILOGUES
+uvec4 apply_epilogue(uvec4 words, Index offset);
 #else
-#define follow(words, offset) (words)
+#define apply_epilogue(words, offset) (words)
 #endif

@@ -1,5 +1,5 @@
-// Repeats a macro over the operands of map.glsl, since GLSL has no templates. There are one to three
-// outputs and at least one input.
+// Repeats a macro over the operands of elementwise.glsl, since GLSL has no templates. There are one
+// to three outputs and at least one input.
 
 #if OUTPUTS == 1
 #define FOR_EACH_OUTPUT(F) F(0)

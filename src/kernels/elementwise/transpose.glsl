@@ -1,7 +1,8 @@
 // Copies a batch of matrices whose input is dense down each column and whose output is dense along
 // each row, converting INPUT to OUTPUT.
 //
-// A workgroup passes one TILE × TILE square through shared memory, so that both sides are coalesced.
+// A workgroup passes one TILE × TILE square through shared memory, so that both sides are
+// coalesced.
 
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"

@@ -24,39 +24,39 @@ void transform(inout Complex terms[2]) {
   terms = Complex[](terms[0] + terms[1], terms[0] - terms[1]);
 }
 
-#define DEFINE_EVEN_TRANSFORM(size)                                \
-  void transform(inout Complex terms[size]) {                      \
-    Complex even[size / 2];                                        \
-    Complex odd[size / 2];                                         \
-    UNROLLED(term, 0, size / 2) {                                  \
-      even[term] = terms[2 * term];                                \
-      odd[term] = terms[2 * term + 1];                             \
-    }                                                              \
-    transform(even);                                               \
-    transform(odd);                                                \
-    UNROLLED(term, 0, size / 2) {                                  \
-      const Complex other = turned(odd[term], term, size);         \
-      terms[term] = even[term] + other;                            \
-      terms[term + size / 2] = even[term] - other;                 \
-    }                                                              \
+#define DEFINE_EVEN_TRANSFORM(size)                        \
+  void transform(inout Complex terms[size]) {              \
+    Complex even[size / 2];                                \
+    Complex odd[size / 2];                                 \
+    UNROLLED(term, 0, size / 2) {                          \
+      even[term] = terms[2 * term];                        \
+      odd[term] = terms[2 * term + 1];                     \
+    }                                                      \
+    transform(even);                                       \
+    transform(odd);                                        \
+    UNROLLED(term, 0, size / 2) {                          \
+      const Complex other = turned(odd[term], term, size); \
+      terms[term] = even[term] + other;                    \
+      terms[term + size / 2] = even[term] - other;         \
+    }                                                      \
   }
 
 // Opposite terms share their cosines and sines, and so do opposite outputs.
-#define DEFINE_ODD_TRANSFORM(size)                                                   \
-  void transform(inout Complex terms[size]) {                                        \
-    const Complex given[size] = terms;                                               \
-    UNROLLED(term, 1, size / 2 + 1) terms[0] += given[term] + given[size - term];    \
-    UNROLLED(own, 1, size / 2 + 1) {                                                 \
-      Complex cosines = given[0];                                                    \
-      Complex sines = Complex(0);                                                    \
-      UNROLLED(term, 1, size / 2 + 1) {                                              \
-        const Complex root = turn(own * term % size, size);                          \
-        cosines = fma(given[term] + given[size - term], root.xx, cosines);           \
-        sines = fma(given[term] - given[size - term], root.yy, sines);               \
-      }                                                                              \
-      terms[own] = cosines + Complex(-sines.y, sines.x);                             \
-      terms[size - own] = cosines - Complex(-sines.y, sines.x);                      \
-    }                                                                                \
+#define DEFINE_ODD_TRANSFORM(size)                                                \
+  void transform(inout Complex terms[size]) {                                     \
+    const Complex given[size] = terms;                                            \
+    UNROLLED(term, 1, size / 2 + 1) terms[0] += given[term] + given[size - term]; \
+    UNROLLED(own, 1, size / 2 + 1) {                                              \
+      Complex cosines = given[0];                                                 \
+      Complex sines = Complex(0);                                                 \
+      UNROLLED(term, 1, size / 2 + 1) {                                           \
+        const Complex root = turn(own * term % size, size);                       \
+        cosines = fma(given[term] + given[size - term], root.xx, cosines);        \
+        sines = fma(given[term] - given[size - term], root.yy, sines);            \
+      }                                                                           \
+      terms[own] = cosines + Complex(-sines.y, sines.x);                          \
+      terms[size - own] = cosines - Complex(-sines.y, sines.x);                   \
+    }                                                                             \
   }
 
 DEFINE_EVEN_TRANSFORM(4)
@@ -87,35 +87,37 @@ Powers powers_of_turn(uint part, const int whole) {
 
 Complex power_of(Powers powers, const int power) {
   if (power < 4) return powers.low[power];
-  return power % 4 == 0 ? powers.high[power / 4] : times(powers.high[power / 4], powers.low[power % 4]);
+  return power % 4 == 0 ? powers.high[power / 4]
+                        : times(powers.high[power / 4], powers.low[power % 4]);
 }
 
 #define TRIPS_OF(radix) ((ITEMS / radix + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE)
-#define FOR_EACH_BUTTERFLY(radix, body)                               \
-  UNROLLED(trip, 0, TRIPS_OF(radix)) {                                \
-    const uint butterfly = THREAD + trip * WORKGROUP_SIZE;            \
-    const uint own = butterfly % (RADIX / radix);                     \
-    const uint job_start = butterfly / (RADIX / radix) * RADIX;       \
-    if (butterfly < ITEMS / radix) body                               \
+#define FOR_EACH_BUTTERFLY(radix, body)                         \
+  UNROLLED(trip, 0, TRIPS_OF(radix)) {                          \
+    const uint butterfly = THREAD + trip * WORKGROUP_SIZE;      \
+    const uint own = butterfly % (RADIX / radix);               \
+    const uint job_start = butterfly / (RADIX / radix) * RADIX; \
+    if (butterfly < ITEMS / radix) body                         \
   }
 
-#define RUN_STEP(radix, done)                                                           \
-  if (radix > 1) {                                                                      \
-    Complex held[TRIPS_OF(radix)][radix];                                               \
-    FOR_EACH_BUTTERFLY(radix, {                                                         \
-      const Powers powers = powers_of_turn(own % (done), (done) * radix);               \
-      UNROLLED(term, 0, radix) {                                                        \
-        const Complex value = VALUE_PAST(job_start + own, term * (RADIX / radix));      \
-        held[trip][term] = term == 0 || (done) == 1 ? value : times(value, power_of(powers, term)); \
-      }                                                                                 \
-      transform(held[trip]);                                                            \
-    })                                                                                  \
-    barrier();                                                                          \
-    FOR_EACH_BUTTERFLY(radix, {                                                         \
-      const uint first = job_start + own / (done) * (done) * radix + own % (done);      \
-      UNROLLED(term, 0, radix) VALUE_PAST(first, term * (done)) = held[trip][term];     \
-    })                                                                                  \
-    barrier();                                                                          \
+#define RUN_STEP(radix, done)                                                        \
+  if (radix > 1) {                                                                   \
+    Complex held[TRIPS_OF(radix)][radix];                                            \
+    FOR_EACH_BUTTERFLY(radix, {                                                      \
+      const Powers powers = powers_of_turn(own % (done), (done) * radix);            \
+      UNROLLED(term, 0, radix) {                                                     \
+        const Complex value = VALUE_PAST(job_start + own, term * (RADIX / radix));   \
+        held[trip][term] =                                                           \
+            term == 0 || (done) == 1 ? value : times(value, power_of(powers, term)); \
+      }                                                                              \
+      transform(held[trip]);                                                         \
+    })                                                                               \
+    barrier();                                                                       \
+    FOR_EACH_BUTTERFLY(radix, {                                                      \
+      const uint first = job_start + own / (done) * (done) * radix + own % (done);   \
+      UNROLLED(term, 0, radix) VALUE_PAST(first, term * (done)) = held[trip][term];  \
+    })                                                                               \
+    barrier();                                                                       \
   }
 
 void run_steps() {

@@ -249,7 +249,7 @@ void convolve_with_chirp(const Transform& transform, const Signal& output, const
 
 }  // namespace
 
-void fourier_transform(const Transform& transform, const Signal& output, const Signal& input) {
+void fft(const Transform& transform, const Signal& output, const Signal& input) {
   if (output.view.empty()) return;
   const Source source =
       input.view.sizes[transform.dim] < transform.length ? Source::HalfSpectrum : Source::Values;

@@ -1,4 +1,4 @@
-// The discrete Fourier transform of any length along one dimension.
+// The fast Fourier transform (FFT) of any length along one dimension.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +24,6 @@ struct Transform {
 };
 
 // The output must not overlap the input.
-void fourier_transform(const Transform& transform, const Signal& output, const Signal& input);
+void fft(const Transform& transform, const Signal& output, const Signal& input);
 
 }  // namespace hekla::kernels

@@ -1,11 +1,11 @@
-// One pass of Stockham's transform, which needs no reordering: a transform of `radix` values for each
-// job, a place in a row. A workgroup takes several jobs, and runs the same method on them in shared
-// memory, in steps of small radices.
+// One pass of Stockham's transform, which needs no reordering: a transform of `radix` values for
+// each job, a place in a row. A workgroup takes several jobs, and runs the same method on them in
+// shared memory, in steps of small radices.
 //
 // PART is the dtype of real and imaginary parts. SOURCE says what the input holds. CHIRPS_INPUT,
-// WEIGHTED and CHIRPS_OUTPUT add the multiplications of Bluestein's method. With IS_SPECIALISED, the
-// radices and the order of the accesses are constants. An inverse transform is a forward one between
-// two conjugations.
+// WEIGHTED and CHIRPS_OUTPUT add the multiplications of Bluestein's method. With IS_SPECIALISED,
+// the radices and the order of the accesses are constants. An inverse transform is a forward one
+// between two conjugations.
 
 #include "kernels/fft/twiddles.glsl"
 #include "kernels/glsl/rows.glsl"
@@ -66,8 +66,8 @@ Complex chirp(Index position) {
 }
 
 Complex load(Index start, Index position) {
-  const Index count = CHIRPS_INPUT != 0 || SOURCE == CHIRP ? parameters.chirp_length
-                                                           : parameters.full_length;
+  const Index count =
+      CHIRPS_INPUT != 0 || SOURCE == CHIRP ? parameters.chirp_length : parameters.full_length;
 #if SOURCE == CHIRP
   const Index distance = min(position, parameters.full_length - position);
   return distance < count ? chirp(distance) * Complex(1, -1) : Complex(0);
@@ -75,9 +75,10 @@ Complex load(Index start, Index position) {
   if (CHIRPS_INPUT != 0 && position >= count) return Complex(0);
   const bool is_mirrored = SOURCE == HALF_SPECTRUM && position > count / 2;
   const uvec4 words =
-      LOAD_PACKET(PART, INPUT_PARTS, parameters.source,
+      LOAD_VECTOR(PART, INPUT_PARTS, parameters.source,
                   start + (is_mirrored ? count - position : position) * parameters.rows.steps[0]);
-  const Complex value = Complex(LANE(PART, words, 0), LANE(PART, words, 1) * (is_mirrored ? -1 : 1));
+  const Complex value =
+      Complex(COMPONENT(PART, words, 0), COMPONENT(PART, words, 1) * (is_mirrored ? -1 : 1));
   return CHIRPS_INPUT != 0 ? times(value, chirp(position)) : value;
 #endif
 }
@@ -85,15 +86,15 @@ Complex load(Index start, Index position) {
 void store(Index start, Index position, Complex value) {
   if (position >= parameters.output_length) return;
 #if WEIGHTED
-  const uvec4 weight = LOAD_PACKET(PART, 2, parameters.weights, 2 * position);
-  value = times(value, Complex(LANE(PART, weight, 0), LANE(PART, weight, 1)));
+  const uvec4 weight = LOAD_VECTOR(PART, 2, parameters.weights, 2 * position);
+  value = times(value, Complex(COMPONENT(PART, weight, 0), COMPONENT(PART, weight, 1)));
 #endif
   if (CHIRPS_OUTPUT != 0) value = times(value, chirp(position));
   value *= FROM_BITS(PART, parameters.scale);
   uvec4 words = uvec4(0);
-  SET_LANE(PART, words, 0, value.x);
-  SET_LANE(PART, words, 1, value.y);
-  STORE_PACKET(PART, OUTPUT_PARTS, parameters.destination,
+  SET_COMPONENT(PART, words, 0, value.x);
+  SET_COMPONENT(PART, words, 1, value.y);
+  STORE_VECTOR(PART, OUTPUT_PARTS, parameters.destination,
                start + position * parameters.rows.steps[1], words);
 }
 
@@ -143,7 +144,8 @@ void main() {
   FOR_EACH_TRIP {
     if (find_slot(ITEM, STORES_ALONG_JOB != 0, slot) && ITEM < ITEMS) {
       const Index within = peel(slot.place, parameters.done);
-      store(slot.starts[1], (slot.place * Index(RADIX) + slot.digit) * parameters.done.value + within,
+      store(slot.starts[1],
+            (slot.place * Index(RADIX) + slot.digit) * parameters.done.value + within,
             VALUE(slot.index) * conjugation);
     }
   }

@@ -1,6 +1,7 @@
 // One stage of the norm of each row: ORDER is 1, 2, or 0 for the largest magnitude.
 //
-// Each workgroup combines its chunk of column 0, and writes one number of the dtype OUTPUT to column
+// Each workgroup combines its chunk of column 0, and writes one number of the dtype OUTPUT to
+// column
 // 1. The stage that IS_LAST combines those numbers.
 
 struct Settings {
@@ -18,10 +19,10 @@ Value combined(Value left, Value right) {
 void main() {
   find_chunk();
   Value total = 0;
-  FOR_EACH_PACKET(position) {
-    const uvec4 words = load_packet(0, position);
-    [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-      const Value value = LANE(COMMON, words, lane);
+  FOR_EACH_VECTOR(position) {
+    const uvec4 words = load_vector(0, position);
+    [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+      const Value value = COMPONENT(COMMON, words, component);
       total = combined(total, ORDER == 2 && IS_LAST == 0 ? value * value : abs(value));
     }
   }

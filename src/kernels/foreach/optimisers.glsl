@@ -66,31 +66,31 @@ void main() {
   const Value penalty = settings.is_decay_decoupled != 0 ? 0 : weight_decay;
   PASTE(prepare_, RULE)(COLUMNS > STATES + 2 ? LOAD(f32, row.addresses[COLUMNS - 1], 0) : 0);
 
-  FOR_EACH_PACKET(position) {
+  FOR_EACH_VECTOR(position) {
     uvec4 words[STATES + 2];
     uvec4 results[STATES + 2];
     [[unroll]] for (int column = 0; column < STATES + 2; ++column) {
-      words[column] = load_packet(column, position);
+      words[column] = load_vector(column, position);
       results[column] = uvec4(0);
     }
-    [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-      Value weight = LANE(COMMON, words[0], lane);
-      Value gradient = LANE(COMMON, words[1], lane) * unscale;
-      SET_LANE(COMMON, results[1], lane, gradient);
+    [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+      Value weight = COMPONENT(COMMON, words[0], component);
+      Value gradient = COMPONENT(COMMON, words[1], component) * unscale;
+      SET_COMPONENT(COMMON, results[1], component, gradient);
       if (settings.maximize != 0) gradient = -gradient;
       if (penalty != 0) gradient += penalty * weight;
       if (shrinkage != 0) weight -= shrinkage * weight;
       [[unroll]] for (int state = 0; state < STATES; ++state) {
-        states[state] = LANE(COMMON, words[state + 2], lane);
+        states[state] = COMPONENT(COMMON, words[state + 2], component);
       }
       weight -= rate * PASTE(update_, RULE)(gradient);
-      SET_LANE(COMMON, results[0], lane, weight);
+      SET_COMPONENT(COMMON, results[0], component, weight);
       [[unroll]] for (int state = 0; state < STATES; ++state) {
-        SET_LANE(COMMON, results[state + 2], lane, states[state]);
+        SET_COMPONENT(COMMON, results[state + 2], component, states[state]);
       }
     }
     [[unroll]] for (int column = 0; column < STATES + 2; ++column) {
-      if (column != 1 || is_scaled) store_packet(column, position, results[column]);
+      if (column != 1 || is_scaled) store_vector(column, position, results[column]);
     }
   }
 }

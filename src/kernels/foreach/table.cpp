@@ -40,7 +40,7 @@ void Table::run(const char* source, const std::function<void(gpu::Launch&)>& des
   if (rows_.empty()) return;
   const size_t columns = cells_.size() / rows_.size();
   const size_t most =
-      std::min(kMostRows, (gpu::Launch::kMostAccesses - kSettingsAccesses) / columns);
+      std::min(kMostRows, (gpu::Dispatch::kMostAccesses - kSettingsAccesses) / columns);
   for (size_t first = 0; first < rows_.size(); first += most) {
     const size_t count = std::min(most, rows_.size() - first);
     gpu::Launch launch(*device_, source);

@@ -1,12 +1,12 @@
 // Many dense tensors, worked on by one launch. The kernel half of table.h.
 //
-// A row has COLUMNS tensors of the dtype COMMON, and each workgroup takes CHUNK elements of one row.
-// Included after the kernel declares `struct Settings`, which begins with a 64-bit member.
+// A row has COLUMNS tensors of the dtype COMMON, and each workgroup takes CHUNK elements of one
+// row. Included after the kernel declares `struct Settings`, which begins with a 64-bit member.
 
 #define Value VALUE_TYPE(COMMON)
 #include "kernels/elementwise/functions/floating.glsl"
 
-#define LANES (16 / SIZE(COMMON))
+#define VECTOR_WIDTH WIDEST_VECTOR(COMMON)
 
 struct Row {
   uint64_t addresses[COLUMNS];
@@ -40,36 +40,39 @@ void find_chunk() {
 
 Value row_scalar() { return FROM_BITS(COMMON, row.scalar); }
 
-#define FOR_EACH_PACKET(position)                                                \
-  for (int position = int(gl_LocalInvocationIndex) * LANES; position < chunk_length; \
-       position += WORKGROUP_SIZE * LANES)
+#define FOR_EACH_VECTOR(position)                                                           \
+  for (int position = int(gl_LocalInvocationIndex) * VECTOR_WIDTH; position < chunk_length; \
+       position += WORKGROUP_SIZE * VECTOR_WIDTH)
 
-uint64_t packet_address(const int column, int position) {
+uint64_t vector_address(const int column, int position) {
   return ADDRESS(COMMON, row.addresses[column], int64_t(chunk_index) * CHUNK + position);
 }
 
-bool is_whole_packet(int position) { return row.is_aligned != 0 && position + LANES <= chunk_length; }
+bool is_whole_vector(int position) {
+  return row.is_aligned != 0 && position + VECTOR_WIDTH <= chunk_length;
+}
 
-// Lanes past the end of the row are zero.
-uvec4 load_packet(const int column, int position) {
-  const uint64_t address = packet_address(column, position);
-  if (is_whole_packet(position)) return load_words(address, 16);
+// Components past the end of the row are zero.
+uvec4 load_vector(const int column, int position) {
+  const uint64_t address = vector_address(column, position);
+  if (is_whole_vector(position)) return load_words(address, 16);
   uvec4 words = uvec4(0);
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-    if (position + lane < chunk_length) {
-      insert_bits(words, lane, SIZE(COMMON), LOAD_PACKET(COMMON, 1, address, lane).xy);
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+    if (position + component < chunk_length) {
+      insert_bits(words, component, SIZE(COMMON), LOAD_VECTOR(COMMON, 1, address, component).xy);
     }
   }
   return words;
 }
 
-void store_packet(const int column, int position, uvec4 words) {
-  const uint64_t address = packet_address(column, position);
-  if (is_whole_packet(position)) {
+void store_vector(const int column, int position, uvec4 words) {
+  const uint64_t address = vector_address(column, position);
+  if (is_whole_vector(position)) {
     store_words(address, 16, words);
     return;
   }
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-    if (position + lane < chunk_length) STORE(COMMON, address, lane, LANE(COMMON, words, lane));
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+    if (position + component < chunk_length)
+      STORE(COMMON, address, component, COMPONENT(COMMON, words, component));
   }
 }

@@ -15,7 +15,7 @@ namespace hekla::kernels {
 // gradient and its momentum. A column holds one such list.
 class Table {
  public:
-  // Each thread takes this many 16-byte packets. More hides the search for a workgroup's row, and
+  // Each thread takes this many 16-byte vectors. More hides the search for a workgroup's row, and
   // fewer spreads a small model over more cores.
   static constexpr int64_t kChunkBytes = int64_t{4} * 16 * gpu::kDefaultWorkgroupSize;
 

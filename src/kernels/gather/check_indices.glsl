@@ -1,4 +1,5 @@
-// Map functions that report the indices and offsets of a malformed sparse tensor. They give nothing.
+// Map functions that report the indices and offsets of a malformed sparse tensor. They give
+// nothing.
 
 Value map_check_index(Value index, Value size) {
   if (index < 0 || index >= size) report_fault(FAULT_INDEX, index, size);

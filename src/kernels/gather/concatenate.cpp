@@ -9,7 +9,6 @@
 namespace hekla::kernels {
 namespace {
 
-constexpr int64_t kPacketBytes = 16;
 // Every thread compares with this many pieces in turn. More are searched, from a buffer.
 constexpr size_t kFewPieces = 4;
 // With this many units the device is full, and each thread takes several to keep more loads in
@@ -63,7 +62,7 @@ void Concatenation::flush() {
   const Rows target = as_rows(part).value();
   const int64_t bytes = part.numel() * size_of(part.dtype);
 
-  int64_t multiples = kPacketBytes;
+  int64_t multiples = kVectorBytes;
   uint64_t longest = 0;
   const auto include = [&](const Rows& rows) {
     multiples |= static_cast<int64_t>(rows.range.origin) | rows.length | rows.stride;

@@ -7,10 +7,9 @@
 namespace hekla::kernels {
 namespace {
 
-constexpr int64_t kPacketBytes = 16;
-// With rows of at most this many packets and bags of at least as many tokens as a team has members,
+// With rows of at most this many vectors and bags of at least as many tokens as a team has members,
 // neighbours that read neighbouring tokens gain more than they lose by adding up their sums.
-constexpr int64_t kMostPacketsForTeams = 2;
+constexpr int64_t kMostVectorsForTeams = 2;
 constexpr int kTeam = 16;
 
 }  // namespace
@@ -21,10 +20,11 @@ void pool_bags(const PooledBags& results, BagMode mode, const View& table, const
   const int64_t columns = table.sizes[1];
   const int64_t multiples =
       columns | table.strides[0] |
-      (kPacketBytes | static_cast<int64_t>(table.address)) / size_of(table.dtype);
-  const int64_t lanes = table.strides[1] == 1 ? multiples & -multiples : 1;
+      (kVectorBytes | static_cast<int64_t>(table.address)) / size_of(table.dtype);
+  const int64_t vector_width = table.strides[1] == 1 ? multiples & -multiples : 1;
   const int team = std::min(kTeam, results.pooled.device().capabilities().subgroup_size);
-  const bool has_teams = mode != BagMode::Maximum && columns / lanes <= kMostPacketsForTeams &&
+  const bool has_teams = mode != BagMode::Maximum &&
+                         columns / vector_width <= kMostVectorsForTeams &&
                          tokens.numel() >= team * results.pooled.sizes[0];
   const int members = has_teams ? team : 1;
 
@@ -32,7 +32,7 @@ void pool_bags(const PooledBags& results, BagMode mode, const View& table, const
   launch.define("MODE", static_cast<int>(mode))
       .define("ELEMENT", glsl_name(table.dtype))
       .define("TOKEN", glsl_name(tokens.dtype))
-      .define("LANES", lanes)
+      .define("VECTOR_WIDTH", vector_width)
       .define("TEAM", members);
   launch.writes(results.pooled)
       .writes(results.owners)
@@ -40,12 +40,13 @@ void pool_bags(const PooledBags& results, BagMode mode, const View& table, const
       .writes(results.winners);
   launch.reads(table).reads(tokens).reads(starts).reads(factors ? *factors : gpu::Range{});
   for (const int64_t value :
-       {results.pooled.sizes[0], starts.numel(), columns / lanes, tokens.numel(), table.sizes[0],
-        table.strides[0], table.strides[1], padding_row}) {
+       {results.pooled.sizes[0], starts.numel(), columns / vector_width, tokens.numel(),
+        table.sizes[0], table.strides[0], table.strides[1], padding_row}) {
     launch.push(value);
   }
   launch.computes(static_cast<double>(tokens.numel() * columns))
-      .dispatch(divide_up(results.pooled.numel() / lanes * members, gpu::kDefaultWorkgroupSize));
+      .dispatch(
+          divide_up(results.pooled.numel() / vector_width * members, gpu::kDefaultWorkgroupSize));
 }
 
 }  // namespace hekla::kernels

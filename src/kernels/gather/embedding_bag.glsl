@@ -1,5 +1,5 @@
-// Pools the rows that each bag's tokens name. A thread takes LANES columns of one bag. For sums
-// of narrow rows, a TEAM of neighbours shares the bag's tokens.
+// Pools the rows that each bag's tokens name. A thread takes VECTOR_WIDTH columns of one bag. For
+// sums of narrow rows, a TEAM of neighbours shares the bag's tokens.
 
 #include "kernels/glsl/maths.glsl"
 
@@ -18,7 +18,7 @@ struct Parameters {
   uint64_t factors;  // Null for none.
   int64_t bags;
   int64_t start_count;  // One more than the bags, if the last is their end.
-  int64_t packets;  // In a row.
+  int64_t vectors;      // In a row.
   int64_t token_count;
   int64_t rows;
   int64_t row_stride;
@@ -33,8 +33,8 @@ void main() {
   const uint own = gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID;
   const uint member = own % TEAM;
   const int64_t thread = int64_t(group_index()) * (WORKGROUP_SIZE / TEAM) + own / TEAM;
-  const int64_t bag = thread / parameters.packets;
-  const int64_t column = (thread - bag * parameters.packets) * LANES;
+  const int64_t bag = thread / parameters.vectors;
+  const int64_t column = (thread - bag * parameters.vectors) * VECTOR_WIDTH;
   if (bag >= parameters.bags) return;
   const int64_t start = LOAD(TOKEN, parameters.starts, bag);
   int64_t end = parameters.token_count;
@@ -44,11 +44,11 @@ void main() {
     end = start;
   }
 
-  Real results[LANES];
-  int64_t winners[LANES];
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-    results[lane] = 0;
-    winners[lane] = 0;
+  Real results[VECTOR_WIDTH];
+  int64_t winners[VECTOR_WIDTH];
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+    results[component] = 0;
+    winners[component] = 0;
   }
   int64_t size = 0;
   for (int64_t place = start + member; place < end; place += TEAM) {
@@ -57,16 +57,17 @@ void main() {
     if (row < 0 || row >= parameters.rows) {
       report_fault(FAULT_INDEX, row, parameters.rows);
     } else if (row != parameters.padding_row) {
-      const uvec4 words = LOAD_PACKET(ELEMENT, LANES, parameters.table,
-                                      row * parameters.row_stride + column * parameters.column_stride);
+      const uvec4 words =
+          LOAD_VECTOR(ELEMENT, VECTOR_WIDTH, parameters.table,
+                      row * parameters.row_stride + column * parameters.column_stride);
       const Real factor = parameters.factors != 0 ? LOAD(ELEMENT, parameters.factors, place) : 1;
-      [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-        const Real value = LANE(ELEMENT, words, lane);
+      [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+        const Real value = COMPONENT(ELEMENT, words, component);
         if (MODE != MAXIMUM) {
-          results[lane] += factor * value;
-        } else if (size == 0 || value > results[lane]) {
-          results[lane] = value;
-          winners[lane] = row;
+          results[component] += factor * value;
+        } else if (size == 0 || value > results[component]) {
+          results[component] = value;
+          winners[component] = row;
         }
       }
       ++size;
@@ -75,18 +76,19 @@ void main() {
 
   [[unroll]] for (uint distance = 1; distance < TEAM; distance *= 2) {
     size += subgroupShuffleXor(size, distance);
-    [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-      results[lane] += subgroupShuffleXor(results[lane], distance);
+    [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+      results[component] += subgroupShuffleXor(results[component], distance);
     }
   }
   if (member != 0) return;
 
   uvec4 words = uvec4(0);
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-    if (MODE == MEAN) results[lane] = precise_divide(results[lane], Real(max(size, 1)));
-    if (MODE == MAXIMUM) STORE(TOKEN, parameters.winners, thread * LANES + lane, winners[lane]);
-    SET_LANE(ELEMENT, words, lane, results[lane]);
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+    if (MODE == MEAN) results[component] = precise_divide(results[component], Real(max(size, 1)));
+    if (MODE == MAXIMUM)
+      STORE(TOKEN, parameters.winners, thread * VECTOR_WIDTH + component, winners[component]);
+    SET_COMPONENT(ELEMENT, words, component, results[component]);
   }
-  STORE_PACKET(ELEMENT, LANES, parameters.pooled, thread * LANES, words);
+  STORE_VECTOR(ELEMENT, VECTOR_WIDTH, parameters.pooled, thread * VECTOR_WIDTH, words);
   if (column == 0) STORE(TOKEN, parameters.sizes, bag, size);
 }

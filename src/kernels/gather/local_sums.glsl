@@ -1,5 +1,5 @@
-// Sums for a table of `parameters.nowhere` places, which a workgroup keeps in shared memory and adds
-// to the table once. Each place has 2^copy_bits cells, so that few threads meet in one.
+// Sums for a table of `parameters.nowhere` places, which a workgroup keeps in shared memory and
+// adds to the table once. Each place has 2^copy_bits cells, so that few threads meet in one.
 
 shared uint low_words[LOCAL_CELLS];
 #if SIZE(ELEMENT) == 8
@@ -52,7 +52,8 @@ Value local_sum(uint cell) {
 // A place that nothing reached may belong to another tensor, and is left alone.
 void flush_local_sums(uint64_t table) {
   barrier();
-  for (Index place = Index(gl_LocalInvocationIndex); place < parameters.nowhere; place += WORKGROUP_SIZE) {
+  for (Index place = Index(gl_LocalInvocationIndex); place < parameters.nowhere;
+       place += WORKGROUP_SIZE) {
     Value sum = 0;
     for (uint copy = 0; copy < 1u << parameters.copy_bits; ++copy) {
       sum += local_sum(cell_of(place, copy + gl_LocalInvocationIndex));

@@ -10,12 +10,11 @@ namespace {
 
 // A random access wastes most of a line of the cache, which counts here as arithmetic.
 constexpr double kOperationsPerLookup = 200;
-constexpr int64_t kPacketBytes = 16;
 // Below this a launch costs more than its memory traffic, so one scalar variant serves all layouts.
 constexpr int64_t kFewestPackedElements = int64_t{1} << 12;
-// With this many packets the device is full, and each thread takes several to keep more loads in
+// With this many vectors the device is full, and each thread takes several to keep more loads in
 // flight.
-constexpr int64_t kFewestUnrolledPackets = int64_t{1} << 19;
+constexpr int64_t kFewestUnrolledVectors = int64_t{1} << 19;
 constexpr int kUnrolledItems = 4;
 // Many sums into a table of at most this size would queue for its places, so each workgroup keeps
 // its own. It then takes enough tiles to repay clearing and flushing them.
@@ -56,11 +55,12 @@ int64_t Lookup::extent() const {
 
 View Lookup::whole_table() const { return {table_.address, table_.dtype, {extent()}, {1}}; }
 
-int64_t Lookup::packet_lanes(const Indexer& indexer, const View& dense, int64_t multiples) const {
+int64_t Lookup::choose_vector_width(const Indexer& indexer, const View& dense,
+                                    int64_t multiples) const {
   if (dense.numel() < kFewestPackedElements) return 1;
   multiples |=
       indexer.sizes[0] |
-      (kPacketBytes | static_cast<int64_t>(dense.address | table_.address)) / size_of(dense.dtype);
+      (kVectorBytes | static_cast<int64_t>(dense.address | table_.address)) / size_of(dense.dtype);
   for (size_t operand = 0; operand < indexer.strides.size(); ++operand) {
     const Dims& strides = indexer.strides[operand];
     if (strides[0] != (operand < 2 ? 1 : 0)) return 1;
@@ -81,14 +81,14 @@ void Lookup::launch(Action action, const View& dense, const View& table) const {
   }
   indexer.sort().merge();
   const bool moves = action == Action::Gather || action == Action::Replace;
-  const int64_t lanes = moves ? packet_lanes(indexer, dense) : 1;
-  const int64_t packets = indexer.count() / lanes;
-  const int items = packets < kFewestUnrolledPackets ? 1 : kUnrolledItems;
+  const int64_t vector_width = moves ? choose_vector_width(indexer, dense) : 1;
+  const int64_t vectors = indexer.count() / vector_width;
+  const int items = vectors < kFewestUnrolledVectors ? 1 : kUnrolledItems;
   const IndexWidth width(std::max(largest, indexer.largest_index()));
   const int64_t tile = int64_t{gpu::kDefaultWorkgroupSize} * items;
   const int64_t places = extent();
   const bool is_local =
-      action == Action::Sum && packets >= kFewestLocalSums && places > 0 && places <= kLocalCells;
+      action == Action::Sum && vectors >= kFewestLocalSums && places > 0 && places <= kLocalCells;
   const int64_t tiles =
       is_local ? std::max(kFewestLocalTiles, divide_up(kLocalSumsPerPlace * places, tile)) : 1;
   const int64_t copies =
@@ -100,7 +100,7 @@ void Lookup::launch(Action action, const View& dense, const View& table) const {
       .define("CHOICE", glsl_name(choices_[0].indices.dtype))
       .define("CHOICES", choices_.size())
       .define("RANK", indexer.kernel_rank())
-      .define("LANES", lanes)
+      .define("VECTOR_WIDTH", vector_width)
       .define("ITEMS", items);
   if (is_local) launch.define("LOCAL_CELLS", kLocalCells);
   width.define(launch);
@@ -108,14 +108,14 @@ void Lookup::launch(Action action, const View& dense, const View& table) const {
   for (const Choice& choice : choices_) launch.reads(choice.indices);
   for (const Choice& choice : choices_) width.push(launch, choice.size);
   for (const Choice& choice : choices_) width.push(launch, choice.stride);
-  width.push(launch, packets);
+  width.push(launch, vectors);
   width.push(launch, places);
   indexer.push(launch, width);
   launch.push<int32_t>(negatives_ == Negatives::CountFromEnd)
       .push(static_cast<int32_t>(tiles))
       .push<int32_t>(std::bit_width(static_cast<uint64_t>(copies)) - 1)
-      .computes(packets, kOperationsPerLookup)
-      .dispatch(divide_up(packets, tile * tiles));
+      .computes(vectors, kOperationsPerLookup)
+      .dispatch(divide_up(vectors, tile * tiles));
 }
 
 void Lookup::gather(const View& output) const { launch(Action::Gather, output, whole_table()); }

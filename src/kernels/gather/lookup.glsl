@@ -1,9 +1,10 @@
 // Pairs each position of a dense operand with the place in a table that CHOICES indices select.
 //
-// GATHER and REPLACE move packets of LANES elements. LOCATE stores the place's offset in the dense
-// operand. SUM, MINIMUM and MAXIMUM update the table atomically, and it then holds the value type.
-// A thread takes ITEMS positions, and issues all the loads of one stage before those of the next.
-// With LOCAL_CELLS, a workgroup takes several tiles of positions, and sums them in shared memory.
+// GATHER and REPLACE move vectors of VECTOR_WIDTH elements. LOCATE stores the place's offset in the
+// dense operand. SUM, MINIMUM and MAXIMUM update the table atomically, and it then holds the value
+// type. A thread takes ITEMS positions, and issues all the loads of one stage before those of the
+// next. With LOCAL_CELLS, a workgroup takes several tiles of positions, and sums them in shared
+// memory.
 
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
@@ -19,7 +20,7 @@ struct Parameters {
   uint64_t addresses[OPERANDS];
   Index sizes[CHOICES];
   Index strides[CHOICES];
-  Index packets;
+  Index vectors;
   Index nowhere;  // What LOCATE stores for a bad index.
   Indexer indexer;
   int wraps;  // Whether a negative index counts from the end.
@@ -83,13 +84,14 @@ void visit(Index tile) {
   bool is_valid[ITEMS];
 
   [[unroll]] for (int item = 0; item < ITEMS; ++item) {
-    const Index packet = min(first + item * WORKGROUP_SIZE, parameters.packets - 1);
-    locate(parameters.indexer, packet * LANES, offsets[item]);
+    const Index vector = min(first + item * WORKGROUP_SIZE, parameters.vectors - 1);
+    locate(parameters.indexer, vector * VECTOR_WIDTH, offsets[item]);
     [[unroll]] for (int choice = 0; choice < CHOICES; ++choice) {
       indices[item][choice] =
           LOAD(CHOICE, parameters.addresses[2 + choice], offsets[item][2 + choice]);
     }
-    if (ACTION < GATHER) words[item] = LOAD_PACKET(ELEMENT, LANES, dense, offsets[item][DENSE]);
+    if (ACTION < GATHER)
+      words[item] = LOAD_VECTOR(ELEMENT, VECTOR_WIDTH, dense, offsets[item][DENSE]);
   }
 
   [[unroll]] for (int item = 0; item < ITEMS; ++item) {
@@ -106,23 +108,24 @@ void visit(Index tile) {
     }
     if (ACTION == GATHER) words[item] = uvec4(0);
     if (ACTION == GATHER && is_valid[item]) {
-      words[item] = LOAD_PACKET(ELEMENT, LANES, table, offsets[item][TABLE]);
+      words[item] = LOAD_VECTOR(ELEMENT, VECTOR_WIDTH, table, offsets[item][TABLE]);
     }
   }
 
   [[unroll]] for (int item = 0; item < ITEMS; ++item) {
     const Index place = is_valid[item] ? offsets[item][TABLE] : parameters.nowhere;
-    if (first + item * WORKGROUP_SIZE < parameters.packets && (is_valid[item] || ACTION >= GATHER)) {
+    if (first + item * WORKGROUP_SIZE < parameters.vectors &&
+        (is_valid[item] || ACTION >= GATHER)) {
 #if ACTION == LOCATE
       STORE(ELEMENT, dense, offsets[item][DENSE], place);
 #elif ACTION == GATHER
-      STORE_PACKET(ELEMENT, LANES, dense, offsets[item][DENSE], words[item]);
+      STORE_VECTOR(ELEMENT, VECTOR_WIDTH, dense, offsets[item][DENSE], words[item]);
 #elif ACTION == REPLACE
-      STORE_PACKET(ELEMENT, LANES, table, place, words[item]);
+      STORE_VECTOR(ELEMENT, VECTOR_WIDTH, table, place, words[item]);
 #elif defined(LOCAL_CELLS)
-      add_locally(place, LANE(ELEMENT, words[item], 0));
+      add_locally(place, COMPONENT(ELEMENT, words[item], 0));
 #else
-      update(table + uint64_t(place) * WORD_BYTES, LANE(ELEMENT, words[item], 0));
+      update(table + uint64_t(place) * WORD_BYTES, COMPONENT(ELEMENT, words[item], 0));
 #endif
     }
   }

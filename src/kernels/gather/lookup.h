@@ -48,10 +48,10 @@ class Lookup {
   [[nodiscard]] View whole_table() const;
   [[nodiscard]] bool reaches_whole_table() const;
   [[nodiscard]] bool is_slice(int dim) const;
-  // The most elements that can move as one packet along the innermost dimension of `indexer`, whose
+  // The most elements that can move as one vector along the innermost dimension of `indexer`, whose
   // operands are `dense`, the table and any indices. The result also divides `multiples`.
-  [[nodiscard]] int64_t packet_lanes(const Indexer& indexer, const View& dense,
-                                     int64_t multiples = 0) const;
+  [[nodiscard]] int64_t choose_vector_width(const Indexer& indexer, const View& dense,
+                                            int64_t multiples = 0) const;
 
   // Runs lookup.glsl over the positions of `dense`, which may be narrowed along slices.
   void launch(Action action, const View& dense, const View& table) const;

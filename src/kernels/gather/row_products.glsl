@@ -1,5 +1,5 @@
 // Dot products of chosen rows of two matrices. A TEAM of neighbours shares one product, and each
-// member reads packets of LANES elements.
+// member reads vectors of VECTOR_WIDTH elements.
 
 #include "kernels/glsl/types.glsl"
 
@@ -14,7 +14,7 @@ struct Side {
 struct Parameters {
   uint64_t products;
   int64_t count;
-  int64_t packets;  // In a row.
+  int64_t vectors;  // In a row.
   Side left;
   Side right;
 };
@@ -41,12 +41,14 @@ void main() {
       find_row(parameters.left, product, left) && find_row(parameters.right, product, right);
 
   Real sum = 0;
-  for (int64_t packet = member; has_rows && packet < parameters.packets; packet += TEAM) {
-    const int64_t column = packet * LANES;
-    const uvec4 one = LOAD_PACKET(ELEMENT, LANES, left, column * parameters.left.column_stride);
-    const uvec4 other = LOAD_PACKET(ELEMENT, LANES, right, column * parameters.right.column_stride);
-    [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-      sum = fma(LANE(ELEMENT, one, lane), LANE(ELEMENT, other, lane), sum);
+  for (int64_t vector = member; has_rows && vector < parameters.vectors; vector += TEAM) {
+    const int64_t column = vector * VECTOR_WIDTH;
+    const uvec4 one =
+        LOAD_VECTOR(ELEMENT, VECTOR_WIDTH, left, column * parameters.left.column_stride);
+    const uvec4 other =
+        LOAD_VECTOR(ELEMENT, VECTOR_WIDTH, right, column * parameters.right.column_stride);
+    [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+      sum = fma(COMPONENT(ELEMENT, one, component), COMPONENT(ELEMENT, other, component), sum);
     }
   }
   [[unroll]] for (uint distance = 1; distance < TEAM; distance *= 2) {

@@ -91,8 +91,8 @@ void Lookup::scatter_sorted(const View& values, Action action) const {
   const bool summarises = action != Action::Replace && count >= kFewestSummarisedUpdates;
   const int64_t chunk = summarises ? std::llround(std::sqrt(count / 2)) : count + 1;
   const Temporary summaries(device, value_type(values.dtype), {count / chunk, slice.count()});
-  const int64_t lanes = packet_lanes(slice, values, update_multiples);
-  const int64_t packets = slice.count() / lanes;
+  const int64_t vector_width = choose_vector_width(slice, values, update_multiples);
+  const int64_t vectors = slice.count() / vector_width;
   const DType element = action == Action::Replace ? values.as_bits().dtype : values.dtype;
   const auto run = [&](bool is_summary, int64_t threads) {
     gpu::Launch launch(device, "kernels/gather/segments.glsl");
@@ -103,20 +103,20 @@ void Lookup::scatter_sorted(const View& values, Action action) const {
         .define("KEY", glsl_name(key))
         .define("UPDATE_RANK", updates.kernel_rank())
         .define("SLICE_RANK", slice.kernel_rank())
-        .define("LANES", lanes);
+        .define("VECTOR_WIDTH", vector_width);
     width.define(launch);
     launch.reads(values).writes(whole_table()).reads(places.view()).reads(order.view());
     launch.writes(summaries.view());
     for (const int64_t value : {threads, count, extent()}) width.push(launch, value);
     width.push_divisor(launch, chunk);
-    width.push_divisor(launch, packets);
+    width.push_divisor(launch, vectors);
     updates.push(launch, width);
     slice.push(launch, width);
     launch.computes(threads * chunk, 4 * gpu::kOperationsPerAccess);
     launch.dispatch(divide_up(threads, gpu::kDefaultWorkgroupSize));
   };
-  if (summarises) run(true, count / chunk * packets);
-  run(false, count * packets);
+  if (summarises) run(true, count / chunk * vectors);
+  run(false, count * vectors);
 }
 
 void Lookup::scatter(const View& values, Action action, Sequence sequence) const {

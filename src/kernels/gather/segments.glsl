@@ -1,9 +1,9 @@
 // Scatters without atomics and in a fixed order, once the updates have been sorted by their place.
 //
-// An update is a slice of values. A thread takes LANES elements of one update's slice, and if that
-// update is the first for its place, it combines all that follow for the same place. So that a
-// popular place does not take one step for each update, a pass with SUMMARISES first combines each
-// chunk of updates that lies within one place.
+// An update is a slice of values. A thread takes VECTOR_WIDTH elements of one update's slice, and
+// if that update is the first for its place, it combines all that follow for the same place. So
+// that a popular place does not take one step for each update, a pass with SUMMARISES first
+// combines each chunk of updates that lies within one place.
 
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
@@ -25,14 +25,14 @@ struct Parameters {
   Index count;
   Index nowhere;  // The place of an update with a bad index.
   Divisor chunk;
-  Divisor packets;  // In a slice.
+  Divisor vectors;  // In a slice.
   Updates updates;
   Slice slice;
 };
 #include "gpu/compiler/parameters.glsl"
 
-Value results[LANES];
-Index packet;
+Value results[VECTOR_WIDTH];
+Index vector;
 Index offsets[2];
 
 Index place_of(Index update) { return Index(LOAD(KEY, parameters.places, update)); }
@@ -40,21 +40,22 @@ Index place_of(Index update) { return Index(LOAD(KEY, parameters.places, update)
 uvec4 values_of(Index update) {
   Index offset[1];
   locate(parameters.updates, Index(LOAD(i64, parameters.order, update)), offset);
-  return LOAD_PACKET(ELEMENT, LANES, parameters.dense, offset[0] + offsets[DENSE]);
+  return LOAD_VECTOR(ELEMENT, VECTOR_WIDTH, parameters.dense, offset[0] + offsets[DENSE]);
 }
 
 void begin_with(uvec4 words) {
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) results[lane] = LANE(ELEMENT, words, lane);
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component)
+    results[component] = COMPONENT(ELEMENT, words, component);
 }
 
 void join(uvec4 words) {
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-    results[lane] = combine(results[lane], LANE(ELEMENT, words, lane));
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+    results[component] = combine(results[component], COMPONENT(ELEMENT, words, component));
   }
 }
 
-int64_t summary_offset(Index chunk, int lane) {
-  return (int64_t(chunk) * LANES + lane) * parameters.packets.value + packet;
+int64_t summary_offset(Index chunk, int component) {
+  return (int64_t(chunk) * VECTOR_WIDTH + component) * parameters.vectors.value + vector;
 }
 
 bool fills_chunk(Index start, Index place) {
@@ -67,8 +68,8 @@ void summarise(Index chunk) {
   if (!fills_chunk(start, place_of(start))) return;
   begin_with(values_of(start));
   for (Index step = 1; step < parameters.chunk.value; ++step) join(values_of(start + step));
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-    STORE(SUMMARY, parameters.summaries, summary_offset(chunk, lane), results[lane]);
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+    STORE(SUMMARY, parameters.summaries, summary_offset(chunk, component), results[component]);
   }
 }
 
@@ -82,13 +83,13 @@ void apply(Index update) {
 #if ACTION == REPLACE
   const uvec4 words = values_of(update);
 #else
-  begin_with(LOAD_PACKET(ELEMENT, LANES, parameters.table, place + offsets[TABLE]));
+  begin_with(LOAD_VECTOR(ELEMENT, VECTOR_WIDTH, parameters.table, place + offsets[TABLE]));
   do {
     Index chunk = update;
     if (peel(chunk, parameters.chunk) == 0 && fills_chunk(update, place)) {
-      [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-        const Value summary = LOAD(SUMMARY, parameters.summaries, summary_offset(chunk, lane));
-        results[lane] = combine(results[lane], summary);
+      [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+        const Value summary = LOAD(SUMMARY, parameters.summaries, summary_offset(chunk, component));
+        results[component] = combine(results[component], summary);
       }
       update += parameters.chunk.value;
     } else {
@@ -96,16 +97,17 @@ void apply(Index update) {
     }
   } while (update < parameters.count && place_of(update) == place);
   uvec4 words = uvec4(0);
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) SET_LANE(ELEMENT, words, lane, results[lane]);
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component)
+    SET_COMPONENT(ELEMENT, words, component, results[component]);
 #endif
-  STORE_PACKET(ELEMENT, LANES, parameters.table, place + offsets[TABLE], words);
+  STORE_VECTOR(ELEMENT, VECTOR_WIDTH, parameters.table, place + offsets[TABLE], words);
 }
 
 void main() {
   Index position = Index(group_index()) * WORKGROUP_SIZE + Index(gl_LocalInvocationIndex);
   if (position >= parameters.threads) return;
-  packet = peel(position, parameters.packets);
-  locate(parameters.slice, packet * LANES, offsets);
+  vector = peel(position, parameters.vectors);
+  locate(parameters.slice, vector * VECTOR_WIDTH, offsets);
 #if SUMMARISES
   summarise(position);
 #else

@@ -14,22 +14,22 @@ Index divide(Index dividend, Index multiplier, Index shift) {
 }
 
 // Declares the struct that Axis::push fills, and `Place locate(Name axis, Index position)`.
-#define DECLARE_AXIS(Name, RANK, GUARDED)                                                   \
-  struct Name {                                                                             \
-    Index terms[RANK * (3 + GUARDED) - 2];                                                  \
-  };                                                                                        \
-  Place locate(Name axis, Index position) {                                                 \
-    Place place = Place(0);                                                                 \
-    [[unroll]] for (int dim = 0; dim < RANK; ++dim) {                                       \
-      const int term = dim * (3 + GUARDED);                                                 \
-      place.x += position * axis.terms[term];                                               \
-      if (GUARDED != 0) place.y += position * axis.terms[term + 1];                         \
-      if (dim < RANK - 1) {                                                                 \
-        position =                                                                          \
+#define DECLARE_AXIS(Name, RANK, GUARDED)                                                     \
+  struct Name {                                                                               \
+    Index terms[RANK * (3 + GUARDED) - 2];                                                    \
+  };                                                                                          \
+  Place locate(Name axis, Index position) {                                                   \
+    Place place = Place(0);                                                                   \
+    [[unroll]] for (int dim = 0; dim < RANK; ++dim) {                                         \
+      const int term = dim * (3 + GUARDED);                                                   \
+      place.x += position * axis.terms[term];                                                 \
+      if (GUARDED != 0) place.y += position * axis.terms[term + 1];                           \
+      if (dim < RANK - 1) {                                                                   \
+        position =                                                                            \
             divide(position, axis.terms[term + GUARDED + 1], axis.terms[term + GUARDED + 2]); \
-      }                                                                                     \
-    }                                                                                       \
-    return place;                                                                           \
+      }                                                                                       \
+    }                                                                                         \
+    return place;                                                                             \
   }
 
 struct Guard {

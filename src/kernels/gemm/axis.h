@@ -33,7 +33,7 @@ class Axis {
   [[nodiscard]] int64_t pitch() const;
 
   // The union of the strides' bits, with `but_innermost` taking that one's size instead. The
-  // size of a plain axis does not count, as only its last packet can be partial.
+  // size of a plain axis does not count, as only its last vector can be partial.
   [[nodiscard]] uint64_t alignment_bits(bool but_innermost) const;
 
   // Appends the struct that DECLARE_AXIS declares.

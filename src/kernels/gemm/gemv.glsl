@@ -1,8 +1,8 @@
-// A contraction with too few rows to fill a tile: matrix-vector products and depthwise convolution.
+// gemv: a product with too few rows to fill a tile, such as a matrix by a vector.
 //
-// TEAM neighbouring threads share the depth of REPEAT results in one row, which lie `slots` columns
+// TEAM neighbouring threads share the sums of REPEAT results in one row, which lie `slots` columns
 // apart. Neighbouring teams take neighbouring columns, or with BATCH_FIRST neighbouring matrices.
-// Both factors are loaded in equal packets along the depth.
+// Both factors are loaded in equal vectors along K.
 
 #define GRID_PARAMETERS \
   Index teams;          \
@@ -57,19 +57,19 @@ void main() {
     right_lines[repeat] = locate_line_1(slot + repeat * parameters.slots.value);
     sums[repeat] = 0;
   }
-  for (Index depth = first_depth + Index(thread % TEAM) * LANES_0; depth < end_depth;
-       depth += TEAM * LANES_0) {
-    uvec4 left = load_0(left_line, depth);
+  for (Index k = first_k + Index(thread % TEAM) * VECTOR_WIDTH_0; k < end_k;
+       k += TEAM * VECTOR_WIDTH_0) {
+    uvec4 left = load_0(left_line, k);
     uvec4 right[REPEAT];
     [[unroll]] for (int repeat = 0; repeat < REPEAT; ++repeat) {
-      right[repeat] = load_1(right_lines[repeat], depth);
+      right[repeat] = load_1(right_lines[repeat], k);
     }
-    if (RAGGED_0 != 0) left = keep_lanes(left, end_depth - depth);
+    if (RAGGED_0 != 0) left = keep_components(left, end_k - k);
     [[unroll]] for (int repeat = 0; repeat < REPEAT; ++repeat) {
-      if (RAGGED_1 != 0) right[repeat] = keep_lanes(right[repeat], end_depth - depth);
-      [[unroll]] for (int lane = 0; lane < LANES_0; ++lane) {
-        sums[repeat] =
-            multiply_add(LANE(FACTOR, left, lane), LANE(FACTOR, right[repeat], lane), sums[repeat]);
+      if (RAGGED_1 != 0) right[repeat] = keep_components(right[repeat], end_k - k);
+      [[unroll]] for (int component = 0; component < VECTOR_WIDTH_0; ++component) {
+        sums[repeat] = multiply_add(COMPONENT(FACTOR, left, component),
+                                    COMPONENT(FACTOR, right[repeat], component), sums[repeat]);
       }
     }
   }
@@ -84,5 +84,5 @@ void main() {
   }
 }
 
-#define FOLLOWED_LANES RESULT_LANES
+#define EPILOGUE_WIDTH RESULT_WIDTH
 #include "kernels/elementwise/epilogue.glsl"

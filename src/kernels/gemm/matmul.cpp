@@ -8,9 +8,8 @@
 namespace hekla::kernels {
 namespace {
 
-constexpr int kPacketLanes = 8;
-constexpr int64_t kFewestPacketBytes = 8;
-// Copying a factor into packets pays once each of its elements has this many uses.
+constexpr int64_t kFewestVectorBytes = 8;
+// Copying a factor into vectors pays once each of its elements has this many uses.
 constexpr int64_t kFewestUsesToPack = 192;
 constexpr int64_t kFewestElementsToPack = int64_t{1} << 16;
 
@@ -22,55 +21,55 @@ Matrices matrices_of(const View& view) {
           {view.sizes[row + 1], view.strides[row + 1]}};
 }
 
-// A factor, or a copy of it in `storage` whose lines begin on whole packets.
+// A factor, or a copy of it in `storage` whose lines begin on whole vectors.
 View aligned(const View& factor, int64_t uses, std::optional<Temporary>& storage) {
   if (uses < kFewestUsesToPack || factor.numel() < kFewestElementsToPack) return factor;
   const Matrices matrices = matrices_of(factor);
-  if (matrices.lanes(kPacketLanes) * size_of(factor.dtype) >= kFewestPacketBytes) return factor;
+  if (matrices.vector_width(kHalfVectorWidth) * size_of(factor.dtype) >= kFewestVectorBytes)
+    return factor;
   const int last = factor.rank() - 1;
   const int inner = matrices.is_row_major() ? last : last - 1;
   View source = factor.transpose(inner, last);
   if (last == 2 && factor.strides[0] == 0) source = source.narrow(0, 0, 1);
   Dims padded = source.sizes;
-  padded[last] = round_up(padded[last], kPacketLanes);
+  padded[last] = round_up(padded[last], kHalfVectorWidth);
   storage.emplace(factor.device(), factor.dtype, padded);
   const View packed = storage->view().narrow(last, 0, source.sizes[last]);
   copy(packed, source);
   return packed.transpose(inner, last).expand(factor.sizes);
 }
 
-// The factor's matrices side by side along its dimension `depth`, as the columns of one.
-Matrices joined(const View& factor, int depth) {
-  const int line = 3 - depth;
-  return {
-      factor,
-      {},
-      {factor.sizes[line], factor.strides[line]},
-      Axis(factor.sizes[0], factor.strides[0]).add({factor.sizes[depth], factor.strides[depth]})};
+// The factor's matrices side by side along its dimension `k`, as the columns of one.
+Matrices joined(const View& factor, int k) {
+  const int line = 3 - k;
+  return {factor,
+          {},
+          {factor.sizes[line], factor.strides[line]},
+          Axis(factor.sizes[0], factor.strides[0]).add({factor.sizes[k], factor.strides[k]})};
 }
 
 void multiply(Precision precision, const View& result, const View& left, const View& right,
               const std::optional<View>& addend, Scalar alpha, Scalar beta) {
   gpu::Device& device = result.device();
-  const int64_t rows = result.sizes[result.rank() - 2];
-  const int64_t columns = result.sizes.back();
-  Contraction contraction{matrices_of(result), matrices_of(left), matrices_of(right)};
+  const int64_t m = result.sizes[result.rank() - 2];
+  const int64_t n = result.sizes.back();
+  Gemm problem{matrices_of(result), matrices_of(left), matrices_of(right)};
   std::optional<Temporary> left_storage;
   std::optional<Temporary> right_storage;
   if (result.rank() < left.rank()) {
-    contraction.left = joined(left, 2);
-    contraction.right = joined(right, 1).transposed();
-  } else if (uses_matrix_units(device, left.dtype, precision, rows, columns)) {
-    contraction.left = matrices_of(aligned(left, columns, left_storage));
-    contraction.right = matrices_of(aligned(right, rows, right_storage));
+    problem.left = joined(left, 2);
+    problem.right = joined(right, 1).transposed();
+  } else if (uses_matrix_units(device, left.dtype, precision, m, n)) {
+    problem.left = matrices_of(aligned(left, n, left_storage));
+    problem.right = matrices_of(aligned(right, m, right_storage));
   }
   // An empty sum is zero whatever alpha is.
-  if (contraction.depth() > 0) contraction.alpha = alpha;
+  if (problem.k() > 0) problem.alpha = alpha;
   if (addend && beta.real() != 0) {
-    contraction.addend = matrices_of(addend->expand(result.sizes));
-    contraction.beta = beta;
+    problem.addend = matrices_of(addend->expand(result.sizes));
+    problem.beta = beta;
   }
-  contract(device, contraction, precision);
+  gemm(device, problem, precision);
 }
 
 }  // namespace

@@ -16,9 +16,9 @@ inline gpu::MatrixShape matrix_shape(const gpu::Capabilities& device, DType dtyp
 inline void define_matrix_shape(gpu::Launch& launch, DType dtype) {
   const gpu::MatrixShape shape = matrix_shape(launch.device().capabilities(), dtype);
   launch.on_matrix_units()
-      .define("MATRIX_ROWS", shape.rows)
-      .define("MATRIX_COLUMNS", shape.columns)
-      .define("MATRIX_DEPTH", shape.depth)
+      .define("MATRIX_M", shape.m)
+      .define("MATRIX_N", shape.n)
+      .define("MATRIX_K", shape.k)
       .define("IS_BFLOAT16", dtype == DType::BFloat16);
 }
 

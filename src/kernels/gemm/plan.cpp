@@ -19,7 +19,7 @@ struct Candidate {
 };
 
 // Fitted to 340 products of convolutional networks on an H100. Tiles of 256 rows or columns, or of
-// a depth of 32, are a fifth slower on large products and gain under 1% over all.
+// steps of 32 along K, are a fifth slower on large products and gain under 1% over all.
 constexpr std::array kMatrixTiles{
     Candidate{{128, 128, 64, 64, 64, 1}, 2, 1000, 2080},
     Candidate{{128, 64, 64, 64, 32, 1}, 2, 740, 1300},
@@ -66,27 +66,24 @@ std::span<const Candidate> candidates(const gpu::Capabilities& device, Method me
 }
 
 // An upper bound, with each line of either side padded by 16 bytes.
-int shared_bytes(const Tile& tile) {
-  return tile.stages * (tile.rows + tile.columns) * (tile.depth + 8) * 2;
-}
+int shared_bytes(const Tile& tile) { return tile.stages * (tile.m + tile.n) * (tile.k + 8) * 2; }
 
 Tile fitted(Tile tile, const gpu::Capabilities& device, Method method, DType dtype) {
   if (method != Method::MatrixUnits) return tile;
-  // Two halves of each float32 take the room, and about the time, of twice the depth.
+  // Two halves of each float32 take the room, and about the time, of twice K.
   const int planes = dtype == DType::Float32 ? 2 : 1;
-  if (!device.needs_small_tiles) tile.depth /= planes;
-  if (planes * shared_bytes(tile) > device.shared_memory) tile.depth /= 2;
+  if (!device.needs_small_tiles) tile.k /= planes;
+  if (planes * shared_bytes(tile) > device.shared_memory) tile.k /= 2;
   return tile;
 }
 
 // A product as one candidate divides it.
 struct Division {
-  Division(const Candidate& candidate, const Tile& tile, const ProductShape& shape, int64_t cores)
-      : tiles(shape.batch * divide_up(shape.rows, tile.rows) *
-              divide_up(shape.columns, tile.columns)),
-        steps(divide_up(shape.depth, tile.depth)),
+  Division(const Candidate& candidate, const Tile& tile, const GemmShape& shape, int64_t cores)
+      : tiles(shape.batch * divide_up(shape.m, tile.m) * divide_up(shape.n, tile.n)),
+        steps(divide_up(shape.k, tile.k)),
         slots(cores * candidate.resident) {
-    const int64_t fewest = std::max<int64_t>(1, divide_up(shape.depth, kMostDepthPerSplit));
+    const int64_t fewest = std::max<int64_t>(1, divide_up(shape.k, kMostKPerSplit));
     const int64_t most = std::max(fewest, steps / kFewestStepsPerSplit);
     splits.fill(fewest);
     if (tiles > slots) return;
@@ -104,13 +101,13 @@ struct Division {
 
 }  // namespace
 
-Method choose_method(const gpu::Capabilities& device, DType dtype, Precision precision,
-                     int64_t rows, int64_t columns) {
+Method choose_method(const gpu::Capabilities& device, DType dtype, Precision precision, int64_t m,
+                     int64_t n) {
   // Below these, most of even the smallest tile would be idle.
   constexpr int64_t kShortestTiledSide = 3;
   constexpr int64_t kFewestTiledResults = 64;
-  if (std::min(rows, columns) < kShortestTiledSide || rows * columns < kFewestTiledResults) {
-    return Method::Narrow;
+  if (std::min(m, n) < kShortestTiledSide || m * n < kFewestTiledResults) {
+    return Method::Gemv;
   }
   if (dtype == DType::Float32 && precision == Precision::Reduced) dtype = DType::BFloat16;
   return matrix_shape(device, dtype) ? Method::MatrixUnits : Method::Registers;
@@ -122,16 +119,16 @@ double finishing_cycles(const gpu::Capabilities& device, int64_t partial_sums) {
 }
 
 gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DType dtype,
-                              const ProductShape& shape) {
+                              const GemmShape& shape) {
   const int64_t cores = device.core_count;
-  const int64_t results = shape.batch * shape.rows * shape.columns;
+  const int64_t results = shape.batch * shape.m * shape.n;
   const double slowness = method == Method::MatrixUnits ? matrix_slowness(device) : 1;
   gpu::Estimates estimates;
   int first_choice = 0;
   for (const Candidate& candidate : candidates(device, method, dtype)) {
     const Tile tile = fitted(candidate.tile, device, method, dtype);
     const Division division(candidate, tile, shape, cores);
-    const double area = tile.rows * tile.columns;
+    const double area = tile.m * tile.n;
     for (int rule = 0; rule < kSplitRules; ++rule) {
       const int64_t splits = division.splits[rule];
       if (rule > 0 && splits == division.splits[rule - 1]) continue;
@@ -139,11 +136,11 @@ gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DT
       const auto per_core = static_cast<double>(divide_up(division.tiles * splits, cores));
       const auto rounds = static_cast<double>(divide_up(division.tiles * splits, division.slots));
       const double storing =
-          kCyclesPerResult + kCyclesPerStore / (splits > 1 ? 8 : shape.result_lanes);
+          kCyclesPerResult + kCyclesPerStore / (splits > 1 ? 8 : shape.result_width);
       double cycles =
           device.costs.launch_cycles +
           bound_by(per_core * area *
-                       (own_steps * candidate.tile.depth * slowness / candidate.rate + storing),
+                       (own_steps * candidate.tile.k * slowness / candidate.rate + storing),
                    rounds * (own_steps * candidate.latency + kStartCycles));
       if (splits > 1) cycles += finishing_cycles(device, results * splits);
       estimates.push_back({first_choice + rule, cycles});
@@ -154,7 +151,7 @@ gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DT
 }
 
 TilePlan plan_of(int choice, const gpu::Capabilities& device, Method method, DType dtype,
-                 const ProductShape& shape) {
+                 const GemmShape& shape) {
   const Candidate& candidate = candidates(device, method, dtype)[choice / kSplitRules];
   const Tile tile = fitted(candidate.tile, device, method, dtype);
   return {tile, Division(candidate, tile, shape, device.core_count).splits[choice % kSplitRules]};

@@ -1,4 +1,4 @@
-// Chooses the kernel, the tile and the split of the sum for a contraction.
+// Chooses the kernel, the tile and the split-K of a gemm.
 #pragma once
 
 #include <algorithm>
@@ -14,31 +14,29 @@ namespace hekla::kernels {
 
 // Bounds the time of one workgroup, the growth of rounding errors, and loops on drivers that cut
 // them short.
-inline constexpr int64_t kMostDepthPerSplit = int64_t{1} << 15;
+inline constexpr int64_t kMostKPerSplit = int64_t{1} << 15;
 
-enum class Method : uint8_t { MatrixUnits, Registers, Narrow };
+enum class Method : uint8_t { MatrixUnits, Registers, Gemv };
 
-struct ProductShape {
+struct GemmShape {
   int64_t batch;
-  int64_t rows;
-  int64_t columns;
-  int64_t depth;
-  int result_lanes = 8;
+  int64_t m;
+  int64_t n;
+  int64_t k;
+  int result_width = 8;
 };
 
 // A workgroup's share of the result, and its division into parts: one for each subgroup on the
 // matrix units, and one for each thread otherwise.
 struct Tile {
-  int rows;
-  int columns;
-  int depth;
-  int part_rows;
-  int part_columns;
+  int m;
+  int n;
+  int k;
+  int part_m;
+  int part_n;
   int stages;  // Copies in shared memory. A second saves a barrier in each step.
 
-  [[nodiscard]] constexpr int parts() const {
-    return (rows / part_rows) * (columns / part_columns);
-  }
+  [[nodiscard]] constexpr int parts() const { return (m / part_m) * (n / part_n); }
 };
 
 struct TilePlan {
@@ -46,8 +44,8 @@ struct TilePlan {
   int64_t splits;
 };
 
-Method choose_method(const gpu::Capabilities& device, DType dtype, Precision precision,
-                     int64_t rows, int64_t columns);
+Method choose_method(const gpu::Capabilities& device, DType dtype, Precision precision, int64_t m,
+                     int64_t n);
 
 // In cycles: what a core's throughput allows, and what the latency of its workgroups does. Where
 // the two are close, neither hides the other.
@@ -69,8 +67,8 @@ inline double matrix_slowness(const gpu::Capabilities& device) {
 double finishing_cycles(const gpu::Capabilities& device, int64_t partial_sums);
 // The ways to tile and split a product, each with its time in cycles.
 gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DType dtype,
-                              const ProductShape& shape);
+                              const GemmShape& shape);
 TilePlan plan_of(int choice, const gpu::Capabilities& device, Method method, DType dtype,
-                 const ProductShape& shape);
+                 const GemmShape& shape);
 
 }  // namespace hekla::kernels

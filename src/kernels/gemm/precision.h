@@ -10,9 +10,9 @@ namespace hekla::kernels {
 enum class Precision : uint8_t { Full, Reduced };
 
 // A small product gains no time from the matrix units, so it keeps all its bits.
-constexpr Precision precision_for(Precision allowed, int64_t results, int64_t depth) {
+constexpr Precision precision_for(Precision allowed, int64_t results, int64_t k) {
   constexpr double kFewestReducedProducts = 1e8;
-  const double products = static_cast<double>(results) * static_cast<double>(depth);
+  const double products = static_cast<double>(results) * static_cast<double>(k);
   return products < kFewestReducedProducts ? Precision::Full : allowed;
 }
 

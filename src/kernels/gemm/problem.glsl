@@ -1,23 +1,23 @@
-// The parameters that every contraction kernel takes.
+// The parameters that every gemm kernel takes.
 //
-// Side 0 is the left factor, whose lines are the result's rows. Side 1 is the right one, whose lines
-// are its columns. Both have the dtype FACTOR. For side n:
+// Side 0 is the left factor, whose lines are the result's rows. Side 1 is the right one, whose
+// lines are its columns. Both have the dtype FACTOR. For side n:
 //
-//   *_RANK_n                    the ranks of its batch, line and depth axes
+//   *_RANK_n                    the ranks of its batch, line and K axes
 //   GUARDED_n                   whether it has padding, which reads as zero
-//   ALONG_DEPTH_n, LANES_n      the direction and the length of the packets that it is loaded in
-//   RAGGED_n                    whether the depth ends inside a packet
+//   ALONG_K_n, VECTOR_WIDTH_n   the direction and the width of the vectors that it is loaded in
+//   RAGGED_n                    whether K ends inside a vector
 //
-// With SPLIT, each workgroup sums a share of the depth, and the result has a batch for each share.
+// With SPLIT_K, each workgroup sums a share of K, and the result has a batch for each share.
 
 #include "kernels/gemm/result.glsl"
 
 DECLARE_AXIS(Batch0, BATCH_RANK_0, 0)
 DECLARE_AXIS(Batch1, BATCH_RANK_1, 0)
 DECLARE_AXIS(Lines0, LINE_RANK_0, GUARDED_0)
-DECLARE_AXIS(Depth0, DEPTH_RANK_0, GUARDED_0)
+DECLARE_AXIS(AxisK0, K_RANK_0, GUARDED_0)
 DECLARE_AXIS(Lines1, LINE_RANK_1, GUARDED_1)
-DECLARE_AXIS(Depth1, DEPTH_RANK_1, GUARDED_1)
+DECLARE_AXIS(AxisK1, K_RANK_1, GUARDED_1)
 
 struct Parameters {
   uint64_t factor_0;
@@ -25,9 +25,9 @@ struct Parameters {
   Result result;
   Index line_count_0;
   Index line_count_1;
-  Index depth;
-#if SPLIT
-  Index depth_per_split;
+  Index k;
+#if SPLIT_K
+  Index k_per_split;
 #endif
 #if BATCHED
   Index batch_count;
@@ -35,12 +35,12 @@ struct Parameters {
   Batch1 batch_1;
 #endif
   Lines0 lines_0;
-  Depth0 depth_0;
+  AxisK0 k_0;
 #if GUARDED_0
   Guard guard_0;
 #endif
   Lines1 lines_1;
-  Depth1 depth_1;
+  AxisK1 k_1;
 #if GUARDED_1
   Guard guard_1;
 #endif
@@ -51,30 +51,30 @@ struct Parameters {
 // What this thread works on, besides its rows and columns.
 Index batch;
 Index result_batch;
-Index first_depth;
-Index end_depth;
+Index first_k;
+Index end_k;
 
 // `layer` counts through the batch first, and then through the splits.
 void choose_layer(Index layer) {
-  result_batch = BATCHED != 0 || SPLIT != 0 ? layer : 0;
-#if BATCHED && SPLIT
+  result_batch = BATCHED != 0 || SPLIT_K != 0 ? layer : 0;
+#if BATCHED && SPLIT_K
   const Index split = Index(uint(layer) / uint(parameters.batch_count));
   batch = layer - split * parameters.batch_count;
 #else
   const Index split = layer;
   batch = layer;
 #endif
-#if SPLIT
-  first_depth = split * parameters.depth_per_split;
-  end_depth = min(first_depth + parameters.depth_per_split, parameters.depth);
+#if SPLIT_K
+  first_k = split * parameters.k_per_split;
+  end_k = min(first_k + parameters.k_per_split, parameters.k);
 #else
-  first_depth = 0;
-  end_depth = parameters.depth;
+  first_k = 0;
+  end_k = parameters.k;
 #endif
 }
 
-// Clears the elements of a packet from the `count`th on.
-uvec4 keep_lanes(uvec4 words, Index count) {
+// Clears the elements of a vector from the `count`th on.
+uvec4 keep_components(uvec4 words, Index count) {
   const ivec4 bytes = int(clamp(count, 0, 16)) * SIZE(FACTOR) - ivec4(0, 4, 8, 12);
   const uvec4 partial = (uvec4(1) << uvec4(clamp(bytes, 0, 3) * 8)) - 1;
   return mix(words & partial, words, greaterThanEqual(bytes, ivec4(4)));

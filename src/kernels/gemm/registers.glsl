@@ -1,8 +1,8 @@
-// A contraction of any dtype on any device, with sums in registers.
+// A gemm of any dtype on any device, with sums in registers.
 //
-// Each thread owns PART_ROWS × PART_COLUMNS of the tile, as runs of four lines that are spread over
-// it so that neighbouring threads read neighbouring vectors of shared memory. UNROLLS trades compile
-// time for speed.
+// Each thread owns PART_M × PART_N of the tile, as runs of four lines that are spread over
+// it so that neighbouring threads read neighbouring vectors of shared memory. UNROLLS trades
+// compile time for speed.
 
 #include "kernels/gemm/tiles.glsl"
 
@@ -12,30 +12,29 @@
 #define VECTOR_double dvec4
 #define Vector PASTE(VECTOR_, Value)
 
-#define THREADS_DOWN (TILE_0 / PART_ROWS)
-#define THREADS_ACROSS (TILE_1 / PART_COLUMNS)
+#define THREADS_DOWN (TILE_0 / PART_M)
+#define THREADS_ACROSS (TILE_1 / PART_N)
 #define THREAD_ROW (gl_LocalInvocationIndex / THREADS_ACROSS)
 #define THREAD_COLUMN (gl_LocalInvocationIndex % THREADS_ACROSS)
 
-// One depth of both factors. The spare vector spreads a chunk that runs along the depth over banks.
+// One k of both factors. The spare vector spreads a chunk that runs along K over banks.
 const uint kPitch = (TILE_0 + TILE_1) / 4 + 1;
-shared Vector memory[STAGES * TILE_DEPTH * kPitch];
+shared Vector memory[STAGES * TILE_K * kPitch];
 
-Vector sums[PART_ROWS][PART_COLUMNS / 4];
+Vector sums[PART_M][PART_N / 4];
 
-void stash_chunk(const int side, const bool along_depth, uint stage, uint line, uint depth,
-                 uvec4 words) {
-  const uint vector = (stage * TILE_DEPTH + depth) * kPitch + side * (TILE_0 / 4) + line / 4;
+void stash_chunk(const int side, const bool along_k, uint stage, uint line, uint k, uvec4 words) {
+  const uint vector = (stage * TILE_K + k) * kPitch + side * (TILE_0 / 4) + line / 4;
 #if CHUNK == 4
-  if (!along_depth) {
-    memory[vector] = Vector(LANE(FACTOR, words, 0), LANE(FACTOR, words, 1), LANE(FACTOR, words, 2),
-                            LANE(FACTOR, words, 3));
+  if (!along_k) {
+    memory[vector] = Vector(COMPONENT(FACTOR, words, 0), COMPONENT(FACTOR, words, 1),
+                            COMPONENT(FACTOR, words, 2), COMPONENT(FACTOR, words, 3));
     return;
   }
 #endif
-  [[unroll]] for (uint lane = 0; lane < CHUNK; ++lane) {
-    memory[vector + (along_depth ? lane * kPitch : 0)][line % 4 + (along_depth ? 0 : lane)] =
-        LANE(FACTOR, words, lane);
+  [[unroll]] for (uint component = 0; component < CHUNK; ++component) {
+    memory[vector + (along_k ? component * kPitch : 0)][line % 4 + (along_k ? 0 : component)] =
+        COMPONENT(FACTOR, words, component);
   }
 }
 
@@ -45,16 +44,16 @@ void multiply(uint stage) {
 #else
   [[dont_unroll]]
 #endif
-  for (uint depth = 0; depth < TILE_DEPTH; ++depth) {
-    const uint start = (stage * TILE_DEPTH + depth) * kPitch;
-    Vector right[PART_COLUMNS / 4];
-    [[unroll]] for (uint run = 0; run < PART_COLUMNS / 4; ++run) {
+  for (uint k = 0; k < TILE_K; ++k) {
+    const uint start = (stage * TILE_K + k) * kPitch;
+    Vector right[PART_N / 4];
+    [[unroll]] for (uint run = 0; run < PART_N / 4; ++run) {
       right[run] = memory[start + TILE_0 / 4 + run * THREADS_ACROSS + THREAD_COLUMN];
     }
-    [[unroll]] for (uint down = 0; down < PART_ROWS / 4; ++down) {
+    [[unroll]] for (uint down = 0; down < PART_M / 4; ++down) {
       const Vector left = memory[start + down * THREADS_DOWN + THREAD_ROW];
       [[unroll]] for (uint row = 0; row < 4; ++row) {
-        [[unroll]] for (uint run = 0; run < PART_COLUMNS / 4; ++run) {
+        [[unroll]] for (uint run = 0; run < PART_N / 4; ++run) {
 #if IS_FLOAT(FACTOR)
           sums[down * 4 + row][run] = fma(Vector(left[row]), right[run], sums[down * 4 + row][run]);
 #else
@@ -67,9 +66,10 @@ void multiply(uint stage) {
 }
 
 void store_run(Index row, Index first_column, Vector run) {
-  [[unroll]] for (int first = 0; first < 4; first += RESULT_LANES) {
-    Value values[RESULT_LANES];
-    [[unroll]] for (int lane = 0; lane < RESULT_LANES; ++lane) values[lane] = run[first + lane];
+  [[unroll]] for (int first = 0; first < 4; first += RESULT_WIDTH) {
+    Value values[RESULT_WIDTH];
+    [[unroll]] for (int component = 0; component < RESULT_WIDTH; ++component)
+      values[component] = run[first + component];
     if (row < parameters.line_count_0 && first_column + first < parameters.line_count_1) {
       store_result(parameters.result, result_batch, row, first_column + first, values);
     }
@@ -78,10 +78,11 @@ void store_run(Index row, Index first_column, Vector run) {
 
 void main() {
   if (!choose_tile()) return;
-  [[unroll]] for (uint row = 0; row < PART_ROWS; ++row) {
-    [[unroll]] for (uint run = 0; run < PART_COLUMNS / 4; ++run) sums[row][run] = Vector(0);
+  [[unroll]] for (uint row = 0; row < PART_M; ++row) {
+    [[unroll]] for (uint run = 0; run < PART_N / 4; ++run)
+      sums[row][run] = Vector(0);
   }
-  sum_over_depth();
+  sum_over_k();
 
   // Shifting the rows up lets this loop stay rolled, and its code small, with sums in registers.
 #if UNROLLS
@@ -89,14 +90,15 @@ void main() {
 #else
   [[dont_unroll]]
 #endif
-  for (uint row = 0; row < PART_ROWS; ++row) {
-    [[unroll]] for (uint run = 0; run < PART_COLUMNS / 4; ++run) {
+  for (uint row = 0; row < PART_M; ++row) {
+    [[unroll]] for (uint run = 0; run < PART_N / 4; ++run) {
       store_run(first_line_0 + Index((row / 4 * THREADS_DOWN + THREAD_ROW) * 4 + row % 4),
                 first_line_1 + Index((run * THREADS_ACROSS + THREAD_COLUMN) * 4), sums[0][run]);
-      [[unroll]] for (uint next = 1; next < PART_ROWS; ++next) sums[next - 1][run] = sums[next][run];
+      [[unroll]] for (uint next = 1; next < PART_M; ++next)
+        sums[next - 1][run] = sums[next][run];
     }
   }
 }
 
-#define FOLLOWED_LANES RESULT_LANES
+#define EPILOGUE_WIDTH RESULT_WIDTH
 #include "kernels/elementwise/epilogue.glsl"

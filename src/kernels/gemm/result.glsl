@@ -1,6 +1,6 @@
-// Stores alpha × sums + beta × addend, RESULT_LANES neighbouring columns at a time.
+// Stores alpha × sums + beta × addend, RESULT_WIDTH neighbouring columns at a time.
 //
-// RESULT and ADDEND are dtypes; there is no addend unless the second is defined. ADDEND_LANES is 1
+// RESULT and ADDEND are dtypes; there is no addend unless the second is defined. ADDEND_WIDTH is 1
 // where the addend is the same along a row. Without SCALED, alpha and beta are 1.
 
 #include "kernels/gemm/axis.glsl"
@@ -54,36 +54,37 @@ struct Finished {
   Index offset;
 };
 
-// No load can pass a store, so a kernel with few threads finishes several packets before it stores.
-Finished finish_result(Result result, Index batch, Index row, Index column, Value sums[RESULT_LANES]) {
+// No load can pass a store, so a kernel with few threads finishes several vectors before it stores.
+Finished finish_result(Result result, Index batch, Index row, Index column,
+                       Value sums[RESULT_WIDTH]) {
 #ifdef ADDEND
   const uvec4 addends =
-      LOAD_PACKET(ADDEND, ADDEND_LANES, result.addend,
+      LOAD_VECTOR(ADDEND, ADDEND_WIDTH, result.addend,
                   locate(result.addend_batch, batch).x + locate(result.addend_rows, row).x +
                       locate(result.addend_columns, column).x);
 #endif
   uvec4 words = uvec4(0);
-  [[unroll]] for (int lane = 0; lane < RESULT_LANES; ++lane) {
-    Value value = sums[lane];
+  [[unroll]] for (int component = 0; component < RESULT_WIDTH; ++component) {
+    Value value = sums[component];
 #if SCALED
     value *= result.alpha;
 #endif
 #if defined(ADDEND) && SCALED
-    value += result.beta * LANE(ADDEND, addends, lane % ADDEND_LANES);
+    value += result.beta * COMPONENT(ADDEND, addends, component % ADDEND_WIDTH);
 #elif defined(ADDEND)
-    value += LANE(ADDEND, addends, lane % ADDEND_LANES);
+    value += COMPONENT(ADDEND, addends, component % ADDEND_WIDTH);
 #endif
-    SET_LANE(RESULT, words, lane, value);
+    SET_COMPONENT(RESULT, words, component, value);
   }
-  const Index offset = locate(result.batch, batch).x + locate(result.rows, row).x +
-                       locate(result.columns, column).x;
-  return Finished(follow(words, offset), offset);
+  const Index offset =
+      locate(result.batch, batch).x + locate(result.rows, row).x + locate(result.columns, column).x;
+  return Finished(apply_epilogue(words, offset), offset);
 }
 
-void store_finished(Result result, Finished packet) {
-  STORE_PACKET(RESULT, RESULT_LANES, result.address, packet.offset, packet.words);
+void store_finished(Result result, Finished vector) {
+  STORE_VECTOR(RESULT, RESULT_WIDTH, result.address, vector.offset, vector.words);
 }
 
-void store_result(Result result, Index batch, Index row, Index column, Value sums[RESULT_LANES]) {
+void store_result(Result result, Index batch, Index row, Index column, Value sums[RESULT_WIDTH]) {
   store_finished(result, finish_result(result, batch, row, column, sums));
 }

@@ -1,23 +1,22 @@
-// Scales a contraction's sums and stores them. The host half of result.glsl.
+// Scales a gemm's sums and stores them. The host half of result.glsl.
 #pragma once
 
 #include <cstdint>
 
 #include "gpu/launch.h"
-#include "kernels/gemm/gemm.h"
+#include "kernels/gemm/problem.h"
 
 namespace hekla::kernels {
 
 // Defines what result.glsl needs, and appends its struct Result. The kernel offers sums in runs of
-// up to `most_lanes` columns.
-void describe_result(gpu::Launch& launch, IndexWidth width, const Contraction& contraction,
-                     int most_lanes);
+// up to `widest` columns.
+void describe_result(gpu::Launch& launch, IndexWidth width, const Gemm& problem, int widest);
 
 // Dispatches a kernel that stores the whole result.
-void dispatch_result(gpu::Launch& launch, int64_t groups, const Contraction& contraction);
+void dispatch_result(gpu::Launch& launch, int64_t groups, const Gemm& problem);
 
 // Adds up `partials`, of shape (split, batch, row, column), and stores the result.
-void finish_split(gpu::Device& device, IndexWidth width, const Contraction& contraction,
-                  const View& partials);
+void reduce_split_k(gpu::Device& device, IndexWidth width, const Gemm& problem,
+                    const View& partials);
 
 }  // namespace hekla::kernels

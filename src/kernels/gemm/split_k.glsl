@@ -1,6 +1,6 @@
-// Adds up the partial sums of a split contraction, in a fixed order, and stores the result.
+// The second kernel of split-K: adds up the partial sums in a fixed order, and stores the result.
 //
-// TEAM threads share each run of RESULT_LANES results. PARTIAL is the dtype of the partial sums.
+// TEAM threads share each run of RESULT_WIDTH results. PARTIAL is the dtype of the partial sums.
 
 #include "kernels/gemm/result.glsl"
 
@@ -14,36 +14,38 @@ struct Parameters {
 };
 #include "gpu/compiler/parameters.glsl"
 
-#define PACKETS (WORKGROUP_SIZE / TEAM)
+#define VECTORS (WORKGROUP_SIZE / TEAM)
 
 #if TEAM > 1
-shared Value shares[RESULT_LANES][WORKGROUP_SIZE];
+shared Value shares[RESULT_WIDTH][WORKGROUP_SIZE];
 #endif
 
 void main() {
   const uint thread = gl_LocalInvocationIndex;
-  const int member = int(thread / PACKETS);
-  Index position = (Index(group_index()) * PACKETS + Index(thread % PACKETS)) * RESULT_LANES;
+  const int member = int(thread / VECTORS);
+  Index position = (Index(group_index()) * VECTORS + Index(thread % VECTORS)) * RESULT_WIDTH;
   const bool is_active = position < parameters.results;
 
-  Value sums[RESULT_LANES];
-  [[unroll]] for (int lane = 0; lane < RESULT_LANES; ++lane) sums[lane] = 0;
+  Value sums[RESULT_WIDTH];
+  [[unroll]] for (int component = 0; component < RESULT_WIDTH; ++component)
+    sums[component] = 0;
   if (is_active) {
     for (Index split = member; split < parameters.splits; split += TEAM) {
-      const uvec4 words = LOAD_PACKET(PARTIAL, RESULT_LANES, parameters.partials,
+      const uvec4 words = LOAD_VECTOR(PARTIAL, RESULT_WIDTH, parameters.partials,
                                       split * parameters.results + position);
-      [[unroll]] for (int lane = 0; lane < RESULT_LANES; ++lane) {
-        sums[lane] += LANE(PARTIAL, words, lane);
+      [[unroll]] for (int component = 0; component < RESULT_WIDTH; ++component) {
+        sums[component] += COMPONENT(PARTIAL, words, component);
       }
     }
   }
 #if TEAM > 1
-  [[unroll]] for (int lane = 0; lane < RESULT_LANES; ++lane) shares[lane][thread] = sums[lane];
+  [[unroll]] for (int component = 0; component < RESULT_WIDTH; ++component)
+    shares[component][thread] = sums[component];
   barrier();
   if (member != 0) return;
   [[unroll]] for (int other = 1; other < TEAM; ++other) {
-    [[unroll]] for (int lane = 0; lane < RESULT_LANES; ++lane) {
-      sums[lane] += shares[lane][thread + other * PACKETS];
+    [[unroll]] for (int component = 0; component < RESULT_WIDTH; ++component) {
+      sums[component] += shares[component][thread + other * VECTORS];
     }
   }
 #endif
@@ -53,5 +55,5 @@ void main() {
   store_result(parameters.result, position, row, column, sums);
 }
 
-#define FOLLOWED_LANES RESULT_LANES
+#define EPILOGUE_WIDTH RESULT_WIDTH
 #include "kernels/elementwise/epilogue.glsl"

@@ -1,15 +1,16 @@
-// Reads back sums that a subgroup has stored in `memory`, the kernel's shared array of packets.
+// Reads back sums that a subgroup has stored in `memory`, the kernel's shared array of vectors.
 
-void read_sums(out float values[RESULT_LANES], uint row_start, uint column) {
-  const uint packet = row_start + column / 4;
-#if RESULT_LANES >= 4
-  [[unroll]] for (uint quad = 0; quad < RESULT_LANES / 4; ++quad) {
-    const vec4 four = uintBitsToFloat(memory[packet + quad]);
-    [[unroll]] for (uint lane = 0; lane < 4; ++lane) values[quad * 4 + lane] = four[lane];
+void read_sums(out float values[RESULT_WIDTH], uint row_start, uint column) {
+  const uint vector = row_start + column / 4;
+#if RESULT_WIDTH >= 4
+  [[unroll]] for (uint quad = 0; quad < RESULT_WIDTH / 4; ++quad) {
+    const vec4 four = uintBitsToFloat(memory[vector + quad]);
+    [[unroll]] for (uint component = 0; component < 4; ++component)
+      values[quad * 4 + component] = four[component];
   }
 #else
-  [[unroll]] for (uint lane = 0; lane < RESULT_LANES; ++lane) {
-    values[lane] = uintBitsToFloat(memory[packet][column % 4 + lane]);
+  [[unroll]] for (uint component = 0; component < RESULT_WIDTH; ++component) {
+    values[component] = uintBitsToFloat(memory[vector][column % 4 + component]);
   }
 #endif
 }

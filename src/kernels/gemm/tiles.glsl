@@ -1,6 +1,6 @@
-// What the tiled kernels share: which tile a workgroup has, and its loop over the depth.
+// What the tiled kernels share: which tile a workgroup has, and its loop over K.
 //
-// A tile is TILE_0 rows by TILE_1 columns, and a step covers TILE_DEPTH. Each step's factors are
+// A tile is TILE_0 rows by TILE_1 columns, and a step covers TILE_K. Each step's factors are
 // fetched into registers during the step before, in chunks of CHUNK elements, and then stashed in
 // one of STAGES copies in shared memory. The kernel supplies stash_chunk and multiply.
 
@@ -10,9 +10,8 @@
   uint bands;
 #include "kernels/gemm/problem.glsl"
 
-// The chunk begins at that line and depth of the tile, and runs along the depth or across lines.
-void stash_chunk(const int side, const bool along_depth, uint stage, uint line, uint depth,
-                 uvec4 words);
+// The chunk begins at that line and k of the tile, and runs along K or across lines.
+void stash_chunk(const int side, const bool along_k, uint stage, uint line, uint k, uvec4 words);
 void multiply(uint stage);
 
 Index first_line_0;
@@ -30,7 +29,7 @@ Index first_line_1;
 bool choose_tile() {
   const uint strip = group_index() / parameters.band_rows;
   const uint all_bands = strip / parameters.column_tiles;
-  const uint layer = BATCHED != 0 || SPLIT != 0 ? all_bands / parameters.bands : 0;
+  const uint layer = BATCHED != 0 || SPLIT_K != 0 ? all_bands / parameters.bands : 0;
   const uint band = all_bands - layer * parameters.bands;
   first_line_0 = Index(group_index() + (band - strip) * parameters.band_rows) * TILE_0;
   first_line_1 = Index(strip - all_bands * parameters.column_tiles) * TILE_1;
@@ -39,18 +38,18 @@ bool choose_tile() {
 }
 
 // Stashing at the end of the turn, so that no chunk outlives it, is 4% slower on an H100.
-void sum_over_depth() {
+void sum_over_k() {
   prepare_0();
   prepare_1();
-  fetch_0(first_depth);
-  fetch_1(first_depth);
+  fetch_0(first_k);
+  fetch_1(first_k);
   uint stage = 0;
-  [[dont_unroll]] for (Index depth = first_depth; depth < end_depth; depth += TILE_DEPTH) {
-    stash_0(stage, depth);
-    stash_1(stage, depth);
+  [[dont_unroll]] for (Index k = first_k; k < end_k; k += TILE_K) {
+    stash_0(stage, k);
+    stash_1(stage, k);
     barrier();
-    fetch_0(depth + TILE_DEPTH);
-    fetch_1(depth + TILE_DEPTH);
+    fetch_0(k + TILE_K);
+    fetch_1(k + TILE_K);
     multiply(stage);
 #if STAGES == 1
     barrier();

@@ -58,20 +58,18 @@ Index peel(inout Index position, Divisor divisor) {
 
 // Declares the parameter struct that Indexer::push fills, and
 // `void locate(Name indexer, Index position, out Index offsets[OPERANDS])`.
-#define DECLARE_INDEXER(Name, RANK, OPERANDS)                                          \
-  struct Name {                                                                        \
-    Divisor sizes[RANK];                                                               \
-    Index strides[RANK][OPERANDS];                                                     \
-  };                                                                                   \
-  void locate(Name indexer, Index position, out Index offsets[OPERANDS]) {             \
-    [[unroll]] for (int operand = 0; operand < OPERANDS; ++operand) {                  \
-      offsets[operand] = 0;                                                            \
-    }                                                                                  \
-    [[unroll]] for (int dim = 0; dim < RANK; ++dim) {                                  \
-      Index coordinate = position;                                                     \
-      if (dim < RANK - 1) coordinate = peel(position, indexer.sizes[dim]);             \
-      [[unroll]] for (int operand = 0; operand < OPERANDS; ++operand) {                \
-        offsets[operand] += coordinate * indexer.strides[dim][operand];                \
-      }                                                                                \
-    }                                                                                  \
+#define DECLARE_INDEXER(Name, RANK, OPERANDS)                                                 \
+  struct Name {                                                                               \
+    Divisor sizes[RANK];                                                                      \
+    Index strides[RANK][OPERANDS];                                                            \
+  };                                                                                          \
+  void locate(Name indexer, Index position, out Index offsets[OPERANDS]) {                    \
+    [[unroll]] for (int operand = 0; operand < OPERANDS; ++operand) { offsets[operand] = 0; } \
+    [[unroll]] for (int dim = 0; dim < RANK; ++dim) {                                         \
+      Index coordinate = position;                                                            \
+      if (dim < RANK - 1) coordinate = peel(position, indexer.sizes[dim]);                    \
+      [[unroll]] for (int operand = 0; operand < OPERANDS; ++operand) {                       \
+        offsets[operand] += coordinate * indexer.strides[dim][operand];                       \
+      }                                                                                       \
+    }                                                                                         \
   }

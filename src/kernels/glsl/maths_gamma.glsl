@@ -75,14 +75,10 @@ Float inverse_power(Float base, Float s) {
 // The sum of (q + k)^-s for q > 0, by the formula of Euler and Maclaurin.
 Float zeta_of_positive(Float s, Float q) {
   // Bernoulli's numbers over the factorials of their indices.
-  const Float terms[] = {Float(1 / 12.0lf),
-                         Float(-1 / 720.0lf),
-                         Float(1 / 30240.0lf),
-                         Float(-1 / 1209600.0lf),
-                         Float(1 / 47900160.0lf),
-                         Float(-691 / 1307674368000.0lf),
-                         Float(1 / 74724249600.0lf),
-                         Float(-3617 / 10670622842880000.0lf)};
+  const Float terms[] = {Float(1 / 12.0lf),          Float(-1 / 720.0lf),
+                         Float(1 / 30240.0lf),       Float(-1 / 1209600.0lf),
+                         Float(1 / 47900160.0lf),    Float(-691 / 1307674368000.0lf),
+                         Float(1 / 74724249600.0lf), Float(-3617 / 10670622842880000.0lf)};
   const int count = BY_WIDTH(6, 14);
   Float sum = 0;
   for (int k = 0; k < count; ++k) sum += inverse_power(q + k, s);

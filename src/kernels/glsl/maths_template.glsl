@@ -30,7 +30,7 @@ Float remainder_of(Float whole, Float first, Float second) {
 Float times_power_of_two(Float x, int exponent) {
   const int first = exponent >> 1;
   const Float result = x * WITH_BITS(Bits(first + EXPONENT_BIAS) << FRACTION_BITS) *
-                               WITH_BITS(Bits(exponent - first + EXPONENT_BIAS) << FRACTION_BITS);
+                       WITH_BITS(Bits(exponent - first + EXPONENT_BIAS) << FRACTION_BITS);
   return result;
 }
 
@@ -230,8 +230,7 @@ Float log_in_two_parts(Float x, out Float low) {
   const Float s_high = high_half((fraction - 1) * inverse);
   const Float divisor_high = high_half(fraction + 1);
   const Float divisor_low = fraction - (divisor_high - 1);
-  const Float s_low =
-      (fraction - 1 - s_high * divisor_high - s_high * divisor_low) * inverse;
+  const Float s_low = (fraction - 1 - s_high * divisor_high - s_high * divisor_low) * inverse;
   const Float s = s_high + s_low;
   const Float tail = fma(s, log_series(s), 2 * s_low) + exponent * LN_2_LOW;
   const Float high = high_half(exponent * LN_2_HIGH + 2 * s_high + tail);

@@ -1,8 +1,8 @@
-// A subgroup's cooperative matrices: Sums += Left × Right, of MATRIX_ROWS × MATRIX_COLUMNS ×
-// MATRIX_DEPTH. The factors hold float16, or with IS_BFLOAT16 bfloat16; ELEMENT is that dtype.
+// A subgroup's cooperative matrices: Sums += Left × Right, of MATRIX_M × MATRIX_N ×
+// MATRIX_K. The factors hold float16, or with IS_BFLOAT16 bfloat16; ELEMENT is that dtype.
 //
 //   LOAD_LEFT, LOAD_RIGHT, LOAD_SUMS, STORE_SUMS (matrix, array, offset, pitch, layout)
-//   STORE_SUMS_AS_FLOATS, for an array of floats and not of packets
+//   STORE_SUMS_AS_FLOATS, for an array of floats and not of vectors
 //   sums_of(value), multiply_matrices(left, right, sums), scale_sums(sums, sums or a number)
 //
 // A lane's elements of a matrix are indexed as those of an array.
@@ -24,9 +24,9 @@
 #define Element float16_t
 #endif
 
-#define Left coopmat<Element, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_DEPTH, gl_MatrixUseA>
-#define Right coopmat<Element, gl_ScopeSubgroup, MATRIX_DEPTH, MATRIX_COLUMNS, gl_MatrixUseB>
-#define Sums coopmat<float, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_COLUMNS, gl_MatrixUseAccumulator>
+#define Left coopmat<Element, gl_ScopeSubgroup, MATRIX_M, MATRIX_K, gl_MatrixUseA>
+#define Right coopmat<Element, gl_ScopeSubgroup, MATRIX_K, MATRIX_N, gl_MatrixUseB>
+#define Sums coopmat<float, gl_ScopeSubgroup, MATRIX_M, MATRIX_N, gl_MatrixUseAccumulator>
 
 #define ROW_MAJOR gl_CooperativeMatrixLayoutRowMajor
 #define COLUMN_MAJOR gl_CooperativeMatrixLayoutColumnMajor

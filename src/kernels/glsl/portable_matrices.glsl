@@ -7,9 +7,9 @@
 
 #if IS_PORTABLE_VARIANT
 #define Element(value) CONVERT(ELEMENT, value)
-#define Left float[MATRIX_ROWS * MATRIX_DEPTH / SUBGROUP_SIZE]
-#define Right float[MATRIX_DEPTH * MATRIX_COLUMNS / SUBGROUP_SIZE]
-#define Sums float[MATRIX_ROWS * MATRIX_COLUMNS / SUBGROUP_SIZE]
+#define Left float[MATRIX_M * MATRIX_K / SUBGROUP_SIZE]
+#define Right float[MATRIX_K * MATRIX_N / SUBGROUP_SIZE]
+#define Sums float[MATRIX_M * MATRIX_N / SUBGROUP_SIZE]
 
 #define ROW_MAJOR 0
 #define COLUMN_MAJOR 1
@@ -23,25 +23,29 @@
     statement;                                                                    \
   }
 
-uint factors_in(uvec4 packet) { return 8; }
+uint factors_in(uvec4 vector) { return 8; }
 uint factors_in(uint16_t bits) { return 1; }
-float factor_in(uvec4 packet, uint along) { return LANE(ELEMENT, packet, along % 8); }
-float factor_in(uint16_t bits, uint along) { return LANE(ELEMENT, uvec4(bits), 0); }
+float factor_in(uvec4 vector, uint along) { return COMPONENT(ELEMENT, vector, along % 8); }
+float factor_in(uint16_t bits, uint along) { return COMPONENT(ELEMENT, uvec4(bits), 0); }
 
 #define LOAD_FACTORS(matrix, columns, array, offset, pitch, order) \
   FOR_OWN_ELEMENTS(matrix, columns, order,                         \
-                   matrix[own_] = factor_in(array[(offset) + line_ * (pitch) + along_ / factors_in(array[0])], along_))
+                   matrix[own_] = factor_in(                       \
+                       array[(offset) + line_ * (pitch) + along_ / factors_in(array[0])], along_))
 #define LOAD_LEFT(matrix, array, offset, pitch, order) \
-  LOAD_FACTORS(matrix, MATRIX_DEPTH, array, offset, pitch, order)
+  LOAD_FACTORS(matrix, MATRIX_K, array, offset, pitch, order)
 #define LOAD_RIGHT(matrix, array, offset, pitch, order) \
-  LOAD_FACTORS(matrix, MATRIX_COLUMNS, array, offset, pitch, order)
+  LOAD_FACTORS(matrix, MATRIX_N, array, offset, pitch, order)
 #define WORD_OF(array, offset, pitch) array[(offset) + line_ * (pitch) + along_ / 4][along_ % 4]
 #define LOAD_SUMS(matrix, array, offset, pitch, order) \
-  FOR_OWN_ELEMENTS(matrix, MATRIX_COLUMNS, order, matrix[own_] = uintBitsToFloat(WORD_OF(array, offset, pitch)))
+  FOR_OWN_ELEMENTS(matrix, MATRIX_N, order,            \
+                   matrix[own_] = uintBitsToFloat(WORD_OF(array, offset, pitch)))
 #define STORE_SUMS(matrix, array, offset, pitch, order) \
-  FOR_OWN_ELEMENTS(matrix, MATRIX_COLUMNS, order, WORD_OF(array, offset, pitch) = floatBitsToUint(matrix[own_]))
+  FOR_OWN_ELEMENTS(matrix, MATRIX_N, order,             \
+                   WORD_OF(array, offset, pitch) = floatBitsToUint(matrix[own_]))
 #define STORE_SUMS_AS_FLOATS(matrix, array, offset, pitch, order) \
-  FOR_OWN_ELEMENTS(matrix, MATRIX_COLUMNS, order, array[(offset) + line_ * (pitch) + along_] = matrix[own_])
+  FOR_OWN_ELEMENTS(matrix, MATRIX_N, order,                       \
+                   array[(offset) + line_ * (pitch) + along_] = matrix[own_])
 
 Sums sums_of(float value) {
   Sums sums;
@@ -67,10 +71,10 @@ Sums scale_sums(Sums sums, float factor) { return scale_sums(sums, sums_of(facto
 Sums multiply_matrices(Left left, Right right, Sums sums) {
   for (uint own = 0; own < sums.length(); ++own) {
     const uint place = own * SUBGROUP_SIZE + gl_SubgroupInvocationID;
-    for (uint depth = 0; depth < MATRIX_DEPTH; ++depth) {
+    for (uint k = 0; k < MATRIX_K; ++k) {
       vec2 factors = vec2(0);
-      FETCH_FACTOR(factors.x, left, place / MATRIX_COLUMNS * MATRIX_DEPTH + depth)
-      FETCH_FACTOR(factors.y, right, depth * MATRIX_COLUMNS + place % MATRIX_COLUMNS)
+      FETCH_FACTOR(factors.x, left, place / MATRIX_N * MATRIX_K + k)
+      FETCH_FACTOR(factors.y, right, k * MATRIX_N + place % MATRIX_N)
       sums[own] = fma(factors.x, factors.y, sums[own]);
     }
   }

@@ -1,13 +1,13 @@
 // Sums and extremes over a subgroup, all of whose lanes must call them. Shuffles stand in where the
 // driver has no such arithmetic, and for 64-bit integers, for which Metal has none.
 
-#define DEFINE_BY_SHUFFLES(Type, name, combined)                                  \
-  Type name(Type own) {                                                           \
-    [[unroll]] for (uint step = 0; step < SUBGROUP_BITS; ++step) {                \
-      const Type other = subgroupShuffleXor(own, 1u << step);                     \
-      own = combined;                                                             \
-    }                                                                             \
-    return own;                                                                   \
+#define DEFINE_BY_SHUFFLES(Type, name, combined)                   \
+  Type name(Type own) {                                            \
+    [[unroll]] for (uint step = 0; step < SUBGROUP_BITS; ++step) { \
+      const Type other = subgroupShuffleXor(own, 1u << step);      \
+      own = combined;                                              \
+    }                                                              \
+    return own;                                                    \
   }
 
 #if HAS_SUBGROUP_ARITHMETIC

@@ -7,13 +7,14 @@
 //   STORE(T, base, index, value)     converts any value type or bool to T, and stores it
 //   CONVERT(T, value)                what LOAD would give after that STORE
 //   FROM_BITS(T, bits)               a uint64_t parameter made by Scalar::bits
-//   SIZE(T), IS_FLOAT(T), IS_SAME(A, B)   also usable in #if
+//   SIZE(T), WIDEST_VECTOR(T), IS_FLOAT(T), IS_SAME(A, B)   also usable in #if
 //
-// A packet is `count` consecutive elements in a uvec4: a power of two, at most 16 bytes, and
+// A vector is `count` consecutive elements in a uvec4: a power of two, at most 16 bytes, and
 // aligned to its own size.
 //
-//   LOAD_PACKET(T, count, base, index), STORE_PACKET(T, count, base, index, words)
-//   LANE(T, words, lane), SET_LANE(T, words, lane, value)   SET_LANE needs words that began as zero
+//   LOAD_VECTOR(T, count, base, index), STORE_VECTOR(T, count, base, index, words)
+//   COMPONENT(T, words, component)
+//   SET_COMPONENT(T, words, component, value)   needs words that began as zero
 
 // In #if, glslang pastes tokens only while it expands a macro's argument.
 #define EXPANDED(tokens) tokens
@@ -37,6 +38,7 @@
 #define TYPE_NUMBER(T) EXPANDED(PASTE(TYPE_FACTS_, T)(PICK_NUMBER))
 #define SIZE(T) EXPANDED(PASTE(TYPE_FACTS_, T)(PICK_SIZE))
 #define VALUE_TYPE(T) PASTE(TYPE_FACTS_, T)(PICK_VALUE)
+#define WIDEST_VECTOR(T) (16 / SIZE(T))
 #define IS_FLOAT(T) (TYPE_NUMBER(T) >= 6)
 #define IS_SAME(A, B) (TYPE_NUMBER(A) == TYPE_NUMBER(B))
 
@@ -44,13 +46,13 @@
 #define ADDRESS(T, base, index) ((base) + uint64_t(int64_t(index) * SIZE(T)))
 
 #define CONVERT(T, value) PASTE(convert_, T)(value)
-#define LANE(T, words, lane) PASTE(lane_, T)(words, uint(lane))
-#define SET_LANE(T, words, lane, value) \
-  insert_bits(words, uint(lane), SIZE(T), PASTE(encode_, T)(value))
-#define LOAD_PACKET(T, count, base, index) load_words(ADDRESS(T, base, index), (count) * SIZE(T))
-#define STORE_PACKET(T, count, base, index, words) \
+#define COMPONENT(T, words, component) PASTE(component_, T)(words, uint(component))
+#define SET_COMPONENT(T, words, component, value) \
+  insert_bits(words, uint(component), SIZE(T), PASTE(encode_, T)(value))
+#define LOAD_VECTOR(T, count, base, index) load_words(ADDRESS(T, base, index), (count) * SIZE(T))
+#define STORE_VECTOR(T, count, base, index, words) \
   store_words(ADDRESS(T, base, index), (count) * SIZE(T), words)
-#define LOAD(T, base, index) LANE(T, PASTE(load_bytes_, SIZE(T))(ADDRESS(T, base, index)), 0)
+#define LOAD(T, base, index) COMPONENT(T, PASTE(load_bytes_, SIZE(T))(ADDRESS(T, base, index)), 0)
 #define STORE(T, base, index, value) \
   PASTE(store_bytes_, SIZE(T))(ADDRESS(T, base, index), PASTE(encode_, T)(value))
 #define FROM_BITS(T, bits) PASTE(from_bits_, VALUE_TYPE(T))(bits)
@@ -91,26 +93,38 @@ void store_words(uint64_t address, const int bytes, uvec4 words) {
   }
 }
 
-void insert_bits(inout uvec4 words, uint lane, const uint size, uvec2 bits) {
+void insert_bits(inout uvec4 words, uint component, const uint size, uvec2 bits) {
   if (size == 8) {
-    words[lane * 2 & 3] = bits.x;
-    words[lane * 2 + 1 & 3] = bits.y;
+    words[component * 2 & 3] = bits.x;
+    words[component * 2 + 1 & 3] = bits.y;
   } else {
-    words[lane * size >> 2 & 3] |= bits.x << (lane * size & 3) * 8;
+    words[component * size >> 2 & 3] |= bits.x << (component * size & 3) * 8;
   }
 }
 
-int lane_u8(uvec4 words, uint lane) { return int(words[lane >> 2] >> (lane & 3) * 8 & 0xffu); }
-int lane_bool8(uvec4 words, uint lane) { return int(lane_u8(words, lane) != 0); }
-int lane_i8(uvec4 words, uint lane) { return int(words[lane >> 2] << 24 - (lane & 3) * 8) >> 24; }
-int lane_i16(uvec4 words, uint lane) { return int(words[lane >> 1] << 16 - (lane & 1) * 16) >> 16; }
-int lane_i32(uvec4 words, uint lane) { return int(words[lane]); }
-int64_t lane_i64(uvec4 words, uint lane) { return int64_t(pack64(lane == 0 ? words.xy : words.zw)); }
-float lane_f16(uvec4 words, uint lane) { return unpackHalf2x16(words[lane >> 1])[lane & 1]; }
-float lane_f32(uvec4 words, uint lane) { return uintBitsToFloat(words[lane]); }
-float lane_bf16(uvec4 words, uint lane) {
-  const uint word = words[lane >> 1];
-  return uintBitsToFloat((lane & 1) == 0 ? word << 16 : word & 0xffff0000u);
+int component_u8(uvec4 words, uint component) {
+  return int(words[component >> 2] >> (component & 3) * 8 & 0xffu);
+}
+int component_bool8(uvec4 words, uint component) {
+  return int(component_u8(words, component) != 0);
+}
+int component_i8(uvec4 words, uint component) {
+  return int(words[component >> 2] << 24 - (component & 3) * 8) >> 24;
+}
+int component_i16(uvec4 words, uint component) {
+  return int(words[component >> 1] << 16 - (component & 1) * 16) >> 16;
+}
+int component_i32(uvec4 words, uint component) { return int(words[component]); }
+int64_t component_i64(uvec4 words, uint component) {
+  return int64_t(pack64(component == 0 ? words.xy : words.zw));
+}
+float component_f16(uvec4 words, uint component) {
+  return unpackHalf2x16(words[component >> 1])[component & 1];
+}
+float component_f32(uvec4 words, uint component) { return uintBitsToFloat(words[component]); }
+float component_bf16(uvec4 words, uint component) {
+  const uint word = words[component >> 1];
+  return uintBitsToFloat((component & 1) == 0 ? word << 16 : word & 0xffff0000u);
 }
 
 int from_bits_int(uint64_t bits) { return int(uint(bits)); }
@@ -144,7 +158,9 @@ int64_t convert_i64(float value) {
 }
 
 double multiply_add(double left, double right, double sum) { return fma(left, right, sum); }
-double lane_f64(uvec4 words, uint lane) { return int64BitsToDouble(lane_i64(words, lane)); }
+double component_f64(uvec4 words, uint component) {
+  return int64BitsToDouble(component_i64(words, component));
+}
 double from_bits_double(uint64_t bits) { return uint64BitsToDouble(bits); }
 bool is_nan(double value) { return doubleBitsToUint64(value) << 1 > 0xffe0000000000000ul; }
 bool is_nonzero(double value) { return doubleBitsToUint64(value) << 1 != 0; }
@@ -182,22 +198,22 @@ uint bfloat_bits(float value) {
   return is_nan(value) ? 0x7fc0u : bits + 0x7fffu + (bits >> 16 & 1) >> 16;
 }
 
-#define DEFINE_CONVERSIONS(From)                                                               \
-  int convert_bool8(From value) { return int(is_nonzero(value)); }                             \
-  int convert_u8(From value) { return int(convert_i64(value)) & 0xff; }                        \
-  int convert_i8(From value) { return convert_i32(value) << 24 >> 24; }                        \
-  int convert_i16(From value) { return convert_i32(value) << 16 >> 16; }                       \
-  float convert_f16(From value) { return round_to_half(float(value)); }                        \
-  float convert_bf16(From value) { return uintBitsToFloat(bfloat_bits(float(value)) << 16); }  \
-  float convert_f32(From value) { return float(value); }                                       \
-  uvec2 encode_bool8(From value) { return uvec2(convert_bool8(value), 0); }                    \
-  uvec2 encode_u8(From value) { return uvec2(convert_u8(value), 0); }                          \
-  uvec2 encode_i8(From value) { return uvec2(convert_i32(value) & 0xff, 0); }                  \
-  uvec2 encode_i16(From value) { return uvec2(convert_i32(value) & 0xffff, 0); }               \
-  uvec2 encode_i32(From value) { return uvec2(convert_i32(value), 0); }                        \
-  uvec2 encode_i64(From value) { return unpack32(uint64_t(convert_i64(value))); }              \
-  uvec2 encode_f16(From value) { return uvec2(half_bits(float(value)), 0); }                   \
-  uvec2 encode_bf16(From value) { return uvec2(bfloat_bits(float(value)), 0); }                \
+#define DEFINE_CONVERSIONS(From)                                                              \
+  int convert_bool8(From value) { return int(is_nonzero(value)); }                            \
+  int convert_u8(From value) { return int(convert_i64(value)) & 0xff; }                       \
+  int convert_i8(From value) { return convert_i32(value) << 24 >> 24; }                       \
+  int convert_i16(From value) { return convert_i32(value) << 16 >> 16; }                      \
+  float convert_f16(From value) { return round_to_half(float(value)); }                       \
+  float convert_bf16(From value) { return uintBitsToFloat(bfloat_bits(float(value)) << 16); } \
+  float convert_f32(From value) { return float(value); }                                      \
+  uvec2 encode_bool8(From value) { return uvec2(convert_bool8(value), 0); }                   \
+  uvec2 encode_u8(From value) { return uvec2(convert_u8(value), 0); }                         \
+  uvec2 encode_i8(From value) { return uvec2(convert_i32(value) & 0xff, 0); }                 \
+  uvec2 encode_i16(From value) { return uvec2(convert_i32(value) & 0xffff, 0); }              \
+  uvec2 encode_i32(From value) { return uvec2(convert_i32(value), 0); }                       \
+  uvec2 encode_i64(From value) { return unpack32(uint64_t(convert_i64(value))); }             \
+  uvec2 encode_f16(From value) { return uvec2(half_bits(float(value)), 0); }                  \
+  uvec2 encode_bf16(From value) { return uvec2(bfloat_bits(float(value)), 0); }               \
   uvec2 encode_f32(From value) { return uvec2(floatBitsToUint(float(value)), 0); }
 
 #define DEFINE_DOUBLE_CONVERSIONS(From)                    \

@@ -10,7 +10,7 @@ constexpr double kOperationsPerCell = 100;
 
 }  // namespace
 
-void sum_alignments(const Lattice& lattice, const std::optional<View>& losses) {
+void ctc_sums(const Lattice& lattice, const std::optional<View>& losses) {
   const View& cells = lattice.cells;
   if (cells.sizes[0] == 0) return;
   gpu::Launch launch(lattice.lengths.device(), "kernels/loss/ctc.glsl");

@@ -1,4 +1,4 @@
-// Sums the probabilities of a sequence's alignments, in logarithms; see alignments.h.
+// Sums the probabilities of a sequence's alignments, in logarithms; see ctc.h.
 //
 // A workgroup takes one sample, a frame at a time, and its threads share the states. With
 // IS_BACKWARD it walks both frames and states from the end.
@@ -28,11 +28,14 @@ struct Parameters {
 int frames_used;
 int states_used;
 
-int place_of(int number, int used) { return IS_BACKWARD != 0 && number < used ? used - 1 - number : number; }
+int place_of(int number, int used) {
+  return IS_BACKWARD != 0 && number < used ? used - 1 - number : number;
+}
 
 Cell cell_at(int frame, int state) {
   const int64_t row = int64_t(group_index()) * parameters.frames + place_of(frame, frames_used);
-  return Cell(ADDRESS(TYPE, parameters.cells, row * parameters.states + place_of(state, states_used)));
+  return Cell(
+      ADDRESS(TYPE, parameters.cells, row * parameters.states + place_of(state, states_used)));
 }
 
 int64_t label_at(int state) {
@@ -58,7 +61,8 @@ void main() {
   frames_used = int(LOAD(i64, parameters.lengths, group_index()));
   states_used = 2 * int(LOAD(i64, parameters.lengths, parameters.samples + group_index())) + 1;
   for (int frame = 0; frame < parameters.frames; ++frame) {
-    for (int state = int(gl_LocalInvocationIndex); state < parameters.states; state += WORKGROUP_SIZE) {
+    for (int state = int(gl_LocalInvocationIndex); state < parameters.states;
+         state += WORKGROUP_SIZE) {
       Cell cell = cell_at(frame, state);
       Value total = NEVER;
       if (frame < frames_used && state < states_used) {

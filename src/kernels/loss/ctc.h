@@ -17,6 +17,6 @@ struct Lattice {
 // Replaces each cell with the log-probability of all paths from the first frame to it, and gives
 // each sample's loss. Without `losses`, the paths are those from it to the last frame. Cells that
 // are not in use become minus infinity.
-void sum_alignments(const Lattice& lattice, const std::optional<View>& losses);
+void ctc_sums(const Lattice& lattice, const std::optional<View>& losses);
 
 }  // namespace hekla::kernels

@@ -1,5 +1,5 @@
-// A function of the reduce engine for the multilabel margin loss. Over pairs of a target's score and
-// another class's, it gives the SUM of the hinges or the COUNT of those that are not zero.
+// A function of the reduce engine for the multilabel margin loss. Over pairs of a target's score
+// and another class's, it gives the SUM of the hinges or the COUNT of those that are not zero.
 
 #define STATE(FIELD) FIELD(Value, total)
 DECLARE_SUMS

@@ -51,7 +51,9 @@ Value rewrite(Summary summary, Value items[INPUTS]) {
 #endif
 
 #ifdef INFERENCE
-Summary finish() { return summary_of(GIVEN_OR(MEAN, 0), precise_rsqrt(GIVEN_OR(VARIANCE, 1) + EPSILON)); }
+Summary finish() {
+  return summary_of(GIVEN_OR(MEAN, 0), precise_rsqrt(GIVEN_OR(VARIANCE, 1) + EPSILON));
+}
 #endif
 
 #ifdef TRAINING

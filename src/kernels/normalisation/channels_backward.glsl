@@ -22,7 +22,8 @@ struct Summary {
 
 Value rewrite(Summary summary, Value items[INPUTS]) {
   const Value centred = items[0] - summary.mean;
-  return fma(items[GRADIENT], summary.gradient_factor, fma(centred, summary.input_factor, summary.offset));
+  return fma(items[GRADIENT], summary.gradient_factor,
+             fma(centred, summary.input_factor, summary.offset));
 }
 
 #ifdef SHARED

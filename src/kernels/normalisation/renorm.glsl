@@ -1,4 +1,4 @@
-// A function of the map engine: the factor that brings a norm down to its limit.
+// A function of the elementwise engine: the factor that brings a norm down to its limit.
 
 #include "kernels/glsl/maths.glsl"
 

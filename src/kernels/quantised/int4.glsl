@@ -2,8 +2,8 @@
 //
 // A workgroup takes eight outputs. Their weights come in spans of 32 threads' WORDS words. Thread t
 // of a span has output t / 4, and its word w has four pairs of weights, whose depths in the span
-// are 32 w + 8 pair + 2 (t % 4) and one more. The first is at bit 4 × pair, and the second 16 above.
-// With WHOLE_WORDS, all weights of a word are in one group.
+// are 32 w + 8 pair + 2 (t % 4) and one more. The first is at bit 4 × pair, and the second 16
+// above. With WHOLE_WORDS, all weights of a word are in one group.
 
 #include "kernels/glsl/types.glsl"
 
@@ -56,7 +56,8 @@ void main() {
   FOR(row, ROWS) sums[row] = 0;
 #endif
   for (uint span = thread / kSpanThreads; span < spans; span += WORKGROUP_SIZE / kSpanThreads) {
-    const int64_t place = (int64_t(group_index()) * spans + span) * kSpanThreads + thread % kSpanThreads;
+    const int64_t place =
+        (int64_t(group_index()) * spans + span) * kSpanThreads + thread % kSpanThreads;
     uint words[WORDS];
     FOR(word, WORDS) words[word] = uint(LOAD(i32, parameters.weights, place * WORDS + word));
     FOR(word, WORDS) {

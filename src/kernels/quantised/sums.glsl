@@ -1,4 +1,5 @@
-// A function of the reduce engine: the dot product of int8 weights and a floating row, times a scale.
+// A function of the reduce engine: the dot product of int8 weights and a floating row, times a
+// scale.
 
 #define STATE(FIELD) FIELD(Value, total)
 DECLARE_SUMS

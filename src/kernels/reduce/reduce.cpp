@@ -12,16 +12,15 @@ namespace {
 
 // Below this a launch costs more than its memory traffic, so one scalar variant serves all layouts.
 constexpr int64_t kFewestPackedElements = 2048;
-constexpr int64_t kPacketBytes = 16;
-// Whole packets that a thread loads at once.
+// Whole vectors that a thread loads at once.
 constexpr int kWideSlots = 4;
-// Across slices each lane has a state of its own, in registers and then in shared memory.
+// Across slices each component has a state of its own, in registers and then in shared memory.
 constexpr int64_t kMostColumns = 4;
-// In a shorter slice, the packets at its two ends would be too large a share.
+// In a shorter slice, the vectors at its two ends would be too large a share.
 constexpr int64_t kShortestRaggedSlice = 2048;
 
 // The KIND_n values of slices.glsl.
-enum Kind : uint8_t { kPacket, kBroadcast, kAbsent };
+enum Kind : uint8_t { kVector, kBroadcast, kAbsent };
 
 Dims pick(const Dims& values, Axes axes, bool reduced) {
   Dims picked;
@@ -102,51 +101,51 @@ Workload Reduce::workload() const {
   const Indexer& outer = is_across ? reduced_ : kept_;
   const bool is_small = kept_.count() * reduced_.count() < kFewestPackedElements;
 
-  int64_t lanes = is_small ? 1 : (is_across ? kMostColumns : kPacketBytes);
+  int64_t vector_width = is_small ? 1 : (is_across ? kMostColumns : kVectorBytes);
   const auto keep_dividing = [&](int64_t value) {
-    while (value % lanes != 0) lanes /= 2;
+    while (value % vector_width != 0) vector_width /= 2;
   };
   keep_dividing(inner.sizes[0]);
   for (int index = 0; index < element_operands(); ++index) {
     const Dims& strides = inner.strides[index];
     if (strides[0] == 0 && !operands_[index].is_written) continue;
     const int64_t size = size_of(operands_[index].dtype);
-    lanes = strides[0] == 1 ? std::min(lanes, kPacketBytes / size) : 1;
+    vector_width = strides[0] == 1 ? std::min(vector_width, kVectorBytes / size) : 1;
     keep_dividing(static_cast<int64_t>(operands_[index].range.origin) / size);
     std::for_each(strides.begin() + 1, strides.end(), keep_dividing);
     std::ranges::for_each(outer.strides[index], keep_dividing);
   }
   // Eight-byte states would overflow shared memory.
-  if (is_across && size_of(common_) == 8) lanes = std::min<int64_t>(lanes, 2);
-  const bool is_narrow = lanes * size_of(operands_[0].dtype) < kPacketBytes;
+  if (is_across && size_of(common_) == 8) vector_width = std::min<int64_t>(vector_width, 2);
+  const bool is_narrow = vector_width * size_of(operands_[0].dtype) < kVectorBytes;
   return {.slices = kept_.count(),
           .length = reduced_.count(),
           .adjacent_slices = is_across ? kept_.sizes[0] : 1,
-          .lanes = static_cast<int>(lanes),
+          .vector_width = static_cast<int>(vector_width),
           .slots = is_narrow && !is_small ? 2 * kWideSlots : kWideSlots,
           .gathers = function_.fields > 0,
           .rewrites = rewrites_,
           .is_heavy = function_.is_heavy};
 }
 
-// The packets' length if each slice is dense, and starts at the same lane in every operand.
-int Reduce::ragged_lanes() const {
+// The vectors' length if each slice is dense, and starts at the same component in every operand.
+int Reduce::ragged_width() const {
   if (!function_.has_neutral || !rewrites_ || reduced_.sizes.size() != 1 ||
       reduced_.sizes[0] < kShortestRaggedSlice ||
       kept_.count() * reduced_.count() < kFewestPackedElements) {
     return 1;
   }
-  int64_t lanes = kPacketBytes;
+  int64_t vector_width = kVectorBytes;
   for (int index = 0; index < element_operands(); ++index) {
     const Operand& operand = operands_[index];
     if (!operand.is_present) continue;
-    if (reduced_.strides[index][0] != 1 || operand.range.origin % kPacketBytes != 0 ||
+    if (reduced_.strides[index][0] != 1 || operand.range.origin % kVectorBytes != 0 ||
         !std::ranges::equal(kept_.strides[index], kept_.strides[0])) {
       return 1;
     }
-    lanes = std::min(lanes, kPacketBytes / size_of(operand.dtype));
+    vector_width = std::min(vector_width, kVectorBytes / size_of(operand.dtype));
   }
-  return static_cast<int>(lanes);
+  return static_cast<int>(vector_width);
 }
 
 int64_t Reduce::state_bytes(IndexWidth width) const {
@@ -160,10 +159,11 @@ void Reduce::run() {
   reduced_.merge();
   const IndexWidth width(kept_.largest_index() + reduced_.largest_index());
   Workload work = workload();
-  if (const int lanes = ragged_lanes(); work.adjacent_slices == 1 && lanes > 2 * work.lanes) {
+  if (const int vector_width = ragged_width();
+      work.adjacent_slices == 1 && vector_width > 2 * work.vector_width) {
     is_ragged_ = true;
-    work.lanes = lanes;
-    work.length += lanes - 1;
+    work.vector_width = vector_width;
+    work.length += vector_width - 1;
     work.slots = kWideSlots;
   }
   const Tiling tiling = choose_tiling(work, device_->capabilities());
@@ -208,7 +208,7 @@ void Reduce::launch(const Stage& stage, const Tiling& tiling, IndexWidth width) 
       .define("SCALARS", scalars_.size())
       .define("KEPT_RANK", kept_.kernel_rank())
       .define("REDUCED_RANK", reduced_.kernel_rank())
-      .define("LANES", tiling.lanes)
+      .define("VECTOR_WIDTH", tiling.vector_width)
       .define("RAGGED", is_ragged_ && reads_elements)
       .define("COLUMNS", tiling.columns)
       .define("SLOTS", tiling.slots);
@@ -224,7 +224,8 @@ void Reduce::launch(const Stage& stage, const Tiling& tiling, IndexWidth width) 
     operand.is_written ? launch.writes(range) : launch.reads(range);
     launch.define("TYPE", glsl_name(operand.dtype), index);
     if (index >= inputs_) continue;
-    const Kind kind = tiling.lanes > 1 && inner.strides[index][0] == 0 ? kBroadcast : kPacket;
+    const Kind kind =
+        tiling.vector_width > 1 && inner.strides[index][0] == 0 ? kBroadcast : kVector;
     launch.define("KIND", int{operand.is_present ? kind : kAbsent}, index);
   }
   launch.reads(stage.states_read).writes(stage.states_written);
@@ -244,7 +245,7 @@ void Reduce::launch(const Stage& stage, const Tiling& tiling, IndexWidth width) 
   const int64_t groups = tiling.tiles * tiling.parts;
   if (stage.rewrites && !is_ragged_ && value_type(common_) == DType::Float32) {
     const Operand& output = operands_[inputs_];
-    dispatch_for_followers(launch, groups, output.range, output.dtype, product(sizes_));
+    dispatch_before_epilogue(launch, groups, output.range, output.dtype, product(sizes_));
   } else {
     launch.dispatch(groups);
   }

@@ -8,8 +8,9 @@
 // are then stored (STORES_STATES), or finished. With REWRITES, each thread goes back over its
 // chunks, last first: that one is still in its registers, and the next ones are in the cache.
 //
-// A RAGGED slice starts within a packet, and positions count from that packet's start. Lanes outside
-// the slice are read as the function's NEUTRAL. The two end packets are rewritten element by element.
+// A RAGGED slice starts within a vector, and positions count from that vector's start. Components
+// outside the slice are read as the function's NEUTRAL. The two end vectors are rewritten element
+// by element.
 
 #include "kernels/elementwise/epilogue_hook.glsl"
 #include "kernels/reduce/slices.glsl"
@@ -41,10 +42,10 @@ Index tile_start;
 Index part;
 Index origins[OPERANDS];
 
-#define FETCH(n)                                                                          \
-  if (HAS_INPUT(n) && (n < EARLY_INPUTS) == is_early) {                                   \
-    chunk[slot][n] = LOAD_PACKET(TYPE(n), KIND(n) == PACKET ? LANES : 1,                  \
-                                 parameters.operands[n], origins[n] + offsets[n]);        \
+#define FETCH(n)                                                                   \
+  if (HAS_INPUT(n) && (n < EARLY_INPUTS) == is_early) {                            \
+    chunk[slot][n] = LOAD_VECTOR(TYPE(n), KIND(n) == VECTOR ? VECTOR_WIDTH : 1,    \
+                                 parameters.operands[n], origins[n] + offsets[n]); \
   }
 
 void fetch(const bool is_early) {
@@ -61,14 +62,17 @@ void fetch(const bool is_early) {
 Index slice_start;
 #define SLICE_END (slice_start + parameters.slice_length)
 
-bool is_whole(Index position) { return position >= slice_start && position + LANES <= SLICE_END; }
+bool is_whole(Index position) {
+  return position >= slice_start && position + VECTOR_WIDTH <= SLICE_END;
+}
 
-#define NEUTRALISE(n)                                                                       \
-  if (n < EARLY_INPUTS) {                                                                   \
-    uvec4 words = uvec4(0);                                                                 \
-    [[unroll]] for (int lane = 0; lane < LANES; ++lane) SET_LANE(TYPE(n), words, lane, NEUTRAL); \
+#define NEUTRALISE(n)                                                                          \
+  if (n < EARLY_INPUTS) {                                                                      \
+    uvec4 words = uvec4(0);                                                                    \
+    [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component)                  \
+      SET_COMPONENT(TYPE(n), words, component, NEUTRAL);                                       \
     const uvec4 kept = bytes_below(end * SIZE(TYPE(n))) & ~bytes_below(start * SIZE(TYPE(n))); \
-    chunk[slot][n] = chunk[slot][n] & kept | words & ~kept;                                 \
+    chunk[slot][n] = chunk[slot][n] & kept | words & ~kept;                                    \
   }
 
 uvec4 bytes_below(int count) {
@@ -80,7 +84,7 @@ void neutralise_ends() {
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
     if (is_filled(slot) && !is_whole(position_of(slot))) {
       const int start = int(max(slice_start - position_of(slot), 0));
-      const int end = int(min(SLICE_END - position_of(slot), LANES));
+      const int end = int(min(SLICE_END - position_of(slot), VECTOR_WIDTH));
       FOR_EACH_INPUT(NEUTRALISE)
     }
   }
@@ -97,7 +101,7 @@ void neutralise_ends() {
 
 #if REWRITES
 #define OUTPUT TYPE(INPUTS)
-#define READ(n) items[n] = HAS_INPUT(n) ? ITEM_AT(n, slot, lane) : Value(0);
+#define READ(n) items[n] = HAS_INPUT(n) ? ITEM_AT(n, slot, component) : Value(0);
 
 Summary summaries[COLUMNS];
 
@@ -106,30 +110,33 @@ void rewrite_chunk() {
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
     if (is_filled(slot) && is_whole(position_of(slot))) {
       uvec4 words = uvec4(0);
-      [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+      [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
         Value items[INPUTS];
         FOR_EACH_INPUT(READ)
-        SET_LANE(OUTPUT, words, lane, rewrite(summaries[lane / RUN], items));
+        SET_COMPONENT(OUTPUT, words, component, rewrite(summaries[component / RUN], items));
       }
       Index offsets[ELEMENT_OPERANDS];
       locate(parameters.reduced, position_of(slot), offsets);
       const Index offset = origins[INPUTS] + offsets[INPUTS];
-      STORE_PACKET(OUTPUT, LANES, parameters.operands[INPUTS], offset, follow(words, offset));
+      STORE_VECTOR(OUTPUT, VECTOR_WIDTH, parameters.operands[INPUTS], offset,
+                   apply_epilogue(words, offset));
     }
   }
 }
 
 #if RAGGED
-#define READ_ALONE(n) items[n] = CONVERT(COMMON, LOAD(TYPE(n), parameters.operands[n], origins[n] + place));
+#define READ_ALONE(n) \
+  items[n] = CONVERT(COMMON, LOAD(TYPE(n), parameters.operands[n], origins[n] + place));
 
 void rewrite_ends() {
-  for (int turn = member; turn < 2 * LANES; turn += 1 << parameters.team_bits) {
-    const Index packet = turn < LANES ? 0 : SLICE_END & -LANES;
-    const Index place = packet + turn % LANES;
-    if (is_whole(packet) || place < slice_start || place >= SLICE_END) continue;
+  for (int turn = member; turn < 2 * VECTOR_WIDTH; turn += 1 << parameters.team_bits) {
+    const Index vector = turn < VECTOR_WIDTH ? 0 : SLICE_END & -VECTOR_WIDTH;
+    const Index place = vector + turn % VECTOR_WIDTH;
+    if (is_whole(vector) || place < slice_start || place >= SLICE_END) continue;
     Value items[INPUTS];
     FOR_EACH_INPUT(READ_ALONE)
-    STORE(OUTPUT, parameters.operands[INPUTS], origins[INPUTS] + place, rewrite(summaries[0], items));
+    STORE(OUTPUT, parameters.operands[INPUTS], origins[INPUTS] + place,
+          rewrite(summaries[0], items));
   }
 }
 #endif
@@ -208,8 +215,9 @@ void main() {
   const Index slice = tile_start + team * COLUMNS;
   locate(parameters.kept, slice, origins);
 #if RAGGED
-  slice_start = origins[0] & LANES - 1;
-  [[unroll]] for (int n = 0; n < ELEMENT_OPERANDS; ++n) origins[n] -= slice_start;
+  slice_start = origins[0] & VECTOR_WIDTH - 1;
+  [[unroll]] for (int n = 0; n < ELEMENT_OPERANDS; ++n)
+    origins[n] -= slice_start;
 #endif
 
   const Index part_start = part * parameters.part_length;
@@ -219,7 +227,8 @@ void main() {
   const bool has_elements = slice < parameters.slices && first < part_end;
 
 #if SOURCE == ELEMENTS
-  [[unroll]] for (int column = 0; column < COLUMNS; ++column) states[column] = identity();
+  [[unroll]] for (int column = 0; column < COLUMNS; ++column)
+    states[column] = identity();
   if (has_elements) gather(first, trip);
 #elif REWRITES
   // These loads are in flight while the slice is finished.
@@ -245,5 +254,5 @@ void main() {
 #endif
 }
 
-#define FOLLOWED_LANES LANES
+#define EPILOGUE_WIDTH VECTOR_WIDTH
 #include "kernels/elementwise/epilogue.glsl"

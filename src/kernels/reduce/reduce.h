@@ -25,7 +25,7 @@ struct ReduceFunction {
   int fields = 1;
   // It looks at positions, so a slice's dimensions must keep their order.
   bool tracks_position = false;
-  // It defines NEUTRAL, which changes no state, so dense slices are read in packets at any offset.
+  // It defines NEUTRAL, which changes no state, so dense slices are read in vectors at any offset.
   bool has_neutral = false;
   bool is_heavy = false;  // See Workload.
   int operations = 16;    // For each element, with its loads and their addresses.
@@ -78,7 +78,7 @@ class Reduce {
   Reduce& add_per_slice(const OptionalView& view, bool is_written);
   [[nodiscard]] int element_operands() const { return static_cast<int>(reduced_.strides.size()); }
   [[nodiscard]] Workload workload() const;
-  [[nodiscard]] int ragged_lanes() const;
+  [[nodiscard]] int ragged_width() const;
   [[nodiscard]] int64_t state_bytes(IndexWidth width) const;
   void launch(const Stage& stage, const Tiling& tiling, IndexWidth width) const;
 

@@ -47,8 +47,8 @@ struct Parameters {
 #define LENGTH Value(parameters.slice_length)
 
 #define DECLARE_FIELD(Type, name) Type name;
-#define DECLARE_STATE  \
-  struct State {       \
+#define DECLARE_STATE    \
+  struct State {         \
     STATE(DECLARE_FIELD) \
   };
 #define CLEAR_FIELD(Type, name) state.name = Type(0);
@@ -65,9 +65,9 @@ struct Parameters {
     return first;                          \
   }
 
-// For `summarise`. A chunk is SLOTS packets, of which the first is always filled. Each packet has
+// For `summarise`. A chunk is SLOTS vectors, of which the first is always filled. Each vector has
 // RUN consecutive elements of each of COLUMNS slices; one of those two numbers is 1.
-#define RUN (LANES / COLUMNS)
+#define RUN (VECTOR_WIDTH / COLUMNS)
 uvec4 chunk[SLOTS][INPUTS];
 Index chunk_start;
 Index part_end;
@@ -75,22 +75,24 @@ Index part_end;
 Index position_of(const int slot) { return chunk_start + (slot * RUN << parameters.team_bits); }
 bool is_filled(const int slot) { return slot == 0 || position_of(slot) < part_end; }
 
-#define PACKET 0
+#define VECTOR 0
 #define BROADCAST 1
 #define ABSENT 2
 #define KIND(n) PASTE(KIND_, n)
 #define HAS_INPUT(n) (KIND(n) != ABSENT)
 
-#define RAW_ITEM(n, slot, lane) LANE(TYPE(n), chunk[slot][n], KIND(n) == PACKET ? (lane) : 0)
-#define ITEM_AT(n, slot, lane)                              \
-  (IS_SAME(TYPE(n), COMMON) ? Value(RAW_ITEM(n, slot, lane)) \
-                            : CONVERT(COMMON, RAW_ITEM(n, slot, lane)))
-#define FOR_EACH_ITEM                                                        \
-  [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) if (is_filled(slot)) \
-      [[unroll]] for (int lane = 0; lane < RUN; ++lane)
-#define ITEM(n) ITEM_AT(n, slot, column + lane)
+#define RAW_ITEM(n, slot, component) \
+  COMPONENT(TYPE(n), chunk[slot][n], KIND(n) == VECTOR ? (component) : 0)
+#define ITEM_AT(n, slot, component)                               \
+  (IS_SAME(TYPE(n), COMMON) ? Value(RAW_ITEM(n, slot, component)) \
+                            : CONVERT(COMMON, RAW_ITEM(n, slot, component)))
+#define FOR_EACH_ITEM                                 \
+  [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) \
+    if (is_filled(slot)) [[unroll]]                   \
+      for (int component = 0; component < RUN; ++component)
+#define ITEM(n) ITEM_AT(n, slot, column + component)
 #define FIRST_ITEM(n) ITEM_AT(n, 0, column)
-#define POSITION (position_of(slot) + lane)
+#define POSITION (position_of(slot) + component)
 
 // A function that defines CENTRE as a given operand's number finds its value here, or zero.
 Value centres[COLUMNS];

@@ -1,8 +1,7 @@
 // The part of reduce.glsl that makes states and merges them between threads and launches.
 
-layout(buffer_reference, scalar, buffer_reference_align = SIZE(COMMON) == 8 || INDEX_BITS == 64
-                                                              ? 8
-                                                              : 4) buffer StoredState {
+layout(buffer_reference, scalar,
+       buffer_reference_align = SIZE(COMMON) == 8 || INDEX_BITS == 64 ? 8 : 4) buffer StoredState {
   State state;
 };
 
@@ -90,7 +89,8 @@ State merge_shared(int column, int which_team) {
   return state;
 }
 
-// For one column. The whole workgroup must call it. Without REWRITES, only the first member's counts.
+// For one column. The whole workgroup must call it. Without REWRITES, only the first member's
+// counts.
 State team_state(Index slice) {
 #if SOURCE == STATES
   states[0] = identity();

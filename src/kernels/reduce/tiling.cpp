@@ -34,9 +34,9 @@ int64_t power_above(int64_t value) {
 int bits_of(int64_t power) { return std::countr_zero(static_cast<uint64_t>(power)); }
 
 // The fewest teams that a tile needs for its loads to coalesce.
-int64_t fewest_teams(int64_t adjacent_packets, int64_t packets) {
-  int64_t teams = std::min(power_above(adjacent_packets), kMostCoalesced);
-  while (teams > kFewestCoalesced && round_up(packets, teams) > packets + packets / 8) teams /= 2;
+int64_t fewest_teams(int64_t adjacent_vectors, int64_t vectors) {
+  int64_t teams = std::min(power_above(adjacent_vectors), kMostCoalesced);
+  while (teams > kFewestCoalesced && round_up(vectors, teams) > vectors + vectors / 8) teams /= 2;
   return teams;
 }
 
@@ -44,9 +44,9 @@ int64_t fewest_teams(int64_t adjacent_packets, int64_t packets) {
 
 Tiling choose_tiling(const Workload& work, const gpu::Capabilities& device) {
   const bool is_across = work.adjacent_slices > 1;
-  const int columns = is_across ? work.lanes : 1;
+  const int columns = is_across ? work.vector_width : 1;
   const int64_t teams = work.slices / columns;
-  const int64_t per_trip = int64_t{work.slots} * work.lanes / columns;
+  const int64_t per_trip = int64_t{work.slots} * work.vector_width / columns;
   const int64_t loads = std::max<int64_t>(divide_up(work.length, per_trip), 1);
 
   int workgroup = gpu::kDefaultWorkgroupSize;
@@ -72,7 +72,7 @@ Tiling choose_tiling(const Workload& work, const gpu::Capabilities& device) {
     part_trips = std::clamp(divide_up(trips, full / threads + 1), kFewestTripsPerPart, kMostTrips);
   }
   return {.workgroup_size = workgroup,
-          .lanes = work.lanes,
+          .vector_width = work.vector_width,
           .columns = columns,
           .slots = work.slots,
           .team_shift = is_across ? bits_of(workgroup / team) : 0,
@@ -86,7 +86,7 @@ Tiling tiling_for_states(int64_t slices, int64_t parts) {
   constexpr int kWorkgroup = gpu::kDefaultWorkgroupSize;
   const int64_t team = std::min<int64_t>(power_above(divide_up(parts, kStatesPerTrip)), kWorkgroup);
   return {.workgroup_size = kWorkgroup,
-          .lanes = 1,
+          .vector_width = 1,
           .columns = 1,
           .slots = 1,
           .team_shift = 0,

@@ -12,8 +12,9 @@ struct Workload {
   int64_t length;
   // How many slices lie side by side in memory. One if a slice's own elements do.
   int64_t adjacent_slices;
-  int lanes;  // Elements in a packet, which runs in whichever of those two directions is dense.
-  int slots;  // Packets that a thread loads at once.
+  int vector_width;  // Elements in a vector, which runs in whichever of those two directions is
+                     // dense.
+  int slots;         // Vectors that a thread loads at once.
   bool gathers;
   bool rewrites;
   bool is_heavy;  // Across slices, it takes so many registers that a core holds few threads.
@@ -23,7 +24,7 @@ struct Workload {
 // workgroup's teams make up a tile.
 struct Tiling {
   int workgroup_size;
-  int lanes;
+  int vector_width;
   int columns;
   int slots;
   int team_shift;

@@ -27,7 +27,9 @@ Index offset_of(int gate, int gates) {
   return (batch * gates + gate) * parameters.units.value + unit;
 }
 
-Value read(const int operand, int gate, int gates) { return read_at(operand, offset_of(gate, gates)); }
+Value read(const int operand, int gate, int gates) {
+  return read_at(operand, offset_of(gate, gates));
+}
 Value read(const int operand) { return read(operand, 0, 1); }
 
 Value biased(const int operand, const int bias, int gate, int gates) {
@@ -45,23 +47,27 @@ void lstm() {
   const int kInputGates = 3, kHiddenGates = 4, kInputBias = 5, kHiddenBias = 6, kOldCell = 7;
   Value gates[4];
   [[unroll]] for (int gate = 0; gate < 4; ++gate) {
-    gates[gate] = biased(kInputGates, kInputBias, gate, 4) + biased(kHiddenGates, kHiddenBias, gate, 4);
+    gates[gate] =
+        biased(kInputGates, kInputBias, gate, 4) + biased(kHiddenGates, kHiddenBias, gate, 4);
   }
   open_lstm_gates(gates);
   const Value cell = lstm_cell(gates, read(kOldCell));
   write(kCell, cell);
   write(kHidden, lstm_hidden(gates, cell));
-  [[unroll]] for (int gate = 0; gate < 4; ++gate) write(kWorkspace, gate, 4, gates[gate]);
+  [[unroll]] for (int gate = 0; gate < 4; ++gate)
+    write(kWorkspace, gate, 4, gates[gate]);
 }
 
 void lstm_backward() {
   const int kGatesGradient = 0, kOldCellGradient = 1;
   const int kHiddenGradient = 2, kCellGradient = 3, kOldCell = 4, kCell = 5, kWorkspace = 6;
   Value gates[4];
-  [[unroll]] for (int gate = 0; gate < 4; ++gate) gates[gate] = read(kWorkspace, gate, 4);
+  [[unroll]] for (int gate = 0; gate < 4; ++gate)
+    gates[gate] = read(kWorkspace, gate, 4);
   write(kOldCellGradient, lstm_gradients(gates, read(kOldCell), read(kCell), read(kHiddenGradient),
                                          read(kCellGradient)));
-  [[unroll]] for (int gate = 0; gate < 4; ++gate) write(kGatesGradient, gate, 4, gates[gate]);
+  [[unroll]] for (int gate = 0; gate < 4; ++gate)
+    write(kGatesGradient, gate, 4, gates[gate]);
 }
 
 void gru() {
@@ -75,14 +81,16 @@ void gru() {
   }
   Value kept[5];
   write(kHidden, gru_hidden(from_input, from_hidden, read(kOld), kept));
-  [[unroll]] for (int part = 0; part < 5; ++part) write(kWorkspace, part, 5, kept[part]);
+  [[unroll]] for (int part = 0; part < 5; ++part)
+    write(kWorkspace, part, 5, kept[part]);
 }
 
 void gru_backward() {
   const int kInputGatesGradient = 0, kHiddenGatesGradient = 1, kOldGradient = 2;
   const int kHiddenGradient = 3, kWorkspace = 4;
   Value kept[5];
-  [[unroll]] for (int part = 0; part < 5; ++part) kept[part] = read(kWorkspace, part, 5);
+  [[unroll]] for (int part = 0; part < 5; ++part)
+    kept[part] = read(kWorkspace, part, 5);
   Value to_input[3];
   Value to_hidden[3];
   write(kOldGradient, gru_gradients(kept, read(kHiddenGradient), to_input, to_hidden));

@@ -10,7 +10,9 @@ void open_lstm_gates(inout Value gates[4]) {
   }
 }
 
-Value lstm_cell(Value gates[4], Value old_cell) { return gates[1] * old_cell + gates[0] * gates[2]; }
+Value lstm_cell(Value gates[4], Value old_cell) {
+  return gates[1] * old_cell + gates[0] * gates[2];
+}
 Value lstm_hidden(Value gates[4], Value cell) { return gates[3] * precise_tanh(cell); }
 
 // Turns the activations into the gradients of their sums, and returns the old cell's gradient.
@@ -29,7 +31,8 @@ Value lstm_gradients(inout Value gates[4], Value old_cell, Value cell, Value hid
 // The gates are reset, update and candidate. `kept` gets their activations, the old state, and the
 // old state's part of the candidate. Returns the new state.
 Value gru_hidden(Value from_input[3], Value from_hidden[3], Value old, out Value kept[5]) {
-  [[unroll]] for (int gate = 0; gate < 2; ++gate) kept[gate] = logistic(from_input[gate] + from_hidden[gate]);
+  [[unroll]] for (int gate = 0; gate < 2; ++gate)
+    kept[gate] = logistic(from_input[gate] + from_hidden[gate]);
   kept[3] = old;
   kept[4] = from_hidden[2];
   kept[2] = precise_tanh(from_input[2] + kept[0] * kept[4]);
@@ -37,7 +40,8 @@ Value gru_hidden(Value from_input[3], Value from_hidden[3], Value old, out Value
 }
 
 // Returns the part of the old state's gradient that does not pass through the gates.
-Value gru_gradients(Value kept[5], Value hidden_gradient, out Value to_input[3], out Value to_hidden[3]) {
+Value gru_gradients(Value kept[5], Value hidden_gradient, out Value to_input[3],
+                    out Value to_hidden[3]) {
   to_input[2] = hidden_gradient * (1 - kept[1]) * (1 - kept[2] * kept[2]);
   to_input[1] = hidden_gradient * (kept[3] - kept[2]) * kept[1] * (1 - kept[1]);
   to_input[0] = to_input[2] * kept[4] * kept[0] * (1 - kept[0]);

@@ -1,5 +1,5 @@
-// One step of a recurrent layer, or with BACKWARD of its gradient, with a thread for each hidden unit of
-// each sample. steps.h describes the operands, which here begin at the step's first row.
+// One step of a recurrent layer, or with BACKWARD of its gradient, with a thread for each hidden
+// unit of each sample. steps.h describes the operands, which here begin at the step's first row.
 //
 // CELL is LSTM, GRU, TANH or RELU, and has GATES gates and KEPT values in a row of the workspace.
 // COMMON is the layer's dtype, and SUM that of the states and of the shares of the hidden product.
@@ -46,11 +46,13 @@ Index at(int part, int parts) { return (row * parts + part) * parameters.units.v
 void add_shares(inout Value sums[PRODUCTS]) {
   const int kTogether = 4;
   for (Index first = 0; first < parameters.share_count; first += kTogether) {
-    FOR(next, kTogether) FOR(part, PRODUCTS) {
-      const Index share = min(first + next, parameters.share_count - 1);
-      const Value value = LOAD(SUM, parameters.shares, share * parameters.share_stride + at(part, PRODUCTS));
-      sums[part] += share == first + next ? value : 0;
-    }
+    FOR(next, kTogether)
+      FOR(part, PRODUCTS) {
+        const Index share = min(first + next, parameters.share_count - 1);
+        const Value value =
+            LOAD(SUM, parameters.shares, share * parameters.share_stride + at(part, PRODUCTS));
+        sums[part] += share == first + next ? value : 0;
+      }
   }
 }
 

@@ -16,7 +16,7 @@ namespace hekla::kernels {
 namespace {
 
 // A step's product has few tiles, so its depth is shared out. The step's kernel adds up the shares,
-// which saves the launch that a split contraction would need.
+// which saves the launch that a split gemm would need.
 int64_t share_count(const gpu::Capabilities& device, int64_t rows, int64_t columns, int64_t depth) {
   constexpr int64_t kTileSide = 64;
   constexpr int64_t kShortestShare = 64;
@@ -62,14 +62,14 @@ class Walk {
     const int64_t count = shares.sizes[0];
     const int64_t depth = right_.sizes[0] / count;
     const int64_t columns = right_.sizes[1];
-    contract(device_,
-             {{shares, {count, shares.strides[0]}, {rows_, columns}, {columns, 1}},
-              {left, {count, depth}, {rows_, left.strides[0]}, {depth, 1}},
-              {right_,
-               {count, depth * right_.strides[0]},
-               {depth, right_.strides[0]},
-               {columns, right_.strides[1]}}},
-             precision_);
+    gemm(device_,
+         {{shares, {count, shares.strides[0]}, {rows_, columns}, {columns, 1}},
+          {left, {count, depth}, {rows_, left.strides[0]}, {depth, 1}},
+          {right_,
+           {count, depth * right_.strides[0]},
+           {depth, right_.strides[0]},
+           {columns, right_.strides[1]}}},
+         precision_);
   }
 
   void step() const {

@@ -1,4 +1,5 @@
-// The functions of scan.glsl: a State, its identity, its result, and a `merge` that takes either order.
+// The functions of scan.glsl: a State, its identity, its result, and a `merge` that takes either
+// order.
 
 #include "kernels/glsl/limits.glsl"
 #include "kernels/glsl/maths.glsl"
@@ -17,10 +18,14 @@ struct State {
 
 #ifdef MINIMUM
 State identity() { return State(HIGHEST(OUTPUT), Index(-1)); }
-bool beats(Value first, Value second) { return !is_nan(second) && (is_nan(first) || first < second); }
+bool beats(Value first, Value second) {
+  return !is_nan(second) && (is_nan(first) || first < second);
+}
 #else
 State identity() { return State(LOWEST(OUTPUT), Index(-1)); }
-bool beats(Value first, Value second) { return !is_nan(second) && (is_nan(first) || first > second); }
+bool beats(Value first, Value second) {
+  return !is_nan(second) && (is_nan(first) || first > second);
+}
 #endif
 
 State merge(State first, State second) {

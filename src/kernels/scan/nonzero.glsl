@@ -94,11 +94,13 @@ void main() {
     }
     const Index first_row = found + scan_subgroups(count);
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
-      if (hits[slot]) write_coordinates(first_row + ranks[slot], trip + place + slot * SUBGROUP_SIZE);
+      if (hits[slot])
+        write_coordinates(first_row + ranks[slot], trip + place + slot * SUBGROUP_SIZE);
     }
     found += count;
 #else
-    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) found += Index(hits[slot]);
+    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot)
+      found += Index(hits[slot]);
 #endif
   }
 

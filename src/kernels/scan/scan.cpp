@@ -26,28 +26,29 @@ int slots_for_totals(const Tiling& tiling, bool is_heavy) {
 Tiling tiling_for(const Rows& rows, std::initializer_list<const View*> views, bool is_heavy) {
   const int64_t step_across = std::abs(rows.batch.strides[0][0]);
   const bool is_across = step_across != 0 && step_across < std::abs(rows.steps[0]);
-  int64_t lanes = is_across || rows.count() * rows.length < kFewestPackedElements ? 1 : 4;
+  int64_t vector_width = is_across || rows.count() * rows.length < kFewestPackedElements ? 1 : 4;
   const auto keep_dividing = [&](int64_t value) {
-    while (value % lanes != 0) lanes /= 2;
+    while (value % vector_width != 0) vector_width /= 2;
   };
   keep_dividing(rows.length);
   for (int operand = 0; const View* view : views) {
     const int64_t size = size_of(view->dtype);
-    lanes = rows.steps[operand] == 1 ? std::min(lanes, 16 / size) : 1;
+    vector_width = rows.steps[operand] == 1 ? std::min(vector_width, kVectorBytes / size) : 1;
     keep_dividing(static_cast<int64_t>(view->address) / size);
     std::ranges::for_each(rows.batch.strides[operand++], keep_dividing);
   }
   Tiling tiling = choose_tiling({.slices = rows.count(),
                                  .length = rows.length,
                                  .adjacent_slices = is_across ? rows.batch.sizes[0] : 1,
-                                 .lanes = static_cast<int>(lanes),
-                                 .slots = lanes == 1 ? 8 : 4,
+                                 .vector_width = static_cast<int>(vector_width),
+                                 .slots = vector_width == 1 ? 8 : 4,
                                  .gathers = true,
                                  .rewrites = true,
                                  .is_heavy = is_heavy},
                                 (*views.begin())->device().capabilities());
   tiling.part_length *= divide_up(tiling.parts, kMostPartsPerMember << tiling.team_bits);
-  const int64_t trip = int64_t{slots_for_totals(tiling, is_heavy)} * lanes << tiling.team_bits;
+  const int64_t trip = int64_t{slots_for_totals(tiling, is_heavy)} * vector_width
+                       << tiling.team_bits;
   tiling.part_length = round_up(tiling.part_length, trip);
   tiling.parts = divide_up(rows.length, tiling.part_length);
   return tiling;
@@ -76,7 +77,7 @@ void run(const char* function, const View& output, const View& positions, const 
         .define("INPUT", glsl_name(input.dtype))
         .define("OUTPUT", glsl_name(output.dtype))
         .define("RANK", rows.batch.kernel_rank())
-        .define("LANES", tiling.lanes)
+        .define("VECTOR_WIDTH", tiling.vector_width)
         .define("SLOTS", only_totals ? slots_for_totals(tiling, is_heavy) : tiling.slots)
         .reads(input);
     width.define(launch);

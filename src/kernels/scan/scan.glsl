@@ -1,8 +1,8 @@
 // An inclusive scan along rows, with one of the functions of functions.glsl.
 //
 // A team (see kernels/reduce/tiling.h) walks along one part of a row, carrying its total from trip
-// to trip. On each trip, the members in one subgroup take SLOTS runs of packets, one after another.
-// A member without neighbours (HAS_NEIGHBOURS is 0) scans its packets as one, in fewer registers.
+// to trip. On each trip, the members in one subgroup take SLOTS runs of vectors, one after another.
+// A member without neighbours (HAS_NEIGHBOURS is 0) scans its vectors as one, in fewer registers.
 // No workgroup may wait for another, so rows in several parts take two launches: the first, with
 // ONLY_TOTALS, stores the total of each part.
 
@@ -49,18 +49,19 @@ State of_last_neighbour(State state) {
                   gl_SubgroupInvocationID | uint(neighbours - 1) << parameters.team_shift);
 }
 
-// Returns the total of the neighbours' packets, and sets what comes before each of this thread's.
-State scan_neighbours(State packets[SLOTS], out State before[SLOTS]) {
+// Returns the total of the neighbours' vectors, and sets what comes before each of this thread's.
+State scan_neighbours(State vectors[SLOTS], out State before[SLOTS]) {
   // The slots go in step, so that their shuffles overlap.
   for (int distance = 1; distance < neighbours; distance *= 2) {
-    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) reach_back(packets[slot], distance);
+    [[unroll]] for (int slot = 0; slot < SLOTS; ++slot)
+      reach_back(vectors[slot], distance);
   }
   State total = identity();
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
-    State earlier = SHUFFLED(subgroupShuffleUp, packets[slot], 1u << parameters.team_shift);
+    State earlier = SHUFFLED(subgroupShuffleUp, vectors[slot], 1u << parameters.team_shift);
     if ((member & neighbours - 1) == 0) earlier = identity();
     before[slot] = merge_for_result(total, earlier);
-    total = merge(total, of_last_neighbour(packets[slot]));
+    total = merge(total, of_last_neighbour(vectors[slot]));
   }
   return total;
 }
@@ -90,21 +91,21 @@ State team_total(State state) {
   return total;
 }
 
-void write_packet(Index offsets[3], Index position, State before, State items[LANES]) {
+void write_vector(Index offsets[3], Index position, State before, State items[VECTOR_WIDTH]) {
   uvec4 values = uvec4(0);
   uvec4 positions = uvec4(0);
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-    const State state = merge_for_result(before, items[lane]);
-    SET_LANE(OUTPUT, values, lane, RESULT_OF(state));
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+    const State state = merge_for_result(before, items[component]);
+    SET_COMPONENT(OUTPUT, values, component, RESULT_OF(state));
 #if HAS_POSITIONS
-    SET_LANE(i64, positions, lane, state.position);
+    SET_COMPONENT(i64, positions, component, state.position);
 #endif
   }
-  STORE_PACKET(OUTPUT, LANES, parameters.destination,
+  STORE_VECTOR(OUTPUT, VECTOR_WIDTH, parameters.destination,
                offsets[1] + position * parameters.rows.steps[1], values);
 #if HAS_POSITIONS
-  STORE_PACKET(i64, LANES, parameters.positions, offsets[2] + position * parameters.rows.steps[2],
-               positions);
+  STORE_VECTOR(i64, VECTOR_WIDTH, parameters.positions,
+               offsets[2] + position * parameters.rows.steps[2], positions);
 #endif
 }
 
@@ -132,52 +133,54 @@ void main() {
     carry = team_total(carry);
   }
 
-  const int place = ((member & -neighbours) * SLOTS + (member & neighbours - 1)) * LANES;
-  const int trip_length = team_size * SLOTS * LANES;
+  const int place = ((member & -neighbours) * SLOTS + (member & neighbours - 1)) * VECTOR_WIDTH;
+  const int trip_length = team_size * SLOTS * VECTOR_WIDTH;
   for (Index done = 0; done < end - start; done += trip_length) {
-    // Totals are of whole trips. They go backwards, to leave in the cache what the scan reads first.
+    // Totals are of whole trips. They go backwards, to leave in the cache what the scan reads
+    // first.
     const Index trip = ONLY_TOTALS != 0 ? end - trip_length - done : start + done;
-#define POSITION (trip + place + slot * neighbours * LANES)
+#define POSITION (trip + place + slot * neighbours * VECTOR_WIDTH)
 #define IS_FILLED (has_row && (ONLY_TOTALS != 0 || POSITION < end))
     uvec4 words[SLOTS];
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
       if (IS_FILLED) {
-        words[slot] = LOAD_PACKET(INPUT, LANES, parameters.source,
+        words[slot] = LOAD_VECTOR(INPUT, VECTOR_WIDTH, parameters.source,
                                   offsets[0] + POSITION * parameters.rows.steps[0]);
       }
     }
-#define ITEM STATE_OF(CONVERT(OUTPUT, LANE(INPUT, words[slot], lane)), POSITION + lane)
-    State items[SLOTS][LANES];
+#define ITEM \
+  STATE_OF(CONVERT(OUTPUT, COMPONENT(INPUT, words[slot], component)), POSITION + component)
+    State items[SLOTS][VECTOR_WIDTH];
 #if HAS_NEIGHBOURS && !ONLY_TOTALS
-    State packets[SLOTS];
+    State vectors[SLOTS];
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
-      packets[slot] = identity();
+      vectors[slot] = identity();
       if (IS_FILLED) {
-        [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-          packets[slot] = lane == 0 ? ITEM : merge_item(packets[slot], ITEM);
-          items[slot][lane] = uncorrected(packets[slot]);
+        [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+          vectors[slot] = component == 0 ? ITEM : merge_item(vectors[slot], ITEM);
+          items[slot][component] = uncorrected(vectors[slot]);
         }
       }
     }
     State before[SLOTS];
-    State total = scan_neighbours(packets, before);
-#define BEFORE_PACKET merge_for_result(earlier, before[slot])
+    State total = scan_neighbours(vectors, before);
+#define BEFORE_VECTOR merge_for_result(earlier, before[slot])
 #else
     State total = identity();
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
       if (IS_FILLED) {
-        [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-          total = slot + lane == 0 ? ITEM : merge_item(total, ITEM);
-          items[slot][lane] = uncorrected(total);
+        [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+          total = slot + component == 0 ? ITEM : merge_item(total, ITEM);
+          items[slot][component] = uncorrected(total);
         }
       }
     }
-#define BEFORE_PACKET earlier
+#define BEFORE_VECTOR earlier
 #endif
 #if !ONLY_TOTALS
     const State earlier = merge_for_result(carry, scan_subgroups(total));
     [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
-      if (IS_FILLED) write_packet(offsets, POSITION, BEFORE_PACKET, items[slot]);
+      if (IS_FILLED) write_vector(offsets, POSITION, BEFORE_VECTOR, items[slot]);
     }
 #endif
     carry = merge(carry, total);

@@ -42,10 +42,12 @@ shared Tagged tagged[CAPACITY + CAPACITY / ITEMS / 2];
 
 // Finds the run that holds `place`, and returns its length, which is zero past the last run.
 int locate_run(int place, out Index offsets[4], out Index run) {
-  Index row = Index(group_index()) * (CAPACITY >> parameters.run_bits) + (place >> parameters.run_bits);
+  Index row =
+      Index(group_index()) * (CAPACITY >> parameters.run_bits) + (place >> parameters.run_bits);
   run = peel(row, parameters.parts);
   locate(parameters.rows.batch, row, offsets);
-  return row < parameters.rows.count ? int(min(parameters.rows.size - run * CAPACITY, CAPACITY)) : 0;
+  return row < parameters.rows.count ? int(min(parameters.rows.size - run * CAPACITY, CAPACITY))
+                                     : 0;
 }
 
 // Takes the steps that compare across bit `top` and up to two below it, in merges of 2^merge_bits.
@@ -58,7 +60,8 @@ void take_steps(int merge_bits, int block_bits, int top) {
   if (first >= CAPACITY) return;
   const int reversing_bit = merge_bits < parameters.run_bits ? 1 << merge_bits : 0;
   Tagged items[ITEMS];
-  [[unroll]] for (int item = 0; item < ITEMS; ++item) items[item] = TAGGED(first + (item << low));
+  [[unroll]] for (int item = 0; item < ITEMS; ++item)
+    items[item] = TAGGED(first + (item << low));
   if (block_bits < merge_bits && top == block_bits - 1) {
     [[unroll]] for (int item = 0; item < ITEMS; ++item) {
       const Tagged rival = TAGGED(first + (item << low) + (1 << merge_bits - 1));
@@ -76,7 +79,8 @@ void take_steps(int merge_bits, int block_bits, int top) {
       items[item | 1 << bit] = swaps ? near : far;
     }
   }
-  [[unroll]] for (int item = 0; item < ITEMS; ++item) TAGGED(first + (item << low)) = items[item];
+  [[unroll]] for (int item = 0; item < ITEMS; ++item)
+    TAGGED(first + (item << low)) = items[item];
 }
 
 void main() {

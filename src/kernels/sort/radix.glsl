@@ -2,7 +2,8 @@
 //
 // A workgroup takes one part of a row. Without MOVES it counts the part's digits. Those counts are
 // then summed in order of digit and part, which tells each part where its entries go. With MOVES it
-// ranks a tile at a time by ballots, and arranges the tile in shared memory so that stores coalesce.
+// ranks a tile at a time by ballots, and arranges the tile in shared memory so that stores
+// coalesce.
 
 #include "kernels/glsl/subgroups.glsl"
 #include "kernels/sort/entries.glsl"
@@ -158,7 +159,8 @@ void main() {
   locate(parameters.rows.batch, row, offsets);
   const Index start = part * parameters.part_length;
   const Index end = start + min(parameters.part_length, parameters.rows.size - start);
-  const uint64_t counts = ADDRESS(i32, parameters.counts, int64_t(row) * DIGITS * parameters.parts.value);
+  const uint64_t counts =
+      ADDRESS(i32, parameters.counts, int64_t(row) * DIGITS * parameters.parts.value);
 
 #if MOVES
   int next[OWNED];
@@ -166,7 +168,8 @@ void main() {
     const Index earlier = OWNED_DIGIT * parameters.parts.value + part;
     next[owned] = earlier == 0 ? 0 : LOAD(i32, counts, earlier - 1);
   }
-  for (Index tile = start; tile < end; tile += TILE) move_tile(tile, int(min(end - tile, TILE)), next);
+  for (Index tile = start; tile < end; tile += TILE)
+    move_tile(tile, int(min(end - tile, TILE)), next);
 #else
   FOR_EACH_OWNED part_counts[OWNED_DIGIT] = 0;
   barrier();

@@ -32,7 +32,8 @@ void main() {
     const Index middle = low + (high - low >> 1);
     Index index = middle;
     if (parameters.sorter != 0) {
-      const int64_t given = LOAD(i64, parameters.sorter, offsets[3] + middle * parameters.sorter_step);
+      const int64_t given =
+          LOAD(i64, parameters.sorter, offsets[3] + middle * parameters.sorter_step);
       if (given < 0 || given >= parameters.row_length) {
         report_fault(FAULT_INDEX, given, parameters.row_length);
         break;

@@ -26,8 +26,8 @@ double largest_float_up_to(double value) {
 
 }  // namespace
 
-void suppress_overlaps(const View& kept, const View& kept_count, const View& boxes,
-                       const View& order, double threshold) {
+void nms(const View& kept, const View& kept_count, const View& boxes, const View& order,
+         double threshold) {
   fill(kept_count, 0);
   if (boxes.empty()) return;
   gpu::Device& device = boxes.device();

@@ -1,4 +1,4 @@
-// Non-maximum suppression of boxes.
+// Non-maximum suppression (NMS) of boxes.
 #pragma once
 
 #include "kernels/core/view.h"
@@ -9,7 +9,7 @@ namespace hekla::kernels {
 // best to the worst. For each box that no better kept box overlaps by more than `threshold`,
 // appends its element of `order` to `kept`, and counts it in `kept_count`. Those three are dense
 // Int64.
-void suppress_overlaps(const View& kept, const View& kept_count, const View& boxes,
-                       const View& order, double threshold);
+void nms(const View& kept, const View& kept_count, const View& boxes, const View& order,
+         double threshold);
 
 }  // namespace hekla::kernels

@@ -34,8 +34,9 @@ void main() {
   const bool is_within_block = part < words;
 
   const int64_t start = is_within_block ? part * 32l : int64_t(part - words) * KEPT_PER_GROUP;
-  const int64_t end = is_within_block ? min(start + 32, parameters.count)
-                                      : min(start + KEPT_PER_GROUP, LOAD(i64, parameters.kept_count, 0));
+  const int64_t end = is_within_block
+                          ? min(start + 32, parameters.count)
+                          : min(start + KEPT_PER_GROUP, LOAD(i64, parameters.kept_count, 0));
   const int staged = int(max(end - start, 0));
   if (thread < staged) {
     others[thread] = is_within_block ? BOX_AT(parameters.boxes, parameters.first + start + thread)

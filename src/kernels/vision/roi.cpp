@@ -10,10 +10,10 @@ namespace {
 // The side of the square of pixels that one workgroup of the backward pass takes.
 constexpr int64_t kTile = 16;
 static_assert(kTile * kTile == gpu::kDefaultWorkgroupSize);
-// More lanes share a bin's geometry among more channels, and cost registers. The backward pass has
-// more geometry for each load.
-constexpr int64_t kForwardLanes = 4;
-constexpr int64_t kBackwardLanes = 16;
+// More components share a bin's geometry among more channels, and cost registers. The backward pass
+// has more geometry for each load.
+constexpr int64_t kForwardChannels = 4;
+constexpr int64_t kBackwardChannels = 16;
 constexpr double kOperationsPerBin = 512;
 
 void launch_regions(bool is_backward, const RegionPooling& pooling,
@@ -21,9 +21,10 @@ void launch_regions(bool is_backward, const RegionPooling& pooling,
   const auto& [picture, pooled, regions, choices] = operands;
   const View& target = is_backward ? picture : pooled;
   if (target.empty()) return;
-  int64_t lanes = pooling.by_position ? 1 : (is_backward ? kBackwardLanes : kForwardLanes);
-  while (target.sizes[1] % lanes != 0) lanes /= 4;
-  const int64_t groups = target.sizes[1] / lanes;
+  int64_t vector_width =
+      pooling.by_position ? 1 : (is_backward ? kBackwardChannels : kForwardChannels);
+  while (target.sizes[1] % vector_width != 0) vector_width /= 4;
+  const int64_t groups = target.sizes[1] / vector_width;
   const int64_t tile_rows = divide_up(picture.sizes[2], kTile);
   const int64_t tile_columns = divide_up(picture.sizes[3], kTile);
   const IndexWidth width = IndexWidth::covering({&picture, &pooled, &regions});
@@ -35,7 +36,7 @@ void launch_regions(bool is_backward, const RegionPooling& pooling,
       .define("BACKWARD", is_backward)
       .define("ELEMENT", glsl_name(picture.dtype))
       .define("REGION", glsl_name(regions.dtype))
-      .define("LANES", lanes)
+      .define("VECTOR_WIDTH", vector_width)
       .define("TILE", kTile);
   width.define(launch);
   const gpu::Range chosen = choices ? *choices : gpu::Range{};
@@ -55,7 +56,7 @@ void launch_regions(bool is_backward, const RegionPooling& pooling,
   launch.push(static_cast<int32_t>(pooling.samples)).push<int32_t>(pooling.is_centred);
   launch.computes(static_cast<double>(pooled.numel()) * kOperationsPerBin)
       .dispatch(is_backward ? picture.sizes[0] * groups * tile_rows * tile_columns
-                            : divide_up(pooled.numel() / lanes, gpu::kDefaultWorkgroupSize));
+                            : divide_up(pooled.numel() / vector_width, gpu::kDefaultWorkgroupSize));
 }
 
 }  // namespace

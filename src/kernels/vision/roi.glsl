@@ -1,8 +1,8 @@
 // What both passes of region pooling share: a region of a picture is cut into bins, and each bin
-// gives one value for each channel. Axis 0 is the rows. A thread takes LANES channels.
+// gives one value for each channel. Axis 0 is the rows. A thread takes VECTOR_WIDTH channels.
 //
 // METHOD is ALIGN (the mean of bilinear samples), MAXIMUM or AVERAGE (over whole pixels). With
-// BY_POSITION each bin reads a channel of its own, and LANES is 1.
+// BY_POSITION each bin reads a channel of its own, and VECTOR_WIDTH is 1.
 
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/maths.glsl"
@@ -62,7 +62,8 @@ Span span_of(Index region, int axis) {
   }
   const Real size = parameters.is_centred != 0 ? end - start : max(end - start, 1);
   const Real bin = precise_divide(size, Real(bin_count(axis)));
-  return Span(start, bin, parameters.samples > 0 ? parameters.samples : whole_up_to(ceil(bin), 1 << 30));
+  return Span(start, bin,
+              parameters.samples > 0 ? parameters.samples : whole_up_to(ceil(bin), 1 << 30));
 }
 
 // The pixels of a bin, from the first to just past the last. torchvision's AVERAGE leaves out the
@@ -97,7 +98,7 @@ struct Sample {
 
 Sample sample_at(Span span, int bin, int number, int axis) {
   Real place = span.start + bin * span.bin +
-                       precise_divide((number + Real(0.5)) * span.bin, Real(span.samples));
+               precise_divide((number + Real(0.5)) * span.bin, Real(span.samples));
   const int last = picture_size(axis) - 1;
   const int low = whole_up_to(place, last);
   return Sample(place >= -1 && place <= last + 1 && last >= 0, low, min(low + 1, last),

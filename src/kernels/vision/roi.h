@@ -7,7 +7,7 @@
 
 namespace hekla::kernels {
 
-// The METHOD values of regions.glsl. Average goes only with `by_position`, and Maximum without.
+// The METHOD values of roi.glsl. Average goes only with `by_position`, and Maximum without.
 enum class RegionMethod : uint8_t { Align, Maximum, Average };
 
 struct RegionPooling {

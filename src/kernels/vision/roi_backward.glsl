@@ -1,4 +1,4 @@
-// The backward pass of region pooling, as a gather that repeats bit for bit. See regions.glsl.
+// The backward pass of region pooling, as a gather that repeats bit for bit. See roi.glsl.
 //
 // A workgroup takes a tile of TILE by TILE pixels. It finds the regions that touch the tile, one
 // for each thread at a time, and then each thread visits those for its own pixel.
@@ -10,7 +10,7 @@
 
 shared uint touching[WORKGROUP_SIZE / 32];
 
-Real results[LANES];
+Real results[VECTOR_WIDTH];
 
 bool touches(Index region, int axis, int first_pixel) {
   const Span span = span_of(region, axis);
@@ -54,17 +54,18 @@ void visit(Index region, Index channel, ivec2 pixel) {
     for (int column = near[1][0]; row_weight != 0 && column < near[1][1]; ++column) {
       const Real weight = row_weight * weight_in(spans[1], column, pixel[1], 1);
       if (weight == 0) continue;
-      [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-        const Index plane = region * parameters.picture_sizes[1] + channel + lane;
+      [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+        const Index plane = region * parameters.picture_sizes[1] + channel + component;
         const Index choice = (plane * bin_count(0) + row) * bin_count(1) + column;
         if (METHOD == MAXIMUM &&
             LOAD(i32, parameters.choices, choice) != pixel[0] * picture_size(1) + pixel[1]) {
           continue;
         }
-        const Index offset =
-            region * parameters.pooled_strides[0] + (channel + lane) * parameters.pooled_strides[1] +
-            row * parameters.pooled_strides[2] + column * parameters.pooled_strides[3];
-        results[lane] += weight * LOAD(ELEMENT, parameters.pooled, offset);
+        const Index offset = region * parameters.pooled_strides[0] +
+                             (channel + component) * parameters.pooled_strides[1] +
+                             row * parameters.pooled_strides[2] +
+                             column * parameters.pooled_strides[3];
+        results[component] += weight * LOAD(ELEMENT, parameters.pooled, offset);
       }
     }
   }
@@ -76,10 +77,11 @@ void main() {
   ivec2 corner;
   corner[1] = int(peel(number, parameters.tiles[1])) * TILE;
   corner[0] = int(peel(number, parameters.tiles[0])) * TILE;
-  const Index channel = peel(number, parameters.groups) * LANES;
+  const Index channel = peel(number, parameters.groups) * VECTOR_WIDTH;
   const ivec2 pixel = corner + ivec2(thread / TILE, thread % TILE);
   const bool is_inside = pixel[0] < picture_size(0) && pixel[1] < picture_size(1);
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) results[lane] = 0;
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component)
+    results[component] = 0;
 
   for (Index first = 0; first < parameters.region_count; first += WORKGROUP_SIZE) {
     if (thread < WORKGROUP_SIZE / 32) touching[thread] = 0;
@@ -98,10 +100,11 @@ void main() {
     barrier();
   }
 
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-    const Index offset =
-        number * parameters.picture_strides[0] + (channel + lane) * parameters.picture_strides[1] +
-        pixel[0] * parameters.picture_strides[2] + pixel[1] * parameters.picture_strides[3];
-    if (is_inside) STORE(ELEMENT, parameters.picture, offset, results[lane]);
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+    const Index offset = number * parameters.picture_strides[0] +
+                         (channel + component) * parameters.picture_strides[1] +
+                         pixel[0] * parameters.picture_strides[2] +
+                         pixel[1] * parameters.picture_strides[3];
+    if (is_inside) STORE(ELEMENT, parameters.picture, offset, results[component]);
   }
 }

@@ -1,5 +1,6 @@
-// The intersection over union of two rotated boxes, as a function of the map engine. A box is its
-// centre, its sides, and its angle in degrees, anticlockwise in a picture whose y points down.
+// The intersection over union of two rotated boxes, as a function of the elementwise engine. A box
+// is its centre, its sides, and its angle in degrees, anticlockwise in a picture whose y points
+// down.
 
 #include "kernels/elementwise/functions/floating.glsl"
 // After the file that defines `Float`.

@@ -30,7 +30,8 @@ Tap tap_at(const int axis, Taps taps, Index number) {
 #define DIVIDES
 Index divisor_of(Taps taps[AXES]) {
   Index divisor = 1;
-  [[unroll]] for (int axis = 0; axis < AXES; ++axis) divisor *= taps[axis].count;
+  [[unroll]] for (int axis = 0; axis < AXES; ++axis)
+    divisor *= taps[axis].count;
   return divisor;
 }
 #endif

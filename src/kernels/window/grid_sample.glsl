@@ -1,9 +1,11 @@
-// Samples a picture at the points of a grid, with TAPS taps on each of AXES axes: 1 is nearest, 2 is
-// linear and 4 is cubic. Axes are in the picture's order; a grid lists its coordinates in reverse.
+// Samples a picture at the points of a grid, with TAPS taps on each of AXES axes: 1 is nearest, 2
+// is linear and 4 is cubic. Axes are in the picture's order; a grid lists its coordinates in
+// reverse.
 //
 // A thread takes one point and a run of channels. PASS is one of:
 //   SAMPLE         writes the samples.
-//   DIFFERENTIATE  reads their gradient, over all channels, and writes the grid's. With ADDS it also
+//   DIFFERENTIATE  reads their gradient, over all channels, and writes the grid's. With ADDS it
+//   also
 //                  adds the picture's gradient to `spread` atomically, as float32; with LISTS it
 //                  stores each tap's place in `spread` and its weight in `weights` instead.
 
@@ -118,7 +120,8 @@ Tap tap_at(int number) {
   tap.is_inside = true;
   tap.picture_offset = tap.spread_offset = 0;
   tap.weight = 1;
-  [[unroll]] for (int axis = 0; axis < AXES; ++axis) tap.slopes[axis] = 1;
+  [[unroll]] for (int axis = 0; axis < AXES; ++axis)
+    tap.slopes[axis] = 1;
   [[unroll]] for (int axis = AXES - 1; axis >= 0; --axis, number /= TAPS) {
     const int own = number % TAPS;
     tap.is_inside = tap.is_inside && sources[axis][own] >= 0;
@@ -204,7 +207,8 @@ void main() {
 #endif
 #if LISTS
   Index outside = 1;
-  [[unroll]] for (int axis = 0; axis < AXES; ++axis) outside *= parameters.sizes[axis];
+  [[unroll]] for (int axis = 0; axis < AXES; ++axis)
+    outside *= parameters.sizes[axis];
   [[unroll]] for (int number = 0; number < ALL_TAPS; ++number) {
     const int64_t entry = int64_t(thread) * ALL_TAPS + number;
     STORE(i64, parameters.addresses[SPREAD], entry,

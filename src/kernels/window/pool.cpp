@@ -94,7 +94,7 @@ void fold(const View& target, const View& windows, const Sliding& sliding) {
   const Dims window_strides = slice(windows.strides, 2 + axes);
   const Dims tap_strides = slice(windows.strides, 2);
 
-  // The engine sees each axis as the span of offsets that its two dimensions cover. Packets need
+  // The engine sees each axis as the span of offsets that its two dimensions cover. Vectors need
   // those offsets aligned, so the spans count in the largest step that divides them all.
   View source = windows;
   source.sizes.resize(target.rank());

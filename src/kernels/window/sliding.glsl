@@ -67,7 +67,8 @@ Tap tap_at(const int axis, Taps taps, Index number) {
 Index divisor_of(Taps taps[AXES]) {
   Index divisor = rule.fixed_divisor != 0 ? rule.fixed_divisor : Index(1);
 #if !BACKWARD
-  [[unroll]] for (int axis = 0; axis < AXES; ++axis) divisor *= share_of(axis, taps[axis].coordinate);
+  [[unroll]] for (int axis = 0; axis < AXES; ++axis)
+    divisor *= share_of(axis, taps[axis].coordinate);
 #endif
   return divisor;
 }

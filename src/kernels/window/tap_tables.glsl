@@ -1,5 +1,6 @@
-// The tables of resample_by_tables.glsl, as functions of the map engine in float64. A filter that is 2
-// `wide` is linear, 4 is cubic and 6 is Lanczos's. `centre` is that of a pixel: 0 or 0.5.
+// The tables of resample_by_tables.glsl, as functions of the elementwise engine in float64. A
+// filter that is 2 `wide` is linear, 4 is cubic and 6 is Lanczos's. `centre` is that of a pixel: 0
+// or 0.5.
 
 #include "kernels/elementwise/functions/floating.glsl"
 // After the file that defines `Float`.

@@ -6,9 +6,8 @@
 namespace hekla::kernels {
 namespace {
 
-constexpr int64_t kPacketBytes = 16;
-// More lanes share one position's taps more widely, and cost registers.
-constexpr int64_t kMostLanes = 8;
+// More components share one position's taps more widely, and cost registers.
+constexpr int64_t kWidestVector = 8;
 // A thread takes several planes only if that leaves each core this many threads.
 constexpr int64_t kFewestThreadsPerCore = 512;
 // The instructions that a tap costs, which bound the time of a wide window.
@@ -26,17 +25,17 @@ int64_t largest_index(const WindowOperands& operands, int64_t largest) {
   return std::max({largest, operands.target.numel(), places, *std::ranges::max_element(sizes)});
 }
 
-// The most channels, up to `lanes`, that every operand can move as aligned packets.
-int64_t packed_lanes(const Operands& views, int64_t lanes) {
+// The most channels, up to `components`, that every operand can move as aligned vectors.
+int64_t packed_width(const Operands& views, int64_t vector_width) {
   for (const View* view : views) {
     if (view->strides[1] != 1) return 1;
     int64_t multiples = view->sizes[1] | static_cast<int64_t>(view->address) / size_of(view->dtype);
     for (int dim = 0; dim < view->rank(); ++dim) {
       if (dim != 1 && view->sizes[dim] > 1) multiples |= view->strides[dim];
     }
-    while (multiples % lanes != 0) lanes /= 2;
+    while (multiples % vector_width != 0) vector_width /= 2;
   }
-  return lanes;
+  return vector_width;
 }
 
 bool has_channels_last(const View& view) {
@@ -66,18 +65,20 @@ WindowLaunch::WindowLaunch(const char* kernel, Combine combine, Pass pass,
   const int64_t element_size = size_of(target.dtype);
   const bool is_channels_last = has_channels_last(target);
   int64_t channels = target.sizes[1];
-  int64_t lanes = std::min(kMostLanes, kPacketBytes / element_size);
+  int64_t vector_width = std::min(kWidestVector, kVectorBytes / element_size);
   const gpu::Capabilities& device = launch_.device().capabilities();
   const int64_t wanted = kFewestThreadsPerCore * device.core_count;
   int64_t team = std::min<int64_t>(team_size(spacing), device.subgroup_size);
   if (is_channels_last) {
-    lanes = packed_lanes(views, lanes);
-    if (elements_ >= lanes * wanted) team = 1;
+    vector_width = packed_width(views, vector_width);
+    if (elements_ >= vector_width * wanted) team = 1;
   } else {
     if (std::ranges::all_of(views, has_even_planes)) channels *= target.sizes[0];
-    while (lanes > 1 && (channels % lanes != 0 || elements_ * team < lanes * wanted)) lanes /= 2;
+    while (vector_width > 1 &&
+           (channels % vector_width != 0 || elements_ * team < vector_width * wanted))
+      vector_width /= 2;
   }
-  const int64_t teams = elements_ / lanes;
+  const int64_t teams = elements_ / vector_width;
   groups_ = divide_up(teams * team, gpu::kDefaultWorkgroupSize);
 
   launch_
@@ -87,11 +88,11 @@ WindowLaunch::WindowLaunch(const char* kernel, Combine combine, Pass pass,
       .define("BACKWARD", pass == Pass::Backward)
       .define("HAS_INDICES", operands.indices != nullptr)
       .define("AXES", operands.axes())
-      .define("LANES", lanes)
+      .define("VECTOR_WIDTH", vector_width)
       .define("TEAM", team)
-      .define("PACKED", is_channels_last && lanes > 1);
+      .define("PACKED", is_channels_last && vector_width > 1);
   width_.define(launch_);
-  const int64_t groups = channels / lanes;
+  const int64_t groups = channels / vector_width;
   push({teams}).push_divisors({is_channels_last ? groups : 1, is_channels_last ? 1 : groups});
   push_divisors(axis_sizes(target)).push(axis_sizes(operands.source));
   for (int dim = 0; dim < target.rank(); ++dim) {

@@ -1,8 +1,8 @@
 // The window engine: each element of the target combines the source's elements at the product of
 // each axis's taps. Backward passes gather in the same way, so they repeat bit for bit.
 //
-// A thread takes LANES channels at one position, so the taps are worked out once for all of them.
-// With PACKED those channels are neighbours in memory; otherwise neighbouring threads are.
+// A thread takes VECTOR_WIDTH channels at one position, so the taps are worked out once for all of
+// them. With PACKED those channels are neighbours in memory; otherwise neighbouring threads are.
 // Where windows are wide and far apart, a TEAM of threads shares each row of taps.
 //
 // A kernel declares `struct Rule`, includes operands.glsl, defines these, and includes this file:
@@ -23,33 +23,33 @@
 #endif
 
 Taps taps[AXES];
-Value results[LANES];
-Index winners[LANES];
+Value results[VECTOR_WIDTH];
+Index winners[VECTOR_WIDTH];
 Index own_place;
 Index plane_size;
 int member;
 
-#define LANES_PER_PACKET(T) (PACKED == 1 ? min(LANES, 16 / SIZE(T)) : 1)
-#define LANE_OFFSET(operand, offset, lane) \
-  ((offset) + (lane) * (PACKED == 1 ? Index(1) : parameters.channel_strides[operand]))
+#define VECTOR_WIDTH_OF(T) (PACKED == 1 ? min(VECTOR_WIDTH, WIDEST_VECTOR(T)) : 1)
+#define COMPONENT_OFFSET(operand, offset, component) \
+  ((offset) + (component) * (PACKED == 1 ? Index(1) : parameters.channel_strides[operand]))
 
-#define LOAD_LANES(T, To, operand, offset, values)                                \
-  [[unroll]] for (int first = 0; first < LANES; first += LANES_PER_PACKET(T)) {   \
-    const uvec4 words = LOAD_PACKET(T, LANES_PER_PACKET(T), parameters.addresses[operand], \
-                                    LANE_OFFSET(operand, offset, first));         \
-    [[unroll]] for (int lane = 0; lane < LANES_PER_PACKET(T); ++lane) {           \
-      values[first + lane] = To(LANE(T, words, lane));                            \
-    }                                                                             \
+#define LOAD_COMPONENTS(T, To, operand, offset, values)                                   \
+  [[unroll]] for (int first = 0; first < VECTOR_WIDTH; first += VECTOR_WIDTH_OF(T)) {     \
+    const uvec4 words = LOAD_VECTOR(T, VECTOR_WIDTH_OF(T), parameters.addresses[operand], \
+                                    COMPONENT_OFFSET(operand, offset, first));            \
+    [[unroll]] for (int component = 0; component < VECTOR_WIDTH_OF(T); ++component) {     \
+      values[first + component] = To(COMPONENT(T, words, component));                     \
+    }                                                                                     \
   }
 
-#define STORE_LANES(T, operand, offset, values)                                 \
-  [[unroll]] for (int first = 0; first < LANES; first += LANES_PER_PACKET(T)) { \
-    uvec4 words = uvec4(0);                                                     \
-    [[unroll]] for (int lane = 0; lane < LANES_PER_PACKET(T); ++lane) {         \
-      SET_LANE(T, words, lane, values[first + lane]);                           \
-    }                                                                           \
-    STORE_PACKET(T, LANES_PER_PACKET(T), parameters.addresses[operand],         \
-                 LANE_OFFSET(operand, offset, first), words);                   \
+#define STORE_COMPONENTS(T, operand, offset, values)                                  \
+  [[unroll]] for (int first = 0; first < VECTOR_WIDTH; first += VECTOR_WIDTH_OF(T)) { \
+    uvec4 words = uvec4(0);                                                           \
+    [[unroll]] for (int component = 0; component < VECTOR_WIDTH_OF(T); ++component) { \
+      SET_COMPONENT(T, words, component, values[first + component]);                  \
+    }                                                                                 \
+    STORE_VECTOR(T, VECTOR_WIDTH_OF(T), parameters.addresses[operand],                \
+                 COMPONENT_OFFSET(operand, offset, first), words);                    \
   }
 
 // A tap over the axes so far.
@@ -67,26 +67,26 @@ Visit advance(Visit outer, const int axis, Tap tap) {
 }
 
 void combine(Visit visit) {
-  Value values[LANES];
-  LOAD_LANES(ELEMENT, Value, SOURCE, visit.source_offset, values)
+  Value values[VECTOR_WIDTH];
+  LOAD_COMPONENTS(ELEMENT, Value, SOURCE, visit.source_offset, values)
 #if COMBINE == ROUTE
-  int64_t places[LANES];
-  LOAD_LANES(i64, int64_t, INDICES, visit.indices_offset, places)
+  int64_t places[VECTOR_WIDTH];
+  LOAD_COMPONENTS(i64, int64_t, INDICES, visit.indices_offset, places)
 #endif
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
 #if COMBINE == COPY
-    results[lane] = values[lane];
+    results[component] = values[component];
 #elif COMBINE == SUM
-    results[lane] += Value(visit.weight) * values[lane];
+    results[component] += Value(visit.weight) * values[component];
 #elif COMBINE == ROUTE
-    results[lane] += places[lane] == own_place ? values[lane] : Value(0);
-    if (uint64_t(places[lane]) >= uint64_t(plane_size)) {
-      report_fault(FAULT_INDEX, places[lane], plane_size);
+    results[component] += places[component] == own_place ? values[component] : Value(0);
+    if (uint64_t(places[component]) >= uint64_t(plane_size)) {
+      report_fault(FAULT_INDEX, places[component], plane_size);
     }
 #else
-    const bool wins = any(bvec2(values[lane] > results[lane], is_nan(values[lane])));
-    results[lane] = wins ? values[lane] : results[lane];
-    winners[lane] = wins ? visit.place : winners[lane];
+    const bool wins = any(bvec2(values[component] > results[component], is_nan(values[component])));
+    results[component] = wins ? values[component] : results[component];
+    winners[component] = wins ? visit.place : winners[component];
 #endif
   }
 }
@@ -94,7 +94,7 @@ void combine(Visit visit) {
 #ifdef FIXED_TAPS
 #define FOR_EACH_TAP(axis) [[unroll]] for (int number = 0; number < FIXED_TAPS; ++number)
 #else
-#define FOR_EACH_TAP(axis)                                                       \
+#define FOR_EACH_TAP(axis)                                                      \
   for (Index number = axis == AXES - 1 ? member : 0; number < taps[axis].count; \
        number += axis == AXES - 1 ? TEAM : 1)
 #endif
@@ -134,17 +134,17 @@ Value starting_value() {
 // Leaves the whole team's results in each member. The first of equal maxima wins, or the last NaN.
 void join_team() {
   [[unroll]] for (uint gap = 1; gap < TEAM; gap *= 2) {
-    [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-      const Value other = subgroupShuffleXor(results[lane], gap);
+    [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+      const Value other = subgroupShuffleXor(results[component], gap);
 #if COMBINE == MAXIMUM
-      const Index place = subgroupShuffleXor(winners[lane], gap);
-      const bool wins = is_nan(results[lane]) ? is_nan(other) && place > winners[lane]
-                        : other == results[lane] ? place < winners[lane]
-                                                 : is_nan(other) || other > results[lane];
-      results[lane] = wins ? other : results[lane];
-      winners[lane] = wins ? place : winners[lane];
+      const Index place = subgroupShuffleXor(winners[component], gap);
+      const bool wins = is_nan(results[component])    ? is_nan(other) && place > winners[component]
+                        : other == results[component] ? place < winners[component]
+                                                      : is_nan(other) || other > results[component];
+      results[component] = wins ? other : results[component];
+      winners[component] = wins ? place : winners[component];
 #else
-      results[lane] += other;
+      results[component] += other;
 #endif
     }
   }
@@ -177,7 +177,7 @@ void main() {
   Index offsets[3];
   [[unroll]] for (int operand = 0; operand < 3; ++operand) {
     offsets[operand] = position * parameters.batch_strides[operand] +
-                       group * LANES * parameters.channel_strides[operand];
+                       group * VECTOR_WIDTH * parameters.channel_strides[operand];
   }
   const Visit start = Visit(offsets[SOURCE], offsets[INDICES], Index(0), Real(1));
   Index first_place = 0;
@@ -190,18 +190,19 @@ void main() {
     plane_size *= target_size(axis);
     first_place = first_place * source_size(axis) + taps[axis].first;
   }
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
-    results[lane] = starting_value();
-    winners[lane] = first_place;
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component) {
+    results[component] = starting_value();
+    winners[component] = first_place;
   }
 
   PASTE(walk_, AXES)(start);
   join_team();
   if (member != 0) return;
 
-  [[unroll]] for (int lane = 0; lane < LANES; ++lane) results[lane] = finish(results[lane]);
-  STORE_LANES(ELEMENT, TARGET, offsets[TARGET], results)
+  [[unroll]] for (int component = 0; component < VECTOR_WIDTH; ++component)
+    results[component] = finish(results[component]);
+  STORE_COMPONENTS(ELEMENT, TARGET, offsets[TARGET], results)
 #if COMBINE == MAXIMUM && HAS_INDICES
-  STORE_LANES(i64, INDICES, offsets[INDICES], winners)
+  STORE_COMPONENTS(i64, INDICES, offsets[INDICES], winners)
 #endif
 }

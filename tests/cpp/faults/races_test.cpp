@@ -59,9 +59,9 @@ void work_at_random(Device& device, Device& far_device, uint32_t seed) {
         break;
       }
       case 5: {
-        const ProfileMark mark = stream.start_profile();
+        const ProfileMark mark = stream.profiler().start();
         words.mix(words, kernel);
-        EXPECT_FALSE(stream.stop_profile(mark).empty());
+        EXPECT_FALSE(stream.profiler().stop(mark).empty());
         break;
       }
       case 6:

@@ -64,12 +64,12 @@ class Tour {
 
   void time(Stream& stream, Words& words, const Words& other) {
     ProfileMark mark{};
-    step([&] { mark = stream.start_profile(); });
+    step([&] { mark = stream.profiler().start(); });
     step([&] { words.mix(other); });
     bool has_stopped = false;
     step([&] {
       if (std::exchange(has_stopped, true)) return;
-      EXPECT_EQ(stream.stop_profile(mark).size(), 1);
+      EXPECT_EQ(stream.profiler().stop(mark).size(), 1);
     });
   }
 

@@ -52,10 +52,10 @@ void Words::launch_mix(const Words& other, int kernel, Route route) const {
   launch.push(static_cast<uint32_t>(expected.size()));
   if (route == Route::Split) launch.computes(1e16);
   if (route == Route::LongParameters) {
-    for (size_t size = 0; size < Launch::kMostPushedBytes; size += 4) launch.push<uint32_t>(0);
+    for (size_t size = 0; size < Dispatch::kMostPushedBytes; size += 4) launch.push<uint32_t>(0);
   }
   if (route == Route::Held) {
-    launch.dispatch_open(groups, {target, 0});
+    launch.dispatch_held(groups, {target, 0});
   } else {
     launch.dispatch(groups);
   }

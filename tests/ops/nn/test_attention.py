@@ -1,4 +1,4 @@
-"""scaled_dot_product_attention. float16 takes the fused kernels, and float32 the chunked path."""
+"""scaled_dot_product_attention. float16 takes flash attention, and float32 the chunked path."""
 
 from dataclasses import dataclass
 

@@ -138,7 +138,7 @@ def test_common_layers(name, dtype):
 
 @st.composite
 def cases_of_3x3(draw):
-    """With whole blocks of 16 channels, these take the kernels that keep a halo."""
+    """With whole blocks of 16 channels, these take the kernels that keep a direct."""
     layers = draw(st.sampled_from([(), (), ((4, 3, 1, 1),), ((5, 2, 2, 0),)]))
     plane = [
         (draw(st.sampled_from(sizes)), 3, 1, draw(st.sampled_from([1, 1, 0, 2, 3])))

@@ -63,7 +63,7 @@ def test_integers_raise():
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
 @pytest.mark.parametrize("shape", [(9, 2049), (5, 4094), (3, 70_003)])
-def test_rows_that_start_within_a_packet_keep_to_themselves(shape, dtype):
+def test_rows_that_start_within_a_vector_keep_to_themselves(shape, dtype):
     values = sample(*shape, dtype=dtype)
     values[1] = math.nan
     tolerance = (

@@ -62,7 +62,7 @@ def test_long_copies_at_any_alignment_leave_their_neighbours(dtype, start):
     assert_matches_cpu(write, sample(40_000, dtype=dtype), sample(33_333, dtype=dtype), exact=True)
 
 
-def test_a_large_copy_takes_several_packets_in_each_thread():
+def test_a_large_copy_takes_several_vectors_in_each_thread():
     assert_matches_cpu(lambda x: x.half(), sample(2**21 + 4099), exact=True)
 
 

@@ -75,7 +75,7 @@ def test_every_size_of_element_is_moved(dtype):
 
 
 @pytest.mark.parametrize("width", [64, 36, 33])
-def test_rows_move_in_packets_of_any_alignment(width):
+def test_rows_move_in_vectors_of_any_alignment(width):
     table, rows = sample(300, width).half(), distinct(300, 200)
     assert_matches_cpu(F.embedding, rows.view(8, 25) % 300, table, exact=True)
     assert_matches_cpu(lambda x, rows: x[rows, 4:], table, rows, exact=True)

@@ -10,7 +10,7 @@ from support.comparison import DEVICE, assert_matches_cpu, sample
 # Values stay small whole numbers, so every cast is defined and every result exact.
 TYPES = st.sampled_from([torch.uint8, torch.int32, torch.int64, torch.float16, torch.float32])
 SMALL_SHAPES = st.lists(st.integers(1, 6), min_size=1, max_size=5)
-# Large enough for packets and tiles.
+# Large enough for vectors and tiles.
 LARGE_SHAPES = st.sampled_from([[40_003], [3, 96, 128], [2, 130, 5, 32]])
 
 

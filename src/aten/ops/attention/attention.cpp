@@ -7,12 +7,13 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/native/transformers/attention.h>
 #include <ATen/ops/empty.h>
+#include <torch/library.h>
 
 #include <cmath>
 
-#include "aten/backend/allocator.h"
-#include "aten/backend/arguments.h"
+#include "aten/core/arguments.h"
 #include "aten/core/operands.h"
+#include "aten/device/allocator.h"
 #include "kernels/attention/attention.h"
 
 namespace hekla::aten::ops {
@@ -67,25 +68,34 @@ kernels::View four_dim_view(const at::Tensor& tensor) {
 }
 
 // Heads that were split from one projection stay side by side, so that joining them needs no copy.
-at::Tensor new_like(const at::Tensor& model, int64_t features) {
-  const at::DimVector sizes = with_last_size(model, features);
-  if (model.dim() != 4 || model.stride(1) >= model.stride(2) || model.stride(1) == 0) {
-    return at::empty(sizes, model.options());
+// The compiler's fake kernels call this too, so sizes may be symbolic.
+at::Tensor new_like(const at::Tensor& model, c10::SymInt features) {
+  at::SymDimVector sizes(model.sym_sizes());
+  sizes.back() = std::move(features);
+  const at::SymIntArrayRef strides = model.sym_strides();
+  const auto is_inside = [&](int inner, int outer) {
+    return TORCH_GUARD_OR_FALSE(strides[inner].sym_lt(strides[outer]));
+  };
+  if (model.dim() != 4 || !is_inside(1, 2) || !TORCH_GUARD_OR_FALSE(strides[1].sym_ne(0))) {
+    return model.new_empty_symint(sizes);
   }
-  const int64_t row = sizes[1] * features;
-  if (model.stride(1) < model.stride(0) && model.stride(0) < model.stride(2)) {
-    return model.new_empty_strided(sizes, {row, features, sizes[0] * row, 1});
+  const c10::SymInt row = sizes[1] * sizes[3];
+  if (is_inside(1, 0) && is_inside(0, 2)) {
+    return model.new_empty_strided_symint(sizes, {row, sizes[3], sizes[0] * row, 1});
   }
-  return model.new_empty_strided(sizes, {sizes[2] * row, features, row, 1});
+  return model.new_empty_strided_symint(sizes, {sizes[2] * row, sizes[3], row, 1});
 }
+
+TORCH_LIBRARY_FRAGMENT(_hekla, library) { library.def("new_attention_result", &new_like); }
 
 // One call's tensors, which it keeps alive, as the kernels take them.
 class Call {
  public:
   Call(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
        const at::Tensor& mask, double dropout, bool is_causal, std::optional<double> scale) {
-    TORCH_CHECK(has_kernel(query, key, value, mask.defined() ? mask.detach() : mask, dropout, true),
-                "These operands do not suit fused attention. Use scaled_dot_product_attention.");
+    TORCH_CHECK(
+        has_kernel(query, key, value, mask.defined() ? mask.detach() : mask, dropout, true),
+        "These operands do not suit the attention kernels. Use scaled_dot_product_attention.");
     attention_.query = view(query);
     attention_.key = view(key);
     attention_.value = view(value);
@@ -169,8 +179,9 @@ _scaled_dot_product_fused_attention_overrideable_backward(
     bool is_causal, const at::Tensor& philox_seed, const at::Tensor& /*philox_offset*/,
     std::optional<double> scale) {
   if (!grad_out.defined()) return {};
-  TORCH_CHECK(!grad_input_mask[3] || !attn_bias.defined(),
-              "Fused attention has no gradient for its mask. Use scaled_dot_product_attention.");
+  TORCH_CHECK(
+      !grad_input_mask[3] || !attn_bias.defined(),
+      "The attention kernel has no gradient for its mask. Use scaled_dot_product_attention.");
   Call call(query, key, value, attn_bias, dropout_p, is_causal, scale);
   const at::DimVector sizes = with_last_size(query, value.size(-1));
   for (const at::Tensor* each : {&grad_out, &out}) {

@@ -34,14 +34,17 @@ void check_dtype(const at::Tensor& input, const at::Tensor& other, const char* n
                               "\"convolution\" not implemented for 'Bool'");
 }
 
-// Channels last if either operand has them so, as on the CPU and with cuDNN.
-at::MemoryFormat result_format(const at::Tensor& input, const at::Tensor& weight) {
-  const at::MemoryFormat format = input.suggest_memory_format();
-  return format == at::MemoryFormat::Contiguous ? weight.suggest_memory_format() : format;
+// Channels last if either operand has them so, as on the CPU and with cuDNN. The compiler's fake
+// kernels call this too.
+at::Tensor new_result(const at::Tensor& like, at::SymIntArrayRef sizes, at::MemoryFormat input,
+                      at::MemoryFormat weight) {
+  return at::empty_symint(sizes, like.options(),
+                          input == at::MemoryFormat::Contiguous ? weight : input);
 }
 
-at::Tensor new_tensor(const at::Tensor& like, at::IntArrayRef sizes, at::MemoryFormat format) {
-  return at::empty(sizes, like.options(), format);
+at::Tensor new_tensor(at::IntArrayRef sizes, const at::Tensor& input, const at::Tensor& weight) {
+  return new_result(input, c10::fromIntArrayRefSlow(sizes), input.suggest_memory_format(),
+                    weight.suggest_memory_format());
 }
 
 at::DimVector output_sizes(const kernels::Convolution& geometry, const at::Tensor& input,
@@ -88,7 +91,10 @@ void convolve_into(const at::Tensor& first, const at::Tensor& second,
       geometry, view_of(out), view_of(first), view_of(second), optional_view_of(bias));
 }
 
-TORCH_LIBRARY_FRAGMENT(_hekla, library) { library.def("convolve_into", &convolve_into); }
+TORCH_LIBRARY_FRAGMENT(_hekla, library) {
+  library.def("convolve_into", &convolve_into);
+  library.def("new_convolution_result", &new_result);
+}
 
 }  // namespace
 
@@ -101,8 +107,7 @@ at::Tensor convolution_overrideable(const at::Tensor& input, const at::Tensor& w
   check_dtype(input, weight, "weight");
   if (bias && bias->defined()) check_dtype(input, *bias, "bias");
   at::Tensor output =
-      new_tensor(input, output_sizes(geometry, input, weight, transposed, output_padding),
-                 result_format(input, weight));
+      new_tensor(output_sizes(geometry, input, weight, transposed, output_padding), input, weight);
   (transposed ? kernels::convolve_transposed : kernels::convolve)(
       geometry, view_of(output), view_of(input), view_of(weight), optional_view_of(bias));
   return output;
@@ -119,21 +124,20 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward_overrideable
   TORCH_CHECK(grad_output.sizes() == at::IntArrayRef(expected), "Expected a gradient of size ",
               at::IntArrayRef(expected), ", but got ", grad_output.sizes());
 
-  const at::MemoryFormat format = result_format(input, weight);
   const kernels::View gradient = view_of(grad_output);
   at::Tensor grad_input;
   at::Tensor grad_weight;
   at::Tensor grad_bias;
   // The weight's scratch memory is free again before the input's gradient takes its own.
   if (output_mask[1]) {
-    grad_weight = new_tensor(weight, weight.sizes(), weight.suggest_memory_format());
+    grad_weight = new_tensor(weight.sizes(), weight, weight);
     const kernels::View image = view_of(input);
     kernels::convolution_weight_gradient(geometry, view_of(grad_weight),
                                          transposed ? image : gradient,
                                          transposed ? gradient : image);
   }
   if (output_mask[0]) {
-    grad_input = new_tensor(input, input.sizes(), format);
+    grad_input = new_tensor(input.sizes(), input, weight);
     (transposed ? kernels::convolve : kernels::convolve_transposed)(
         geometry, view_of(grad_input), gradient, view_of(weight), std::nullopt);
   }

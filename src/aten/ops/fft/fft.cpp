@@ -37,9 +37,8 @@ at::Tensor transformed(const at::Tensor& input, int64_t dim, int64_t length, int
   at::DimVector sizes(input.sizes());
   sizes[dim] = kept;
   at::Tensor output = new_tensor(input, sizes, type);
-  kernels::fourier_transform(
-      {static_cast<int>(dim), length, !is_forward, mode == Mode::none ? 1 : 1 / divisor},
-      signal_of(output), signal_of(input));
+  kernels::fft({static_cast<int>(dim), length, !is_forward, mode == Mode::none ? 1 : 1 / divisor},
+               signal_of(output), signal_of(input));
   return output;
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "aten/backend/allocator.h"
 #include "aten/core/operands.h"
+#include "aten/device/allocator.h"
 #include "aten/ops/foreach/tensor_lists.h"
 #include "kernels/foreach/foreach.h"
 

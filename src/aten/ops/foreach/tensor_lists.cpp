@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "aten/backend/allocator.h"
-#include "aten/backend/arguments.h"
+#include "aten/core/arguments.h"
 #include "aten/core/operands.h"
+#include "aten/device/allocator.h"
 #include "kernels/foreach/foreach.h"
 
 namespace hekla::aten {

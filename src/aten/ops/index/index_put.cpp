@@ -5,8 +5,8 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/IndexingUtils.h>
 
-#include "aten/backend/arguments.h"
 #include "aten/backend/fallback.h"
+#include "aten/core/arguments.h"
 #include "aten/core/checks.h"
 #include "aten/core/complex.h"
 #include "aten/core/operands.h"

@@ -99,7 +99,7 @@ std::tuple<Tensor, Tensor> _ctc_loss(const Tensor& log_probs, const Tensor& targ
   const Alignments alignments(log_probs, targets, frame_counts, label_counts, blank);
   const Tensor before = alignments.emissions();
   const Tensor losses = new_tensor(log_probs, {before.size(0)}, before.scalar_type());
-  kernels::sum_alignments(alignments.lattice(before), view_of(losses));
+  kernels::ctc_sums(alignments.lattice(before), view_of(losses));
   return {losses, before};
 }
 
@@ -118,7 +118,7 @@ Tensor _ctc_loss_backward(const Tensor& gradient, const Tensor& log_probs, const
   const kernels::DType dtype = dtype_of(scores.scalar_type());
 
   const Tensor after = shares.clone();
-  kernels::sum_alignments(alignments.lattice(after), {});
+  kernels::ctc_sums(alignments.lattice(after), {});
   kernels::Map({kLossFunctions, "ctc_share"}, dtype, view_of(shares))
       .input(view_of(shares))
       .input(view_of(before))

@@ -6,8 +6,8 @@
 
 #include <optional>
 
-#include "aten/backend/generator.h"
 #include "aten/core/operands.h"
+#include "aten/device/generator.h"
 #include "kernels/elementwise/elementwise.h"
 
 namespace hekla::aten {

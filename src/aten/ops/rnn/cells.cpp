@@ -1,7 +1,7 @@
 #include "generated/cells.h"
 
-#include "aten/backend/allocator.h"
 #include "aten/core/operands.h"
+#include "aten/device/allocator.h"
 #include "kernels/rnn/cells.h"
 
 namespace hekla::aten::ops {

@@ -9,7 +9,7 @@
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
-#include "aten/backend/arguments.h"
+#include "aten/core/arguments.h"
 #include "aten/core/operands.h"
 #include "aten/ops/rnn/layer.h"
 

@@ -10,11 +10,11 @@
 #include <array>
 #include <cstring>
 
-#include "aten/backend/allocator.h"
-#include "aten/backend/arguments.h"
 #include "aten/backend/fallback.h"
+#include "aten/core/arguments.h"
+#include "aten/core/conversions.h"
 #include "aten/core/operands.h"
-#include "aten/ops/tensor/conversions.h"
+#include "aten/device/allocator.h"
 #include "gpu/transfer.h"
 #include "kernels/elementwise/copy.h"
 

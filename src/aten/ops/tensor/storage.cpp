@@ -3,9 +3,9 @@
 #include <ATen/native/ResizeCommon.h>
 #include <ATen/native/TensorFactories.h>
 
-#include "aten/backend/allocator.h"
-#include "aten/backend/guard.h"
 #include "aten/core/operands.h"
+#include "aten/device/allocator.h"
+#include "aten/device/guard.h"
 #include "generated/storage.h"
 
 namespace hekla::aten::ops {

@@ -29,8 +29,8 @@ at::Tensor nms(const at::Tensor& boxes, const at::Tensor& scores, double thresho
   const at::Tensor ranked =
       boxes.index_select(0, order).to(c10::promoteTypes(boxes.scalar_type(), at::kFloat));
   const at::Tensor count = kept.new_empty({});
-  kernels::suppress_overlaps(view_of(kept), view_of(count), view_of(ranked),
-                             view_of(order.contiguous()), threshold);
+  kernels::nms(view_of(kept), view_of(count), view_of(ranked), view_of(order.contiguous()),
+               threshold);
   return kept.resize_({count.item<int64_t>()});
 }
 

@@ -13,8 +13,8 @@ double soft_add(const double left, const double right) {
 
   const int exponent = exponent_of(large);
   const int small_exponent = exponent_of(small);
-  const uint64_t addend = shift_sticky(significand_of(small, small_exponent) << 9,
-                                       min(exponent - small_exponent, 63));
+  const uint64_t addend =
+      shift_sticky(significand_of(small, small_exponent) << 9, min(exponent - small_exponent, 63));
   const uint64_t sum = (significand_of(large, exponent) << 9) + SELECT(subtracts, -addend, addend);
   const int shift = min(62 - highest_bit(sum), exponent);
   const uint64_t nonzero = leader & SIGN | round_in_range(sum << shift, exponent + 1 - shift);
@@ -91,10 +91,9 @@ double soft_fma(const double left, const double right, const double addend) {
   // Both end in zeros, so the one that is shifted loses bits only where little can cancel.
   const bool product_leads = product_exponent > addend_exponent && small != 0;
   const Wide leader = SELECT(bvec2(product_leads), product, term);
-  const Wide follower =
-      negated_if((product_sign ^ BITS(addend)) >= SIGN,
-                 shift_sticky(SELECT(bvec2(product_leads), term, product),
-                              min(abs(product_exponent - addend_exponent), 127)));
+  const Wide follower = negated_if((product_sign ^ BITS(addend)) >= SIGN,
+                                   shift_sticky(SELECT(bvec2(product_leads), term, product),
+                                                min(abs(product_exponent - addend_exponent), 127)));
   const uint64_t low = leader.x + follower.x;
   const uint64_t high = leader.y + follower.y + uint64_t(low < leader.x);
   const Wide sum = negated_if(high >= SIGN, Wide(low, high));
@@ -113,9 +112,9 @@ double soft_fma(const double left, const double right, const double addend) {
 
   const uint64_t special = special_product(left, right);
   const bool is_invalid = (special ^ BITS(addend)) == SIGN;
-  const uint64_t result = SELECT(large < INFINITY,
-                                 SELECT(MAGNITUDE(addend) < INFINITY, finite, BITS(addend)),
-                                 special | SELECT(is_invalid, QUIET, 0ul));
+  const uint64_t result =
+      SELECT(large < INFINITY, SELECT(MAGNITUDE(addend) < INFINITY, finite, BITS(addend)),
+             special | SELECT(is_invalid, QUIET, 0ul));
   return unless_nan(addend, DOUBLE(result));
 }
 

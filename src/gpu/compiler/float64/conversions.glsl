@@ -22,10 +22,10 @@ uint64_t soft_to_unsigned(const double x) {
 
 int64_t soft_to_signed(const double x) { return int64_t(uint64_t(x)); }
 
-#define DEFINE_NARROW_INTEGERS(Signed, Unsigned)                                            \
-  double soft_from_signed(const Signed value) { return double(int64_t(value)); }            \
-  double soft_from_unsigned(const Unsigned value) { return double(uint64_t(value)); }       \
-  Signed soft_to_signed_as_##Signed(const double x) { return Signed(int64_t(x)); }          \
+#define DEFINE_NARROW_INTEGERS(Signed, Unsigned)                                      \
+  double soft_from_signed(const Signed value) { return double(int64_t(value)); }      \
+  double soft_from_unsigned(const Unsigned value) { return double(uint64_t(value)); } \
+  Signed soft_to_signed_as_##Signed(const double x) { return Signed(int64_t(x)); }    \
   Unsigned soft_to_unsigned_as_##Unsigned(const double x) { return Unsigned(uint64_t(x)); }
 
 DEFINE_NARROW_INTEGERS(int8_t, uint8_t)

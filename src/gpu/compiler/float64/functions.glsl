@@ -8,10 +8,10 @@ bool soft_isinf(const double x) { return MAGNITUDE(x) == INFINITY; }
 // Integers in the order of the numbers, with both zeros alike.
 int64_t rank_of(const double x) { return int64_t(SELECT(BITS(x) < SIGN, BITS(x), SIGN - BITS(x))); }
 
-#define DEFINE_COMPARISON(name, RELATION)                                     \
-  bool name(const double left, const double right) {                          \
-    const bool is_related = rank_of(left) RELATION rank_of(right);            \
-    return max(MAGNITUDE(left), MAGNITUDE(right)) <= INFINITY && is_related;  \
+#define DEFINE_COMPARISON(name, RELATION)                                    \
+  bool name(const double left, const double right) {                         \
+    const bool is_related = rank_of(left) RELATION rank_of(right);           \
+    return max(MAGNITUDE(left), MAGNITUDE(right)) <= INFINITY && is_related; \
   }
 
 DEFINE_COMPARISON(soft_equal, ==)

@@ -141,9 +141,9 @@ class Lowering {
         if (!compute(join(routine, "_", member), member_type, part, arguments)) return false;
       }
     } else if (declaration.op == Op::TypeVector) {
-      for (uint32_t lane = 0; lane < types_.length(type); ++lane) {
+      for (uint32_t index = 0; index < types_.length(type); ++index) {
         std::vector<Id> scalars;
-        for (const Id argument : arguments) scalars.push_back(extract(argument, lane));
+        for (const Id argument : arguments) scalars.push_back(extract(argument, index));
         const Id part = whole.operands.emplace_back(kernel_.new_id());
         if (!compute(routine, types_.component(type), part, scalars)) return false;
       }
@@ -154,12 +154,12 @@ class Lowering {
     return true;
   }
 
-  // A scalar stands for each of its lanes.
-  Id extract(Id value, uint32_t lane) {
+  // A scalar stands for each of its components.
+  Id extract(Id value, uint32_t index) {
     const Id type = types_.type_of(value);
     if (types_.length(type) == 1) return value;
     const Id part = kernel_.new_id();
-    lowered_.push_back({Op::CompositeExtract, {types_.component(type), part, value, lane}});
+    lowered_.push_back({Op::CompositeExtract, {types_.component(type), part, value, index}});
     types_.note(lowered_.back());
     return part;
   }

@@ -2,9 +2,9 @@
 
 #include "gpu/compiler/float64/format.glsl"
 
-#define DEFINE_SHUFFLE(name, SHUFFLE)                            \
-  double name(const double x, const uint lane) {                 \
-    return packDouble2x32(SHUFFLE(unpackDouble2x32(x), lane));   \
+#define DEFINE_SHUFFLE(name, SHUFFLE)                          \
+  double name(const double x, const uint lane) {               \
+    return packDouble2x32(SHUFFLE(unpackDouble2x32(x), lane)); \
   }
 
 DEFINE_SHUFFLE(soft_shuffle, subgroupShuffle)
@@ -45,29 +45,29 @@ int last_active(const uint first, const uint end) {
 
 // Any lanes may be inactive. So each lane of a scan points at the last active lane that its total
 // does not cover yet, and doubles what it covers in each step.
-#define DEFINE_COLLECTIVES(name, COMBINE, identity)                                \
-  double name##_scan(const double x, const uint cluster) {                         \
-    const uint lane = own_lane();                                                  \
-    double total = x;                                                              \
-    int earlier = last_active(lane & -cluster, lane);                              \
-    while (subgroupAny(earlier >= 0)) {                                            \
-      const uint source = SELECT(earlier < 0, lane, uint(earlier));                \
-      total = SELECT(earlier < 0, total, COMBINE(subgroupShuffle(total, source), total)); \
-      earlier = subgroupShuffle(earlier, source);                                  \
-    }                                                                              \
-    return total;                                                                  \
-  }                                                                                \
-  double soft_##name##_clustered(const double x, const uint cluster) {             \
-    const uint first = own_lane() & -cluster;                                      \
-    return subgroupShuffle(name##_scan(x, cluster), last_active(first, first + cluster)); \
-  }                                                                                \
-  double soft_##name##_reduced(const double x) {                                   \
-    return soft_##name##_clustered(x, WHOLE_SUBGROUP);                             \
-  }                                                                                \
-  double soft_##name##_inclusive(const double x) { return name##_scan(x, WHOLE_SUBGROUP); } \
-  double soft_##name##_exclusive(const double x) {                                 \
-    const int earlier = last_active(0, own_lane());                                \
-    const uint source = SELECT(earlier < 0, own_lane(), uint(earlier));            \
+#define DEFINE_COLLECTIVES(name, COMBINE, identity)                                                \
+  double name##_scan(const double x, const uint cluster) {                                         \
+    const uint lane = own_lane();                                                                  \
+    double total = x;                                                                              \
+    int earlier = last_active(lane & -cluster, lane);                                              \
+    while (subgroupAny(earlier >= 0)) {                                                            \
+      const uint source = SELECT(earlier < 0, lane, uint(earlier));                                \
+      total = SELECT(earlier < 0, total, COMBINE(subgroupShuffle(total, source), total));          \
+      earlier = subgroupShuffle(earlier, source);                                                  \
+    }                                                                                              \
+    return total;                                                                                  \
+  }                                                                                                \
+  double soft_##name##_clustered(const double x, const uint cluster) {                             \
+    const uint first = own_lane() & -cluster;                                                      \
+    return subgroupShuffle(name##_scan(x, cluster), last_active(first, first + cluster));          \
+  }                                                                                                \
+  double soft_##name##_reduced(const double x) {                                                   \
+    return soft_##name##_clustered(x, WHOLE_SUBGROUP);                                             \
+  }                                                                                                \
+  double soft_##name##_inclusive(const double x) { return name##_scan(x, WHOLE_SUBGROUP); }        \
+  double soft_##name##_exclusive(const double x) {                                                 \
+    const int earlier = last_active(0, own_lane());                                                \
+    const uint source = SELECT(earlier < 0, own_lane(), uint(earlier));                            \
     return SELECT(earlier < 0, identity, subgroupShuffle(name##_scan(x, WHOLE_SUBGROUP), source)); \
   }
 

@@ -42,8 +42,8 @@ void load_line(out Value line[LINE], Runs runs, uint64_t image, Place place, Ind
   [[unroll]] for (int index = 0; index < LINE; ++index) {
     uvec4 words = uvec4(0);
     if (first + index >= 0 && first + index < rows) {
-      words = LOAD_PACKET(TYPE, 1, image, place.x + runs.guard.offset + index * runs.image_step);
+      words = LOAD_VECTOR(TYPE, 1, image, place.x + runs.guard.offset + index * runs.image_step);
     }
-    line[index] = LANE(TYPE, words, 0);
+    line[index] = COMPONENT(TYPE, words, 0);
   }
 }

@@ -27,7 +27,8 @@ void main() {
   const Value bias = 0;
 #endif
   Value sums[RUN];
-  [[unroll]] for (int index = 0; index < RUN; ++index) sums[index] = bias;
+  [[unroll]] for (int index = 0; index < RUN; ++index)
+    sums[index] = bias;
 
   for (Index other = 0; other < parameters.other_taps; ++other) {
     Value line[LINE];

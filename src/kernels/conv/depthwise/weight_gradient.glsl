@@ -1,5 +1,5 @@
-// Partial sums, of the dtype PARTIAL, of a depthwise weight's gradient. Each thread has one tap of the
-// other axes at one place, and loops over a share of the runs of the whole batch.
+// Partial sums, of the dtype PARTIAL, of a depthwise weight's gradient. Each thread has one tap of
+// the other axes at one place, and loops over a share of the runs of the whole batch.
 
 #include "kernels/conv/depthwise/depthwise.glsl"
 
@@ -21,7 +21,8 @@ void main() {
   Index offsets[6];
   if (!locate_thread(parameters.runs, group_index(), offsets)) return;
   Value sums[TAPS];
-  [[unroll]] for (int tap = 0; tap < TAPS; ++tap) sums[tap] = 0;
+  [[unroll]] for (int tap = 0; tap < TAPS; ++tap)
+    sums[tap] = 0;
 
   const Index end = min(offsets[EXTRA] + parameters.runs_per_thread, parameters.run_count);
   for (Index run = offsets[EXTRA]; run < end; ++run) {

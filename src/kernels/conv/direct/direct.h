@@ -1,5 +1,5 @@
-// Convolutions of 3 × 3 taps that read each element of the image once for all nine. Views are
-// grouped, as in conv/layout/im2col.h, and the weight satisfies suits_halo.
+// Direct convolution of 3 × 3 taps, which reads each element of the image once for all nine. Views
+// are grouped, as in conv/layout/im2col.h, and the weight satisfies suits_direct.
 //
 // Each has several plans. `estimate` lists them with their times in cycles, numbered from zero.
 #pragma once
@@ -11,7 +11,7 @@
 
 namespace hekla::kernels {
 
-struct HaloCorrelation {
+struct DirectCorrelation {
   const View& output;
   const View& image;
   const Sweeps& sweeps;
@@ -22,7 +22,7 @@ struct HaloCorrelation {
   void run(int plan) const;
 };
 
-struct HaloWeightGradient {
+struct DirectWeightGradient {
   const View& weight;
   const View& gradient;
   const View& image;

@@ -11,10 +11,10 @@ namespace hekla::kernels {
 namespace {
 
 constexpr int kSubgroups = 4;
-constexpr int kBlockWeights = kBlockChannels * kHaloTaps * kHaloTaps;
+constexpr int kBlockWeights = kBlockChannels * kDirectTaps * kDirectTaps;
 
 // Times are in cycles of one core.
-struct HaloTile {
+struct DirectTile {
   int pixels;
   int channels;
   int margin;
@@ -29,37 +29,37 @@ struct HaloTile {
 
 // Fitted on an H100.
 constexpr std::array kTiles{
-    HaloTile{256, 64, 64, 2, 2280, 2130},
-    HaloTile{128, 64, 64, 2, 1370, 1220},
-    HaloTile{256, 32, 128, 2, 1330, 1870},
+    DirectTile{256, 64, 64, 2, 2280, 2130},
+    DirectTile{128, 64, 64, 2, 1370, 1220},
+    DirectTile{256, 32, 128, 2, 1330, 1870},
 };
 // A software driver compiles large tiles very slowly.
-constexpr std::array kSoftwareTiles{HaloTile{32, 16, 32, 1, 0, 0}};
+constexpr std::array kSoftwareTiles{DirectTile{32, 16, 32, 1, 0, 0}};
 
 constexpr double kStartCycles = 5600;
 constexpr double kCyclesPerResult = 0.25;
 
-std::span<const HaloTile> tiles_for(const gpu::Capabilities& device) {
+std::span<const DirectTile> tiles_for(const gpu::Capabilities& device) {
   if (device.needs_small_tiles) return kSoftwareTiles;
   return kTiles;
 }
 
 }  // namespace
 
-gpu::Estimates HaloCorrelation::estimate() const {
+gpu::Estimates DirectCorrelation::estimate() const {
   const gpu::Capabilities& device = output.device().capabilities();
-  const std::span<const HaloTile> all_tiles = tiles_for(device);
+  const std::span<const DirectTile> all_tiles = tiles_for(device);
   const int64_t cores = device.core_count;
   const double copying = copying_cycles(image) + packing_cycles(device, weight);
   gpu::Estimates estimates;
   for (int plan = 0; plan < std::ssize(all_tiles); ++plan) {
-    const HaloTile& tile = all_tiles[plan];
+    const DirectTile& tile = all_tiles[plan];
     if (tile.shared_bytes() > device.shared_memory) continue;
-    const Canvas canvas(image, sweeps, tile.margin);
-    const int64_t tiles = divide_up(canvas.positions(), tile.pixels) *
+    const PaddedImage padded(image, sweeps, tile.margin);
+    const int64_t tiles = divide_up(padded.positions(), tile.pixels) *
                           divide_up(output.sizes[kChannelDim], tile.channels);
     const auto steps = static_cast<double>(divide_up(image.sizes[kChannelDim], kBlockChannels) *
-                                           canvas.layer_taps());
+                                           padded.layer_taps());
     const auto per_core = static_cast<double>(divide_up(tiles, cores));
     const auto rounds = static_cast<double>(divide_up(tiles, cores * tile.resident));
     estimates.push_back(
@@ -70,10 +70,10 @@ gpu::Estimates HaloCorrelation::estimate() const {
   return estimates;
 }
 
-void HaloCorrelation::run(int plan) const {
+void DirectCorrelation::run(int plan) const {
   gpu::Device& device = output.device();
-  const HaloTile& tile = tiles_for(device.capabilities())[plan];
-  const Canvas canvas(image, sweeps, tile.margin);
+  const DirectTile& tile = tiles_for(device.capabilities())[plan];
+  const PaddedImage padded(image, sweeps, tile.margin);
   const Source source(image);
   const int64_t channels = output.sizes[kChannelDim];
 
@@ -81,11 +81,11 @@ void HaloCorrelation::run(int plan) const {
   Packable filters(sweeps.size() == 3 ? by_input.transpose(kGroupDim, kFirstSpatialDim) : by_input);
   filters.pack(round_up(channels, 8));
 
-  // Only the result and the addend of a contraction matter to its store.
+  // Only the result and the addend of a gemm matter to its store.
   const Matrices pixels = pixels_of(output);
-  Contraction stored{pixels, pixels, pixels};
+  Gemm stored{pixels, pixels, pixels};
   if (bias) stored.addend = pixels_of(*bias);
-  const IndexWidth width(std::max({2 * canvas.positions(), output.numel(), output.extent(),
+  const IndexWidth width(std::max({2 * padded.positions(), output.numel(), output.extent(),
                                    source.view().extent(), image.numel(), filters.view().numel()}));
 
   gpu::Launch launch(device, "kernels/conv/direct/forward.glsl",
@@ -100,16 +100,16 @@ void HaloCorrelation::run(int plan) const {
       .computes(2.0 * static_cast<double>(output.numel()) * static_cast<double>(weight.numel()) /
                 static_cast<double>(channels));
   describe_result(launch, width, stored, 8);
-  canvas.push(launch, width);
+  padded.push(launch, width);
   source.push(launch, width);
   const int64_t channel_tiles = divide_up(channels, tile.channels);
   width.push_divisor(launch, channel_tiles);
-  for (const int64_t count : {channels, source.view().sizes[kGroupDim], canvas.layer_taps()}) {
+  for (const int64_t count : {channels, source.view().sizes[kGroupDim], padded.layer_taps()}) {
     width.push(launch, count);
   }
   // No map may join it: NVIDIA's compiler then leaves the store's loop rolled, and the sums in
   // memory.
-  launch.dispatch(channel_tiles * divide_up(canvas.positions(), tile.pixels));
+  launch.dispatch(channel_tiles * divide_up(padded.positions(), tile.pixels));
 }
 
 }  // namespace hekla::kernels

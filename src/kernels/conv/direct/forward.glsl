@@ -1,8 +1,9 @@
-// A convolution's output, for a tile of TILE_PIXELS positions of the canvas by TILE_CHANNELS.
+// A convolution's output, for a tile of TILE_PIXELS positions of the padded image by TILE_CHANNELS.
 //
-// Each step takes one block of input channels and one tap of the layers, and is fetched into registers
-// during the step before. A subgroup has all the tile's channels for its share of the positions. The
-// tile reads MARGIN more positions at most. The weights are (layer tap, input channel, tap, channel).
+// Each step takes one block of input channels and one tap of the layers, and is fetched into
+// registers during the step before. A subgroup has all the tile's channels for its share of the
+// positions. The tile reads MARGIN more positions at most. The weights are (layer tap, input
+// channel, tap, channel).
 
 #include "kernels/conv/direct/padded_image.glsl"
 #include "kernels/gemm/result.glsl"
@@ -11,7 +12,7 @@ struct Parameters {
   uint64_t image;
   uint64_t weights;
   Result result;
-  Canvas canvas;
+  PaddedImage padded;
   Strides strides;
   Divisor channel_tiles;
   Index channels;
@@ -21,22 +22,22 @@ struct Parameters {
 #include "gpu/compiler/parameters.glsl"
 
 #define PART_PIXELS (TILE_PIXELS / SUBGROUPS)
-#define DOWN (PART_PIXELS / MATRIX_ROWS)
-#define ACROSS (TILE_CHANNELS / MATRIX_COLUMNS)
+#define DOWN (PART_PIXELS / MATRIX_M)
+#define ACROSS (TILE_CHANNELS / MATRIX_N)
 #define IMAGE_PIXELS (TILE_PIXELS + MARGIN)
 #define WEIGHT_ROWS (BLOCK * TAPS * TAPS)
 
-// In packets of 8 elements. Odd pitches spread a matrix's lines over all banks.
+// In vectors of 8 elements. Odd pitches spread a matrix's lines over all banks.
 const uint kImagePitch = BLOCK / 8 + 1;
 const uint kImagePasses = PASSES(2 * IMAGE_PIXELS);
-const uint kRowPackets = TILE_CHANNELS / 8;
-const uint kWeightPitch = kRowPackets + 1;
+const uint kRowVectors = TILE_CHANNELS / 8;
+const uint kWeightPitch = kRowVectors + 1;
 const uint kWeightStart = IMAGE_PIXELS * kImagePitch;
-const uint kWeightPasses = PASSES(WEIGHT_ROWS * kRowPackets);
+const uint kWeightPasses = PASSES(WEIGHT_ROWS * kRowVectors);
 // Sums leave through the same memory, one column of matrices from each subgroup at a time.
-const uint kStripPitch = MATRIX_COLUMNS / 4 + 1;
+const uint kStripPitch = MATRIX_N / 4 + 1;
 
-shared uvec4 memory[max(kWeightStart + WEIGHT_ROWS * kWeightPitch, TILE_PIXELS * kStripPitch)];
+shared uvec4 memory[max(kWeightStart + WEIGHT_ROWS * kWeightPitch, TILE_PIXELS* kStripPitch)];
 
 #include "kernels/gemm/strips.glsl"
 
@@ -44,19 +45,21 @@ Index first_position;
 Index first_channel;
 Index offsets[kImagePasses];
 Index layers[kImagePasses];
-uvec4 packets[kImagePasses];
+uvec4 vectors[kImagePasses];
 uvec4 weights[kWeightPasses];
 Sums sums[DOWN][ACROSS];
 
-uint weight_row(const int pass) { return (gl_LocalInvocationIndex + pass * WORKGROUP_SIZE) / kRowPackets; }
+uint weight_row(const int pass) {
+  return (gl_LocalInvocationIndex + pass * WORKGROUP_SIZE) / kRowVectors;
+}
 bool has_weight_row(const int pass) {
-  return (pass + 1) * WORKGROUP_SIZE <= WEIGHT_ROWS * kRowPackets || weight_row(pass) < WEIGHT_ROWS;
+  return (pass + 1) * WORKGROUP_SIZE <= WEIGHT_ROWS * kRowVectors || weight_row(pass) < WEIGHT_ROWS;
 }
 
 void prepare() {
-  const Index needed = TILE_PIXELS + (TAPS - 1) * (parameters.canvas.pitch.value + 1);
+  const Index needed = TILE_PIXELS + (TAPS - 1) * (parameters.padded.pitch.value + 1);
   FOR(pass, kImagePasses) {
-    const Spot spot = spot_at(parameters.canvas, first_position + Index(OWN_PIXEL(pass)), true);
+    const Spot spot = spot_at(parameters.padded, first_position + Index(OWN_PIXEL(pass)), true);
     offsets[pass] = offset_of(spot, parameters.strides);
     const bool is_used = all(bvec2(spot.exists, Index(OWN_PIXEL(pass)) < needed));
     // No tap leads from that layer back into the image.
@@ -66,33 +69,37 @@ void prepare() {
 
 void fetch(Index block, Index layer_tap) {
   const bool is_step = block < parameters.blocks;
-  const Index layer_step = layer_tap * parameters.canvas.layer_dilation;
-  const Index plane = parameters.canvas.image_rows * parameters.canvas.image_columns;
-  const Index step = block * parameters.strides.block + layer_step * plane * parameters.strides.pixel;
+  const Index layer_step = layer_tap * parameters.padded.layer_dilation;
+  const Index plane = parameters.padded.image_rows * parameters.padded.image_columns;
+  const Index step =
+      block * parameters.strides.block + layer_step * plane * parameters.strides.pixel;
   FOR(pass, kImagePasses) {
-    const bool exists = all(bvec2(is_step, has_layer(parameters.canvas, layers[pass] + layer_step)));
-    packets[pass] = load_packet(parameters.image, offsets[pass] + step, exists);
+    const bool exists =
+        all(bvec2(is_step, has_layer(parameters.padded, layers[pass] + layer_step)));
+    vectors[pass] = load_vector(parameters.image, offsets[pass] + step, exists);
   }
   // Channels beyond the last repeat it: their sums are never stored.
   const Index row_length = parameters.channels + 7 & -8;
   const Index channel =
-      min(first_channel + Index(gl_LocalInvocationIndex % kRowPackets * 8), row_length - 8);
-  const Index first_row = (layer_tap * parameters.blocks + block) * WEIGHT_ROWS + Index(weight_row(0));
+      min(first_channel + Index(gl_LocalInvocationIndex % kRowVectors * 8), row_length - 8);
+  const Index first_row =
+      (layer_tap * parameters.blocks + block) * WEIGHT_ROWS + Index(weight_row(0));
   FOR(pass, kWeightPasses) {
-    const Index row = first_row + pass * Index(WORKGROUP_SIZE / kRowPackets);
-    weights[pass] = load_packet(parameters.weights, row * row_length + channel,
+    const Index row = first_row + pass * Index(WORKGROUP_SIZE / kRowVectors);
+    weights[pass] = load_vector(parameters.weights, row * row_length + channel,
                                 all(bvec2(is_step, has_weight_row(pass))));
   }
 }
 
 void stash() {
   FOR(pass, kImagePasses) {
-    if (IS_AMONG(pass, IMAGE_PIXELS)) memory[OWN_PIXEL(pass) * kImagePitch + OWN_PACKET] = packets[pass];
+    if (IS_AMONG(pass, IMAGE_PIXELS))
+      memory[OWN_PIXEL(pass) * kImagePitch + OWN_VECTOR] = vectors[pass];
   }
   const uint first = kWeightStart + gl_LocalInvocationIndex + weight_row(0);
   FOR(pass, kWeightPasses) {
     if (has_weight_row(pass)) {
-      memory[first + pass * (WORKGROUP_SIZE / kRowPackets) * kWeightPitch] = weights[pass];
+      memory[first + pass * (WORKGROUP_SIZE / kRowVectors) * kWeightPitch] = weights[pass];
     }
   }
 }
@@ -100,39 +107,43 @@ void stash() {
 void multiply() {
   FOR(row, TAPS) {
     const uint row_start =
-        (gl_SubgroupID * PART_PIXELS + row * uint(parameters.canvas.pitch.value)) * kImagePitch;
-    FOR(column, TAPS) FOR(part, BLOCK / MATRIX_DEPTH) {
-      const uint tap = MIRRORED != 0 ? TAPS * TAPS - 1 - row * TAPS - column : row * TAPS + column;
-      const uint weight_start = kWeightStart + (part * MATRIX_DEPTH * TAPS * TAPS + tap) * kWeightPitch;
-      Right right[ACROSS];
-      FOR(across, ACROSS) {
-        LOAD_RIGHT(right[across], memory, weight_start + across * (MATRIX_COLUMNS / 8),
-                    TAPS * TAPS * kWeightPitch, ROW_MAJOR);
-      }
-      FOR(down, DOWN) {
-        Left left;
-        LOAD_LEFT(left, memory,
-                    row_start + (down * MATRIX_ROWS + column) * kImagePitch + part * (MATRIX_DEPTH / 8),
+        (gl_SubgroupID * PART_PIXELS + row * uint(parameters.padded.pitch.value)) * kImagePitch;
+    FOR(column, TAPS)
+      FOR(part, BLOCK / MATRIX_K) {
+        const uint tap =
+            MIRRORED != 0 ? TAPS * TAPS - 1 - row * TAPS - column : row * TAPS + column;
+        const uint weight_start =
+            kWeightStart + (part * MATRIX_K * TAPS * TAPS + tap) * kWeightPitch;
+        Right right[ACROSS];
+        FOR(across, ACROSS) {
+          LOAD_RIGHT(right[across], memory, weight_start + across * (MATRIX_N / 8),
+                     TAPS * TAPS * kWeightPitch, ROW_MAJOR);
+        }
+        FOR(down, DOWN) {
+          Left left;
+          LOAD_LEFT(left, memory,
+                    row_start + (down * MATRIX_M + column) * kImagePitch + part * (MATRIX_K / 8),
                     kImagePitch, ROW_MAJOR);
-        FOR(across, ACROSS) sums[down][across] = multiply_matrices(left, right[across], sums[down][across]);
+          FOR(across, ACROSS)
+            sums[down][across] = multiply_matrices(left, right[across], sums[down][across]);
+        }
       }
-    }
   }
 }
 
 // A lane stores all of the strip's channels for one position.
 void store_strip(uint row_start, Index pixel, Index first) {
-  const int kPackets = MATRIX_COLUMNS / RESULT_LANES;
-  Finished finished[kPackets];
-  FOR(packet, kPackets) {
-    float values[RESULT_LANES];
-    read_sums(values, row_start, packet * RESULT_LANES);
-    const Index channel = min(first + packet * RESULT_LANES, parameters.channels - RESULT_LANES);
-    finished[packet] = finish_result(parameters.result, 0, pixel, channel, values);
+  const int kVectors = MATRIX_N / RESULT_WIDTH;
+  Finished finished[kVectors];
+  FOR(vector, kVectors) {
+    float values[RESULT_WIDTH];
+    read_sums(values, row_start, vector * RESULT_WIDTH);
+    const Index channel = min(first + vector * RESULT_WIDTH, parameters.channels - RESULT_WIDTH);
+    finished[vector] = finish_result(parameters.result, 0, pixel, channel, values);
   }
-  FOR(packet, kPackets) {
-    if (first + packet * RESULT_LANES < parameters.channels) {
-      store_finished(parameters.result, finished[packet]);
+  FOR(vector, kVectors) {
+    if (first + vector * RESULT_WIDTH < parameters.channels) {
+      store_finished(parameters.result, finished[vector]);
     }
   }
 }
@@ -140,24 +151,24 @@ void store_strip(uint row_start, Index pixel, Index first) {
 void store() {
   const int kRounds = (PART_PIXELS + SUBGROUP_SIZE - 1) / SUBGROUP_SIZE;
   const uint first_pixel = gl_SubgroupID * PART_PIXELS;
-  const Index item_pixels = parameters.canvas.layers.value * parameters.canvas.output_rows *
-                            parameters.canvas.output_columns;
+  const Index item_pixels = parameters.padded.layers.value * parameters.padded.output_rows *
+                            parameters.padded.output_columns;
   Index pixels[kRounds];
   FOR(round, kRounds) {
     const uint own = round * SUBGROUP_SIZE + gl_SubgroupInvocationID;
-    const Spot spot = spot_at(parameters.canvas, first_position + Index(first_pixel + own), false);
+    const Spot spot = spot_at(parameters.padded, first_position + Index(first_pixel + own), false);
     pixels[round] = spot.exists && own < PART_PIXELS ? spot.item * item_pixels + spot.pixel : -1;
   }
   FOR(across, ACROSS) {
     FOR(down, DOWN) {
-      STORE_SUMS(sums[down][across], memory, (first_pixel + down * MATRIX_ROWS) * kStripPitch,
-                   kStripPitch, ROW_MAJOR);
+      STORE_SUMS(sums[down][across], memory, (first_pixel + down * MATRIX_M) * kStripPitch,
+                 kStripPitch, ROW_MAJOR);
     }
     subgroupBarrier();
     FOR(round, kRounds) {
       if (pixels[round] >= 0) {
         store_strip((first_pixel + round * SUBGROUP_SIZE + gl_SubgroupInvocationID) * kStripPitch,
-                    pixels[round], first_channel + across * MATRIX_COLUMNS);
+                    pixels[round], first_channel + across * MATRIX_N);
       }
     }
     subgroupBarrier();
@@ -168,7 +179,8 @@ void main() {
   first_position = Index(group_index());
   first_channel = peel(first_position, parameters.channel_tiles) * TILE_CHANNELS;
   first_position *= TILE_PIXELS;
-  FOR(down, DOWN) FOR(across, ACROSS) sums[down][across] = sums_of(0);
+  FOR(down, DOWN)
+    FOR(across, ACROSS) sums[down][across] = sums_of(0);
   prepare();
 
   Index block = 0;

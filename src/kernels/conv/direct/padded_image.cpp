@@ -6,8 +6,7 @@
 namespace hekla::kernels {
 namespace {
 
-constexpr int64_t kReach = kHaloTaps - 1;
-constexpr int kPacketLanes = 8;
+constexpr int64_t kReach = kDirectTaps - 1;
 
 Sweep forwards(Sweep sweep) {
   if (sweep.dilation < 0) sweep.first -= kReach;
@@ -31,18 +30,18 @@ Axis pixels_in_item(const View& image) {
 
 }  // namespace
 
-bool suits_halo(const View& weight, const Sweeps& sweeps) {
+bool suits_direct(const View& weight, const Sweeps& sweeps) {
   if (sweeps.size() < 2 || size_of(weight.dtype) != 2 || weight.sizes[kGroupDim] != 1 ||
       weight.sizes[kChannelDim] % kBlockChannels != 0) {
     return false;
   }
   return std::all_of(sweeps.end() - 2, sweeps.end(), [&](const Sweep& sweep) {
-    return sweep.taps == kHaloTaps && sweep.stride == 1 && std::abs(sweep.dilation) == 1 &&
+    return sweep.taps == kDirectTaps && sweep.stride == 1 && std::abs(sweep.dilation) == 1 &&
            sweep.dilation == sweeps.back().dilation;
   });
 }
 
-Canvas::Canvas(const View& image, const Sweeps& sweeps, int64_t margin)
+PaddedImage::PaddedImage(const View& image, const Sweeps& sweeps, int64_t margin)
     : rows_(forwards(sweeps[sweeps.size() - 2])),
       columns_(forwards(sweeps.back())),
       is_mirrored_(sweeps.back().dilation < 0) {
@@ -57,7 +56,7 @@ Canvas::Canvas(const View& image, const Sweeps& sweeps, int64_t margin)
   positions_ = image.sizes[kItemDim] * layers_.positions * strips_ * height_ * pitch_;
 }
 
-void Canvas::push(gpu::Launch& launch, IndexWidth width) const {
+void PaddedImage::push(gpu::Launch& launch, IndexWidth width) const {
   launch.define("MIRRORED", is_mirrored_);
   for (const int64_t count : {pitch_, height_, strips_, layers_.positions}) {
     width.push_divisor(launch, count);
@@ -71,7 +70,7 @@ void Canvas::push(gpu::Launch& launch, IndexWidth width) const {
 
 bool is_readable(const View& image) {
   return pixels_in_item(image).rank() == 1 &&
-         pixels_of(image).row_lanes(kPacketLanes) == kPacketLanes;
+         pixels_of(image).row_vector_width(kHalfVectorWidth) == kHalfVectorWidth;
 }
 
 double copying_cycles(const View& image) {

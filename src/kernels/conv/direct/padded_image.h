@@ -1,4 +1,4 @@
-// What the halo kernels share. The host half of canvas.glsl, which describes the canvas.
+// What the direct kernels share. The host half of padded_image.glsl, which describes the padded.
 #pragma once
 
 #include <array>
@@ -11,20 +11,20 @@
 
 namespace hekla::kernels {
 
-inline constexpr int64_t kHaloTaps = 3;  // Along each of the last two axes.
+inline constexpr int64_t kDirectTaps = 3;  // Along each of the last two axes.
 inline constexpr int64_t kBlockChannels = 16;
 
 // Whether the kernels take this grouped weight with these sweeps.
-bool suits_halo(const View& weight, const Sweeps& sweeps);
+bool suits_direct(const View& weight, const Sweeps& sweeps);
 
-class Canvas {
+class PaddedImage {
  public:
   // `margin` is how many positions a tile may read beyond its own.
-  Canvas(const View& image, const Sweeps& sweeps, int64_t margin);
+  PaddedImage(const View& image, const Sweeps& sweeps, int64_t margin);
 
   [[nodiscard]] int64_t positions() const { return positions_; }
   [[nodiscard]] int64_t layer_taps() const { return layers_.taps; }
-  // Defines MIRRORED and appends the struct Canvas.
+  // Defines MIRRORED and appends the struct PaddedImage.
   void push(gpu::Launch& launch, IndexWidth width) const;
 
  private:

@@ -11,7 +11,7 @@ namespace hekla::kernels {
 namespace {
 
 // Times are in cycles of one core.
-struct HaloTile {
+struct DirectTile {
   int outputs;
   int inputs;
   int part;
@@ -20,7 +20,7 @@ struct HaloTile {
   int resident;
   double cycles;  // What one step takes of a full core.
 
-  [[nodiscard]] int subgroups() const { return kHaloTaps * (outputs / part) * (inputs / part); }
+  [[nodiscard]] int subgroups() const { return kDirectTaps * (outputs / part) * (inputs / part); }
   [[nodiscard]] int shared_bytes() const {
     return (step * (outputs + 8) + (step + margin) * (inputs + 8)) * 2;
   }
@@ -28,33 +28,33 @@ struct HaloTile {
 
 // Fitted on an H100.
 constexpr std::array kTiles{
-    HaloTile{32, 32, 32, 80, 64, 4, 1270},
-    HaloTile{64, 64, 32, 128, 64, 1, 5500},
+    DirectTile{32, 32, 32, 80, 64, 4, 1270},
+    DirectTile{64, 64, 32, 128, 64, 1, 5500},
 };
 // A software driver compiles large tiles very slowly.
-constexpr std::array kSoftwareTiles{HaloTile{16, 32, 16, 16, 32, 1, 0}};
+constexpr std::array kSoftwareTiles{DirectTile{16, 32, 16, 16, 32, 1, 0}};
 
 constexpr double kStartCycles = 22000;
 constexpr int64_t kFewestStepsPerSplit = 2;
 
-std::span<const HaloTile> tiles_for(const gpu::Capabilities& device) {
+std::span<const DirectTile> tiles_for(const gpu::Capabilities& device) {
   if (device.needs_small_tiles) return kSoftwareTiles;
   return kTiles;
 }
 
-// The canvas in as many shares as fill the device.
+// The padded image in as many shares as fill the device.
 struct Division {
-  Division(const HaloWeightGradient& work, const HaloTile& tile, int64_t cores)
-      : canvas(work.image, work.sweeps, tile.margin),
+  Division(const DirectWeightGradient& work, const DirectTile& tile, int64_t cores)
+      : padded(work.image, work.sweeps, tile.margin),
         output_tiles(divide_up(work.weight.sizes[kItemDim], tile.outputs)),
         input_tiles(divide_up(work.weight.sizes[kChannelDim], tile.inputs)),
-        tiles(output_tiles * input_tiles * canvas.layer_taps()),
-        steps(std::clamp(divide_up(divide_up(canvas.positions(), tile.step),
+        tiles(output_tiles * input_tiles * padded.layer_taps()),
+        steps(std::clamp(divide_up(divide_up(padded.positions(), tile.step),
                                    std::max<int64_t>(cores * tile.resident / tiles, 1)),
-                         kFewestStepsPerSplit, kMostDepthPerSplit / tile.step)),
-        splits(divide_up(canvas.positions(), steps * tile.step)) {}
+                         kFewestStepsPerSplit, kMostKPerSplit / tile.step)),
+        splits(divide_up(padded.positions(), steps * tile.step)) {}
 
-  Canvas canvas;
+  PaddedImage padded;
   int64_t output_tiles;
   int64_t input_tiles;
   int64_t tiles;
@@ -64,13 +64,13 @@ struct Division {
 
 }  // namespace
 
-gpu::Estimates HaloWeightGradient::estimate() const {
+gpu::Estimates DirectWeightGradient::estimate() const {
   const gpu::Capabilities& device = weight.device().capabilities();
-  const std::span<const HaloTile> tiles = tiles_for(device);
+  const std::span<const DirectTile> tiles = tiles_for(device);
   gpu::Estimates estimates;
   if (weight.sizes[kItemDim] % kBlockChannels != 0) return estimates;
   for (int plan = 0; plan < std::ssize(tiles); ++plan) {
-    const HaloTile& tile = tiles[plan];
+    const DirectTile& tile = tiles[plan];
     if (tile.shared_bytes() > device.shared_memory ||
         tile.subgroups() * device.subgroup_size > device.max_workgroup_size) {
       continue;
@@ -85,16 +85,16 @@ gpu::Estimates HaloWeightGradient::estimate() const {
   return estimates;
 }
 
-void HaloWeightGradient::run(int plan) const {
+void DirectWeightGradient::run(int plan) const {
   gpu::Device& device = weight.device();
   const gpu::Capabilities& capabilities = device.capabilities();
-  const HaloTile& tile = tiles_for(capabilities)[plan];
+  const DirectTile& tile = tiles_for(capabilities)[plan];
   const Division division(*this, tile, capabilities.core_count);
   const std::array<Source, 2> sources{Source(gradient), Source(image)};
   const Matrices filters = filters_of(weight, PatchOrder::ChannelsInside);
   const Temporary partials(device, DType::Float32,
                            {division.splits, 1, filters.rows.size(), filters.columns.size()});
-  const IndexWidth width(std::max({2 * division.canvas.positions(), sources[0].view().extent(),
+  const IndexWidth width(std::max({2 * division.padded.positions(), sources[0].view().extent(),
                                    sources[1].view().extent(), image.numel(), gradient.numel(),
                                    partials.view().numel(), weight.extent()}));
 
@@ -111,16 +111,16 @@ void HaloWeightGradient::run(int plan) const {
                 static_cast<double>(filters.columns.size()));
   for (const Source& source : sources) launch.reads(source.view());
   launch.writes(partials.view());
-  division.canvas.push(launch, width);
+  division.padded.push(launch, width);
   for (const Source& source : sources) source.push(launch, width);
   for (const int dim : {kItemDim, kChannelDim}) width.push(launch, weight.sizes[dim]);
   for (const int64_t count :
-       {division.output_tiles, division.input_tiles, division.canvas.layer_taps()}) {
+       {division.output_tiles, division.input_tiles, division.padded.layer_taps()}) {
     width.push_divisor(launch, count);
   }
   width.push(launch, division.steps * tile.step);
   launch.dispatch(division.tiles * division.splits);
-  finish_split(device, width, {filters, filters, filters}, partials.view());
+  reduce_split_k(device, width, {filters, filters, filters}, partials.view());
 }
 
 }  // namespace hekla::kernels

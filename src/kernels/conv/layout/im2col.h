@@ -1,4 +1,4 @@
-// Images and weights as the matrices of a contraction, with no copy.
+// Images and weights as the matrices of a gemm, with no copy.
 //
 // All views here are grouped: (group, item, channel, spatial…), where an item is a picture of the
 // batch or an output channel of a weight.
@@ -8,7 +8,7 @@
 
 #include "gpu/support/fixed_vector.h"
 #include "kernels/core/view.h"
-#include "kernels/gemm/gemm.h"
+#include "kernels/gemm/problem.h"
 
 namespace hekla::kernels {
 

@@ -1,7 +1,7 @@
 // Copies elements into a dense (position, channel) matrix, with zeros for added channels.
 //
-// Each thread transposes CHANNEL_LANES channels by POSITION_LANES positions in its registers, so
-// both sides move in packets. BITS is their dtype, and RANK that of the source's positions.
+// Each thread transposes CHANNEL_WIDTH channels by POSITION_WIDTH positions in its registers, so
+// both sides move in vectors. BITS is their dtype, and RANK that of the source's positions.
 
 #include "kernels/gemm/axis.glsl"
 #include "kernels/glsl/types.glsl"
@@ -26,26 +26,27 @@ void main() {
   const uint thread = gl_LocalInvocationIndex;
   Index group = Index(group_index());
   const Index channel_group = peel(group, parameters.channel_groups);
-  const Index channel = ((channel_group << bits) + Index(thread & (1u << bits) - 1)) * CHANNEL_LANES;
+  const Index channel =
+      ((channel_group << bits) + Index(thread & (1u << bits) - 1)) * CHANNEL_WIDTH;
   const Index position =
-      (group * Index(WORKGROUP_SIZE >> bits) + Index(thread >> bits)) * POSITION_LANES;
+      (group * Index(WORKGROUP_SIZE >> bits) + Index(thread >> bits)) * POSITION_WIDTH;
   if (position >= parameters.position_count || channel >= parameters.channels) return;
 
   const Index start = locate(parameters.positions, position).x;
-  uvec4 lines[CHANNEL_LANES];
-  [[unroll]] for (int lane = 0; lane < CHANNEL_LANES; ++lane) {
-    lines[lane] = uvec4(0);
-    if (channel + lane < parameters.source_channels) {
-      lines[lane] = LOAD_PACKET(BITS, POSITION_LANES, parameters.source,
-                                start + (channel + lane) * parameters.channel_stride);
+  uvec4 lines[CHANNEL_WIDTH];
+  [[unroll]] for (int component = 0; component < CHANNEL_WIDTH; ++component) {
+    lines[component] = uvec4(0);
+    if (channel + component < parameters.source_channels) {
+      lines[component] = LOAD_VECTOR(BITS, POSITION_WIDTH, parameters.source,
+                                     start + (channel + component) * parameters.channel_stride);
     }
   }
-  [[unroll]] for (int step = 0; step < POSITION_LANES; ++step) {
+  [[unroll]] for (int step = 0; step < POSITION_WIDTH; ++step) {
     uvec4 words = uvec4(0);
-    [[unroll]] for (int lane = 0; lane < CHANNEL_LANES; ++lane) {
-      SET_LANE(BITS, words, lane, LANE(BITS, lines[lane], step));
+    [[unroll]] for (int component = 0; component < CHANNEL_WIDTH; ++component) {
+      SET_COMPONENT(BITS, words, component, COMPONENT(BITS, lines[component], step));
     }
-    STORE_PACKET(BITS, CHANNEL_LANES, parameters.destination,
+    STORE_VECTOR(BITS, CHANNEL_WIDTH, parameters.destination,
                  (position + step) * parameters.channels + channel, words);
   }
 }

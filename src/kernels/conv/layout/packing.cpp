@@ -12,15 +12,14 @@
 namespace hekla::kernels {
 namespace {
 
-constexpr int64_t kPacketLanes = 8;
-// Threads that write neighbouring packets of one position: enough for whole sectors, and few enough
+// Threads that write neighbouring vectors of one position: enough for whole sectors, and few enough
 // that their neighbours across positions read whole sectors too.
 constexpr int64_t kMostChannelThreads = 8;
 
 }  // namespace
 
 int64_t packed_channels(int64_t channels) {
-  if (channels >= kPacketLanes) return round_up(channels, kPacketLanes);
+  if (channels >= kHalfVectorWidth) return round_up(channels, kHalfVectorWidth);
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(channels)));
 }
 
@@ -57,23 +56,23 @@ void Packable::pack(int64_t channels) {
   const Axis source_channels(source.sizes[kChannelDim], source.strides[kChannelDim]);
   // A thread that has a position to itself writes side by side with its neighbours only if it takes
   // few positions.
-  const int64_t most_lanes = 16 / size_of(source.dtype);
-  int position_lanes =
+  const int64_t widest = widest_vector(source.dtype);
+  int position_width =
       Matrices(source, {}, source_channels, positions)
-          .row_lanes(static_cast<int>(channels > most_lanes ? most_lanes : most_lanes / 4));
-  while (positions.size() % position_lanes != 0) position_lanes /= 2;
-  const int64_t channel_lanes = std::min(most_lanes, channels & -channels);
-  const int64_t channel_packets = channels / channel_lanes;
+          .row_vector_width(static_cast<int>(channels > widest ? widest : widest / 4));
+  while (positions.size() % position_width != 0) position_width /= 2;
+  const int64_t channel_width = std::min(widest, channels & -channels);
+  const int64_t channel_vectors = channels / channel_width;
   const auto channel_threads = static_cast<int64_t>(
-      std::bit_ceil(static_cast<uint64_t>(std::min(channel_packets, kMostChannelThreads))));
-  const int64_t channel_groups = divide_up(channel_packets, channel_threads);
+      std::bit_ceil(static_cast<uint64_t>(std::min(channel_vectors, kMostChannelThreads))));
+  const int64_t channel_groups = divide_up(channel_vectors, channel_threads);
 
   const IndexWidth width = IndexWidth::covering({&source, &view_});
   gpu::Launch launch(source.device(), "kernels/conv/layout/pack.glsl");
   launch.define("BITS", glsl_name(source.as_bits().dtype))
       .define("RANK", positions.rank())
-      .define("POSITION_LANES", position_lanes)
-      .define("CHANNEL_LANES", channel_lanes)
+      .define("POSITION_WIDTH", position_width)
+      .define("CHANNEL_WIDTH", channel_width)
       .writes(view_)
       .reads(source);
   width.define(launch);
@@ -86,7 +85,7 @@ void Packable::pack(int64_t channels) {
   launch.push(static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(channel_threads))));
   launch.computes(positions.size() * channel_groups * channel_threads,
                   4 * gpu::kOperationsPerAccess);
-  launch.dispatch(channel_groups * divide_up(positions.size() / position_lanes * channel_threads,
+  launch.dispatch(channel_groups * divide_up(positions.size() / position_width * channel_threads,
                                              gpu::kDefaultWorkgroupSize));
 }
 

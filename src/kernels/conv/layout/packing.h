@@ -8,7 +8,7 @@
 
 namespace hekla::kernels {
 
-// The channels that a packed copy has: enough to fill whole packets.
+// The channels that a packed copy has: enough to fill whole vectors.
 int64_t packed_channels(int64_t channels);
 
 // About what such a copy takes.

@@ -36,7 +36,8 @@ Value map_mish_backward(Value gradient, Value x) {
 }
 
 Value map_softplus(Value x, Value beta, Value threshold) {
-  const Value smooth_value = precise_log1p(sufficient_exp(x * beta)) * precise_divide(Value(1), beta);
+  const Value smooth_value =
+      precise_log1p(sufficient_exp(x * beta)) * precise_divide(Value(1), beta);
   return x * beta > threshold ? x : smooth_value;
 }
 Value map_softplus_backward(Value gradient, Value x, Value beta, Value threshold) {

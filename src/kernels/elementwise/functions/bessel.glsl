@@ -95,7 +95,8 @@ Value cylinder(int order, Value x, bool is_second) {
   for (int k = int(0.7 * x) + BY_WIDTH(6, 13); k > 0; --k) {
     const Value lower_odd = quick_quotient(Value(4 * k), x) * even - odd;
     total += 2 * even;
-    neumann += (order == 0 ? -2 * even : lower_odd - odd) * quick_reciprocal(Value(k)) * (1 - 2 * (k & 1));
+    neumann +=
+        (order == 0 ? -2 * even : lower_odd - odd) * quick_reciprocal(Value(k)) * (1 - 2 * (k & 1));
     even = quick_quotient(Value(4 * k - 2), x) * lower_odd - even;
     odd = lower_odd;
     const Value scale = rough_reciprocal(max(abs(even), 1));

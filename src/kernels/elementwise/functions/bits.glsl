@@ -28,7 +28,7 @@ Value map_nextafter(Value value, Value target) {
   if (from == to) return target;
   const bool is_negative = has_sign(from == 0 ? target : value);
   const uint64_t bits = uint64_t(abs(from + (to > from ? 1 : -1))) | (is_negative ? sign_bit : 0);
-  return LANE(COMMON, uvec4(unpack32(bits), 0, 0), 0);
+  return COMPONENT(COMMON, uvec4(unpack32(bits), 0, 0), 0);
 }
 
 Value map_ldexp(Value value, Value power) {

@@ -20,7 +20,9 @@ Value modulus(Complex z) { return map_hypot(z.x, z.y); }
 // Keeps a zero where the factor has overflowed.
 Value scaled(Value part, Value factor) { return part == 0 ? part : part * factor; }
 
-Complex complex_mul(Complex left, Complex right) { return left.x * right + left.y * times_i(right); }
+Complex complex_mul(Complex left, Complex right) {
+  return left.x * right + left.y * times_i(right);
+}
 
 // Smith's method, which avoids the overflow of squaring the divisor.
 Complex complex_div(Complex dividend, Complex divisor) {
@@ -48,8 +50,12 @@ Complex complex_neg(Complex z) { return -z; }
 Complex complex_abs(Complex z) { return Complex(modulus(z), 0); }
 Complex complex_angle(Complex z) { return Complex(precise_atan2(z.y, z.x), 0); }
 Complex complex_angle_of_sign(Complex z) { return complex_angle(z); }
-Complex complex_sgn(Complex z) { return is_nonzero(z) ? complex_div(z, complex_abs(z)) : Complex(0); }
-Complex complex_add(Complex left, Complex right, Complex alpha) { return left + weighted(right, alpha); }
+Complex complex_sgn(Complex z) {
+  return is_nonzero(z) ? complex_div(z, complex_abs(z)) : Complex(0);
+}
+Complex complex_add(Complex left, Complex right, Complex alpha) {
+  return left + weighted(right, alpha);
+}
 Complex complex_square(Complex z) { return complex_mul(z, z); }
 Complex complex_cube(Complex z) { return complex_mul(complex_square(z), z); }
 Complex complex_reciprocal(Complex z) { return complex_div(ONE, z); }
@@ -63,10 +69,13 @@ Complex complex_addcdiv(Complex sum, Complex dividend, Complex divisor, Complex 
 }
 Complex complex_lerp(Complex start, Complex end, Complex weight) {
   const bool is_near_start = dot(weight, weight) < 0.25;
-  return complex_add(is_near_start ? start : end, end - start, is_near_start ? weight : weight - ONE);
+  return complex_add(is_near_start ? start : end, end - start,
+                     is_near_start ? weight : weight - ONE);
 }
 
-Complex complex_eq(Complex left, Complex right) { return truth(left.x == right.x && left.y == right.y); }
+Complex complex_eq(Complex left, Complex right) {
+  return truth(left.x == right.x && left.y == right.y);
+}
 Complex complex_ne(Complex left, Complex right) { return ONE - complex_eq(left, right); }
 Complex complex_is_nonzero(Complex z) { return truth(is_nonzero(z)); }
 Complex complex_logical_not(Complex z) { return truth(!is_nonzero(z)); }
@@ -82,7 +91,8 @@ Complex complex_sqrt(Complex z) {
   if (!is_nonzero(z)) return Complex(0, z.y);
   const Value larger = precise_sqrt(0.5 * abs(z.x) + 0.5 * modulus(z));
   const Value smaller = precise_divide(0.5 * abs(z.y), larger);
-  return z.x >= 0 ? Complex(larger, copy_sign(smaller, z.y)) : Complex(smaller, copy_sign(larger, z.y));
+  return z.x >= 0 ? Complex(larger, copy_sign(smaller, z.y))
+                  : Complex(smaller, copy_sign(larger, z.y));
 }
 Complex complex_rsqrt(Complex z) { return complex_reciprocal(complex_sqrt(z)); }
 
@@ -91,10 +101,13 @@ Complex complex_exp(Complex z) {
   if (radius == 0 && is_inf(z.x)) return Complex(0);
   return Complex(radius * precise_cos(z.y), scaled(precise_sin(z.y), radius));
 }
-Complex complex_exp2(Complex z) { return map_exp2(z.x) * complex_exp(Complex(0, z.y * FLOAT_LN_2)); }
+Complex complex_exp2(Complex z) {
+  return map_exp2(z.x) * complex_exp(Complex(0, z.y * FLOAT_LN_2));
+}
 Complex complex_expm1(Complex z) {
   const Value half_sine = precise_sin(0.5 * z.y);
-  return Complex(precise_expm1(z.x) * precise_cos(z.y) - 2 * half_sine * half_sine, complex_exp(z).y);
+  return Complex(precise_expm1(z.x) * precise_cos(z.y) - 2 * half_sine * half_sine,
+                 complex_exp(z).y);
 }
 
 Complex complex_log(Complex z) { return Complex(precise_log(modulus(z)), precise_atan2(z.y, z.x)); }
@@ -126,7 +139,8 @@ Complex complex_pow(Complex base, Complex exponent) {
   // The exponential magnifies the product's error, so that is kept in two parts. The products of
   // high halves are exact.
   Complex log_low;
-  const Complex log_high = Complex(log_in_two_parts(modulus(base), log_low.x), high_half(logarithm.y));
+  const Complex log_high =
+      Complex(log_in_two_parts(modulus(base), log_low.x), high_half(logarithm.y));
   log_low.y = logarithm.y - log_high.y;
   const Complex high = Complex(high_half(exponent.x), high_half(exponent.y));
   const Complex first = high.x * log_high;
@@ -134,7 +148,8 @@ Complex complex_pow(Complex base, Complex exponent) {
   const Complex sum = first + second;
   const Complex taken = sum - first;
   const Complex lost = (first - (sum - taken)) + (second - taken);
-  const Complex low = lost + complex_mul(exponent - high, log_high) + complex_mul(exponent, log_low);
+  const Complex low =
+      lost + complex_mul(exponent - high, log_high) + complex_mul(exponent, log_low);
   const Value angle = sum.y + low.y;
   const Value turn = low.y - (angle - sum.y);
   const Complex direction = Complex(precise_cos(angle), precise_sin(angle));
@@ -181,7 +196,8 @@ Complex complex_atanh(Complex z) {
   if (modulus(z) > 1e9) return Complex(complex_reciprocal(z).x, copy_sign(FLOAT_PI / 2, z.y));
   const Value gap = 1 - abs(z.x);
   const Value real = 0.25 * precise_log1p(4 * abs(z.x) / (gap * gap + z.y * z.y));
-  return Complex(copy_sign(real, z.x), 0.5 * precise_atan2(2 * z.y, gap * (1 + abs(z.x)) - z.y * z.y));
+  return Complex(copy_sign(real, z.x),
+                 0.5 * precise_atan2(2 * z.y, gap * (1 + abs(z.x)) - z.y * z.y));
 }
 Complex complex_asinh(Complex z) { return over_i(complex_asin(times_i(z))); }
 Complex complex_atan(Complex z) { return over_i(complex_atanh(times_i(z))); }

@@ -1,4 +1,5 @@
-// A function of the map engine: the cross product of two vectors, each given as three operands.
+// A function of the elementwise engine: the cross product of two vectors, each given as three
+// operands.
 
 void map_cross(Value left_x, Value left_y, Value left_z, Value right_x, Value right_y,
                Value right_z, out Value results[OUTPUTS]) {

@@ -1,6 +1,7 @@
 // Quotients and remainders. Dividing an integer by zero is a fault.
 
 #include "kernels/elementwise/functions/floating.glsl"
+#include "kernels/glsl/integer_division.glsl"
 
 #if IS_FLOAT(COMMON)
 #include "kernels/glsl/maths_remainder.glsl"
@@ -30,36 +31,6 @@ Value map_round_decimals(Value value, Value power) {
 Value map_round_tens(Value value, Value power) {
   return roundEven(precise_divide(value, power)) * power;
 }
-#else
-Value map_div_trunc(Value dividend, Value divisor) {
-  if (divisor == 0) report_fault(FAULT_DIVISION_BY_ZERO, 0, 0);
-#if SIZE(COMMON) == 8
-  // GPUs have no integer divider, and their routine for 64 bits is several times as long.
-  if (uint64_t(dividend | divisor - 1) < 0x7fffffff) return Value(uint(dividend) / uint(divisor));
-#endif
-  // The lowest integer over -1 overflows, and what a driver then does is undefined.
-  return divisor == 0 || divisor == -1 ? -dividend : dividend / divisor;
-}
-
-// GLSL's % is undefined for negative operands.
-Value map_fmod(Value dividend, Value divisor) {
-  return dividend - map_div_trunc(dividend, divisor) * divisor;
-}
-
-Value map_gcd(Value left, Value right) {
-  while (right != 0) {
-    const Value rest = map_fmod(left, right);
-    left = right;
-    right = rest;
-  }
-  return abs(left);
-}
-
-Value map_lcm(Value left, Value right) {
-  const Value shared_factor = map_gcd(left, right);
-  return shared_factor == 0 ? 0 : abs(CONVERT(COMMON, map_div_trunc(left, shared_factor) * right));
-}
-#endif
 
 // Whether truncating and flooring the quotient differ.
 bool is_opposed(Value rest, Value divisor) { return rest != 0 && (rest < 0) != (divisor < 0); }
@@ -69,17 +40,38 @@ Value map_remainder(Value dividend, Value divisor) {
   return is_opposed(rest, divisor) ? rest + divisor : rest;
 }
 
+// As in Python: a rounded quotient may reach an integer that the true one does not.
 Value map_div_floor(Value dividend, Value divisor) {
-  const Value rest = map_fmod(dividend, divisor);
-  const Value correction = Value(is_opposed(rest, divisor));
-#if IS_FLOAT(COMMON)
-  // As in Python: a rounded quotient may reach an integer that the true one does not.
   if (divisor == 0) return precise_divide(dividend, divisor);
-  const Value quotient = precise_divide(dividend - rest, divisor) - correction;
+  const Value rest = map_fmod(dividend, divisor);
+  const Value quotient =
+      precise_divide(dividend - rest, divisor) - Value(is_opposed(rest, divisor));
   if (quotient == 0) return has_sign(dividend) != has_sign(divisor) ? WITH_BITS(SIGN_BIT) : 0;
   const Value whole = floor(quotient);
   return quotient - whole > 0.5 ? whole + 1 : whole;
-#else
-  return map_div_trunc(dividend, divisor) - correction;
-#endif
 }
+#else
+Value checked(Value divisor) {
+  if (divisor == 0) report_fault(FAULT_DIVISION_BY_ZERO, 0, 0);
+  return divisor;
+}
+
+Value map_div_trunc(Value top, Value bottom) { return truncated_quotient(top, checked(bottom)); }
+Value map_div_floor(Value top, Value bottom) { return floored_quotient(top, checked(bottom)); }
+Value map_fmod(Value top, Value bottom) { return truncated_rest(top, checked(bottom)); }
+Value map_remainder(Value top, Value bottom) { return floored_rest(top, checked(bottom)); }
+
+Value map_gcd(Value left, Value right) {
+  while (right != 0) {
+    const Value rest = truncated_rest(left, right);
+    left = right;
+    right = rest;
+  }
+  return abs(left);
+}
+
+Value map_lcm(Value left, Value right) {
+  const Value factor = map_gcd(left, right);
+  return factor == 0 ? 0 : abs(CONVERT(COMMON, truncated_quotient(left, factor) * right));
+}
+#endif

@@ -73,7 +73,8 @@ Value half_exp(Value x) {
 
 Value map_sinh(Value x) {
   const Value grown = precise_expm1(abs(x));
-  return copy_sign(abs(x) > 80 ? half_exp(x) : 0.5 * (grown + grown * quick_reciprocal(grown + 1)), x);
+  return copy_sign(abs(x) > 80 ? half_exp(x) : 0.5 * (grown + grown * quick_reciprocal(grown + 1)),
+                   x);
 }
 
 Value map_cosh(Value x) {
@@ -84,7 +85,8 @@ Value map_cosh(Value x) {
 Value map_asinh(Value x) {
   const bool is_large = abs(x) > 1e9;
   const Value excess = quick_quotient(x * x, 1 + precise_sqrt(fma(x, x, 1)));
-  return copy_sign(precise_log1p(abs(x) + (is_large ? -1 : excess)) + (is_large ? FLOAT_LN_2 : 0), x);
+  return copy_sign(precise_log1p(abs(x) + (is_large ? -1 : excess)) + (is_large ? FLOAT_LN_2 : 0),
+                   x);
 }
 
 Value map_acosh(Value x) {

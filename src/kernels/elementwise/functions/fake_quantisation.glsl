@@ -27,8 +27,9 @@ void map_choose_grid(Value low, Value high, Value least, Value most, Value is_sy
   high = max(high, 0);
   const bool is_centred = is_symmetric != 0 && low < 0 && high > 0;
   const Value half_span = floor((most - least) / 2);
-  Value scale = is_centred ? max(precise_divide(-low, half_span + 1), precise_divide(high, half_span))
-                           : precise_divide(high - low, most - least);
+  Value scale = is_centred
+                    ? max(precise_divide(-low, half_span + 1), precise_divide(high, half_span))
+                    : precise_divide(high - low, most - least);
   if (is_centred) scale *= precise_divide(2 * half_span + 1, most - least);
   const bool is_flat = scale < 1.0 / 3.4e38;
   results[0] = is_flat ? 0.1 : max(scale, kFinestScale);

@@ -5,15 +5,15 @@
 #include "kernels/glsl/maths_trigonometric.glsl"
 
 // Steps from `previous` and `current`, the polynomials of degree k - 1 and k, until NaN ends it.
-#define RECURRENCE(first, next)                                                   \
-  if (!(degree >= 1)) return Value(degree > -1);                                  \
-  Value previous = 1;                                                             \
-  Value current = first;                                                          \
-  for (int k = 1; k < int(min(degree, 2e9)) && !is_nan(current); ++k) {           \
-    const Value following = next;                                                 \
-    previous = current;                                                           \
-    current = following;                                                          \
-  }                                                                               \
+#define RECURRENCE(first, next)                                         \
+  if (!(degree >= 1)) return Value(degree > -1);                        \
+  Value previous = 1;                                                   \
+  Value current = first;                                                \
+  for (int k = 1; k < int(min(degree, 2e9)) && !is_nan(current); ++k) { \
+    const Value following = next;                                       \
+    previous = current;                                                 \
+    current = following;                                                \
+  }                                                                     \
   return current
 
 // The four kinds differ only in their polynomial of degree 1, which is x + excess.

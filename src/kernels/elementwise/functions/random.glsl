@@ -34,7 +34,9 @@ Value map_uniform(Value low, Value high) {
 }
 
 Value map_normal(Value mean, Value deviation) { return fma(normal_value(), deviation, mean); }
-Value map_log_normal(Value mean, Value deviation) { return precise_exp(map_normal(mean, deviation)); }
+Value map_log_normal(Value mean, Value deviation) {
+  return precise_exp(map_normal(mean, deviation));
+}
 Value map_exponential(Value scale) { return exponential_value() * scale; }
 Value map_geometric(Value scale) { return max(ceil(exponential_value() * scale), 1); }
 

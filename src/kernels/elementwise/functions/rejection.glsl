@@ -27,7 +27,8 @@ Value map_gamma(Value shape, Value smallest) {
     const Value root = 1 + spread * normal;
     const Value cube = root * root * root;
     draw_pair(first, second);
-    if (cube > 0 && precise_log(first) < 0.5 * normal * normal - mode * ratio_deviance(Value(1), cube)) {
+    if (cube > 0 &&
+        precise_log(first) < 0.5 * normal * normal - mode * ratio_deviance(Value(1), cube)) {
       return max(mode * cube * (shape < 1 ? precise_pow(second, 1 / shape) : 1), smallest);
     }
   }

@@ -12,7 +12,8 @@ Value map_from_float8(Value byte, Value fraction_bits, Value bias, Value largest
   const int exponent = max(magnitude >> shift, 1);
   Value value = Value(magnitude - (exponent - 1 << shift)) *
                 intBitsToFloat(exponent - int(bias) - shift + EXPONENT_BIAS << FRACTION_BITS);
-  if (magnitude > int(largest)) value = magnitude == int(overflow) && overflow != nan ? FLOAT_INFINITY : FLOAT_NAN;
+  if (magnitude > int(largest))
+    value = magnitude == int(overflow) && overflow != nan ? FLOAT_INFINITY : FLOAT_NAN;
   return byte == nan ? FLOAT_NAN : (byte >= 0x80 ? -value : value);
 }
 

@@ -29,7 +29,8 @@ Candidate best_of_workgroup(Candidate own) {
   candidates[THREAD] = own;
   barrier();
   if (THREAD < TILE) {
-    for (int lane = 1; lane < LANES; ++lane) own = better_of(own, candidates[lane * TILE + THREAD]);
+    for (int member = 1; member < TEAM; ++member)
+      own = better_of(own, candidates[member * TILE + THREAD]);
     candidates[THREAD] = own;
   }
   barrier();

@@ -1,4 +1,4 @@
-// A function of the map engine that marks the matrices on which no iteration can converge.
+// A function of the elementwise engine that marks the matrices on which no iteration can converge.
 
 #include "kernels/glsl/maths.glsl"
 

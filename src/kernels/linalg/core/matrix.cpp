@@ -79,14 +79,13 @@ void multiply(const Matrix& result, const Matrix& left, const Matrix& right, dou
       const int part = left_part ^ right_part;
       const int sign = sign_of(result, part) * sign_of(left, left_part) *
                        sign_of(right, right_part) * (left_part + right_part == 2 ? -1 : 1);
-      Contraction product{part_of(result, part), part_of(left, left_part),
-                          part_of(right, right_part)};
+      Gemm product{part_of(result, part), part_of(left, left_part), part_of(right, right_part)};
       product.alpha = sign * alpha;
       if (const double kept = left_part == 0 ? beta : 1; kept != 0) {
         product.addend = product.result;
         product.beta = kept;
       }
-      contract(result.device(), product);
+      gemm(result.device(), product);
     }
   }
 }

@@ -48,14 +48,14 @@ layout(buffer_reference, scalar, buffer_reference_align = 4) SHARING buffer Inte
 
 #define THREAD int(gl_LocalInvocationIndex)
 // Threads that share one line of a tile.
-#define LANES (WORKGROUP_SIZE / TILE)
+#define TEAM (WORKGROUP_SIZE / TILE)
 // Shares out [first, last) among the workgroup.
 #define FOR_SHARE(index, first, last) \
   for (int index = (first) + THREAD; index < (last); index += WORKGROUP_SIZE)
-// Shares out a tile. A thread keeps to one line, TILE_LINE, and takes every LANES-th place on it.
+// Shares out a tile. A thread keeps to one line, TILE_LINE, and takes every TEAM-th place on it.
 #define TILE_LINE (THREAD % TILE)
 #define FOR_TILE_PLACES(place) \
-  UNROLL for (int pass = 0, place = THREAD / TILE; pass < TILE / LANES; ++pass, place += LANES)
+  UNROLL for (int pass = 0, place = THREAD / TILE; pass < TILE / TEAM; ++pass, place += TEAM)
 
 uint matrix_index;
 

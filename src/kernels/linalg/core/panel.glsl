@@ -1,20 +1,20 @@
-// Holds a chunk of HEIGHT rows of a panel in registers. LANES threads share each of its columns.
+// Holds a chunk of HEIGHT rows of a panel in registers. TEAM threads share each of its columns.
 //
-// The panel is shared among workgroups, and takes a launch for each column: that applies `step`, and
-// leaves a summary of the workgroup's rows from which the next launch derives its own step. The
+// The panel is shared among workgroups, and takes a launch for each column: that applies `step`,
+// and leaves a summary of the workgroup's rows from which the next launch derives its own step. The
 // first launch has step -1, and only summarises. Steps of odd and even number keep their summaries
 // apart, and a thread reads and writes only its own elements of the panel, so workgroups never wait
 // for each other.
 //
 // Included after the parameters, which have `panel`, `summaries`, `step` and `groups`.
 
-#define ITEMS (HEIGHT / LANES)
-#define LANE_NUMBER (THREAD % LANES)
-#define COLUMN (THREAD / LANES)
-#define PLACE (item * LANES + LANE_NUMBER)
+#define ITEMS (HEIGHT / TEAM)
+#define MEMBER (THREAD % TEAM)
+#define COLUMN (THREAD / TEAM)
+#define PLACE (item * TEAM + MEMBER)
 #define ROW (first_row + PLACE)
 #define FOR_ITEMS UNROLL for (int item = 0; item < ITEMS; ++item)
-#define FOR_CHUNKS(group) \
+#define FOR_CHUNKS(group)                                               \
   for (first_row = (group) * HEIGHT; first_row < parameters.panel.rows; \
        first_row += parameters.groups * HEIGHT)
 

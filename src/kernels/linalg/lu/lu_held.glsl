@@ -51,7 +51,8 @@ void main() {
     barrier();
 
     if (THREAD == 0) record(step, pivot);
-    if (THREAD < TILE) store_padded(parameters.panel, pivot_origin, step + THREAD, subtracted[THREAD]);
+    if (THREAD < TILE)
+      store_padded(parameters.panel, pivot_origin, step + THREAD, subtracted[THREAD]);
     Number multipliers[ITEMS];
     FOR_ITEMS {
       const Number value = items[item][0];

@@ -27,10 +27,10 @@ void nominate(int step, inout Candidate best) {
   if (COLUMN == step) {
     Candidate own = NOBODY;
     FOR_ITEMS own = better_of(own, candidate_at(step, ROW, items[item]));
-    candidates[LANE_NUMBER] = own;
+    candidates[MEMBER] = own;
   }
   barrier();
-  for (int lane = 0; lane < LANES; ++lane) best = better_of(best, candidates[lane]);
+  for (int member = 0; member < TEAM; ++member) best = better_of(best, candidates[member]);
   FOR_ITEMS {
     if (ROW == best.row) pivot_rows[step & 1][COLUMN] = items[item];
     if (ROW == step) top_rows[step & 1][COLUMN] = items[item];
@@ -61,8 +61,8 @@ void eliminate(int step, int pivot_row) {
 Candidate elect(int step) {
   if (THREAD < parameters.groups) {
     const int summary = summary_of(step, THREAD);
-    candidates[THREAD] = candidate_at(step, NOMINEE_IN(summary).value,
-                                      load(parameters.summaries, step, summary));
+    candidates[THREAD] =
+        candidate_at(step, NOMINEE_IN(summary).value, load(parameters.summaries, step, summary));
   }
   barrier();
   Candidate best = NOBODY;

@@ -62,13 +62,15 @@ void main() {
     if (column >= width) continue;
     const uvec4 value =
         load_words(address_of(parameters.matrix, source, first_column + column), BYTES);
-    [[unroll]] for (int word = 0; word < BYTES / 4; ++word) words[word][column][SLOT] = value[word];
+    [[unroll]] for (int word = 0; word < BYTES / 4; ++word)
+      words[word][column][SLOT] = value[word];
   }
   memory_barrier();
   FOR_COLUMNS {
     if (column >= width) continue;
     uvec4 value = uvec4(0);
-    [[unroll]] for (int word = 0; word < BYTES / 4; ++word) value[word] = words[word][column][SLOT];
+    [[unroll]] for (int word = 0; word < BYTES / 4; ++word)
+      value[word] = words[word][column][SLOT];
     store_words(address_of(parameters.matrix, destination, first_column + column), BYTES, value);
   }
 }

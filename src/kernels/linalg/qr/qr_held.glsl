@@ -17,7 +17,7 @@ struct Parameters {
 #define PAIRS (WORKGROUP_SIZE / 2)
 
 shared Number shares[TILE][PAIRS + 1];
-shared Number sums[LANES][TILE];
+shared Number sums[TEAM][TILE];
 shared Number top_row[TILE];
 shared Number vector_scale;
 
@@ -48,14 +48,16 @@ void add_up_products() {
 
 Number total_of(int column) {
   Number total = ZERO;
-  UNROLL for (int lane = 0; lane < LANES; ++lane) total += sums[lane][column];
+  UNROLL for (int member = 0; member < TEAM; ++member)
+    total += sums[member][column];
   return total;
 }
 
 // For one thread of each column.
 void reflect_top_row(int step) {
   const Reflector reflector = reflector_for(top_row[0], real_of(total_of(0)));
-  const Number overlap = plus_product(top_row[THREAD], conjugate(reflector.scale), total_of(THREAD));
+  const Number overlap =
+      plus_product(top_row[THREAD], conjugate(reflector.scale), total_of(THREAD));
   const Number multiple = is_zero(reflector.tau) ? ZERO : times(conjugate(reflector.tau), overlap);
   subtracted[THREAD] = multiple;
   store_padded(parameters.panel, step, step + THREAD,

@@ -16,7 +16,7 @@ struct Parameters {
 #include "gpu/compiler/parameters.glsl"
 #include "kernels/linalg/core/panel.glsl"
 
-shared Number shares[TILE][LANES + 1];
+shared Number shares[TILE][TEAM + 1];
 shared Number top_row[TILE];
 
 // What a step does to this thread's column: it takes `multiple` times the reflector's vector.
@@ -40,12 +40,12 @@ Number survey(int step) {
 
 Number total_of(int column) {
   Number total = ZERO;
-  for (int lane = 0; lane < LANES; ++lane) total += shares[column][lane];
+  for (int member = 0; member < TEAM; ++member) total += shares[column][member];
   return total;
 }
 
 Reflection derive(int step, Number share, bool stores_tau) {
-  shares[COLUMN][LANE_NUMBER] = share;
+  shares[COLUMN][MEMBER] = share;
   barrier();
   const Reflector reflector = reflector_for(top_row[step], real_of(total_of(step)));
   if (stores_tau && THREAD == 0) store(parameters.taus, step, 0, reflector.tau);
@@ -76,7 +76,7 @@ void main() {
   Reflection reflection;
   if (step >= 0) {
     Number share = ZERO;
-    for (int other = LANE_NUMBER; other < parameters.groups; other += LANES) {
+    for (int other = MEMBER; other < parameters.groups; other += TEAM) {
       share += load(parameters.summaries, COLUMN, summary_of(step, other));
     }
     if (THREAD < TILE) top_row[THREAD] = load(parameters.summaries, THREAD, top_row_of(step));
@@ -95,7 +95,7 @@ void main() {
   }
 
   if (next == step_count()) return;
-  shares[COLUMN][LANE_NUMBER] = share;
+  shares[COLUMN][MEMBER] = share;
   barrier();
   if (THREAD >= TILE) return;
   store(parameters.summaries, THREAD, summary_of(next, group), total_of(THREAD));

@@ -12,7 +12,7 @@ DECLARE_STATE
 
 State summarise(const int column) {
   State state = factor_of(FIRST_ITEM(0));
-  FOR_EACH_ITEM if (slot + lane > 0) state = multiply_by_factor(state, factor_of(ITEM(0)));
+  FOR_EACH_ITEM if (slot + component > 0) state = multiply_by_factor(state, factor_of(ITEM(0)));
   return state;
 }
 

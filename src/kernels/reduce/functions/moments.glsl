@@ -4,7 +4,8 @@
 
 // `squares` sums the squared distances from the mean. `excess` is what rounding has taken from the
 // mean: far from zero, that is a large part of the gap between two means.
-#define STATE(FIELD) FIELD(Value, count) FIELD(Value, mean) FIELD(Value, excess) FIELD(Value, squares)
+#define STATE(FIELD) \
+  FIELD(Value, count) FIELD(Value, mean) FIELD(Value, excess) FIELD(Value, squares)
 DECLARE_STATE
 
 State identity() { return State(Value(0), Value(0), Value(0), Value(0)); }
@@ -24,7 +25,8 @@ State merge(State first, State second) {
                        first.squares + second.squares + shift * (gap * first.count));
 }
 
-// Distances from one of the chunk's own elements cannot cancel badly, and are zero if all are equal.
+// Distances from one of the chunk's own elements cannot cancel badly, and are zero if all are
+// equal.
 State moments_of(const int column) {
   const Value pivot = FIRST_ITEM(0);
   int count = 0;

@@ -16,14 +16,16 @@ State merge(State first, State second) {
 
 State summarise(const int column) {
   State state = identity();
-  FOR_EACH_ITEM state = merge(state, State(int(ITEM(0) > 0), int(ITEM(0) < 0 || !is_finite(ITEM(0)))));
+  FOR_EACH_ITEM state =
+      merge(state, State(int(ITEM(0) > 0), int(ITEM(0) < 0 || !is_finite(ITEM(0)))));
   return state;
 }
 
 #define Summary int
 
 Summary finish(State state) {
-  if (is_leader && (state.positive == 0 || state.invalid != 0)) report_fault(FAULT_PROBABILITY, 0, 0);
+  if (is_leader && (state.positive == 0 || state.invalid != 0))
+    report_fault(FAULT_PROBABILITY, 0, 0);
   return 0;
 }
 

@@ -33,7 +33,7 @@ Value term(Value item) { return item; }
 State summarise(const int column) {
 #if defined(COUNT_NONZERO)
   int count = 0;
-  FOR_EACH_ITEM count += int(is_nonzero(RAW_ITEM(0, slot, column + lane)));
+  FOR_EACH_ITEM count += int(is_nonzero(RAW_ITEM(0, slot, column + component)));
   return State(Value(count));
 #elif defined(WEIGHTED_SUM)
   State state = identity();
