@@ -48,8 +48,10 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     for flag in ("slow", "libraries", "programs"):
         if not config.getoption(f"--{flag}"):
-            config.hook.pytest_deselected(items=[each for each in items if flag in each.keywords])
-            items[:] = [each for each in items if flag not in each.keywords]
+            config.hook.pytest_deselected(
+                items=[each for each in items if each.get_closest_marker(flag)]
+            )
+            items[:] = [each for each in items if not each.get_closest_marker(flag)]
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""Installs parts of Hekla when a program first imports the part of PyTorch that they serve."""
+"""Installs parts of Hekla when a program first imports the library that they serve."""
 
 import importlib.machinery
 import importlib.util
@@ -14,6 +14,8 @@ _INSTALLERS = {
     "torch._inductor.compile_fx": "torch_hekla.compiler.installation:into_inductor",
     "torch.distributed.checkpoint": "torch_hekla._checkpoints:install",
     "transformers.integrations.hub_kernels": "torch_hekla._hub_kernels:install",
+    "bitsandbytes": "torch_hekla._bitsandbytes:install",
+    "diffusers.quantizers.gguf.utils": "torch_hekla._diffusers_gguf:install",
 }
 
 

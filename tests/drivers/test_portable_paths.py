@@ -32,9 +32,8 @@ operands = [sample(1, 2, 40, 32).half().requires_grad_() for _ in range(3)]
 attend = torch.nn.functional.scaled_dot_product_attention
 with torch.hekla.profile_kernels() as launches:
     assert_matches_cpu(attend, *operands, rtol=1e-2, atol=1e-2)
-sources = {launch.kernel.split()[0].removeprefix("kernels/attention/") for launch in launches}
-assert "weights.glsl" in sources
-assert not any(source.startswith("flash_") for source in sources)
+flash = [launch.kernel for launch in launches if "flash_" in launch.kernel]
+assert len(flash) == 3 and all("frame_registers" in kernel for kernel in flash)
 """,
         HEKLA_DISABLE="matrix_elements",
     )

@@ -6,7 +6,17 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from hekla_cli.bench import convolutions, generation, inference, operators, surface, training
+from hekla_cli.bench import (
+    chains,
+    convolutions,
+    generation,
+    inference,
+    language,
+    llama,
+    operators,
+    surface,
+    training,
+)
 from hekla_cli.bench.work import Setting, Work
 
 SINGLE = (1, 1, 1)
@@ -65,6 +75,26 @@ GROUPS: dict[str, dict[str, Callable[[Setting], Work]]] = {
         "gpt2-prefill": generation.text_prefill,
         "gpt2-decode": generation.text_decoding,
         "svd-unet": generation.video_denoising,
+    },
+    "current": {
+        "llama-prompt": llama.prompt,
+        "llama-decode": llama.generation,
+        "llama-lora": llama.lora,
+        "llama-experts": partial(llama.prompt, experts=8),
+        "diffusion-transformer": chains.diffusion_transformer,
+        **{
+            name: partial(inference.classification, make=make, batches=(2, 8, 32))
+            for name, make in (("convnext", inference.convnext), ("swin", inference.swin))
+        },
+    },
+    "chains": chains.CASES,
+    "language": language.CASES,
+    "chat": {
+        "chat-f16": llama.captured_decoding,
+        "chat-int4": partial(llama.captured_decoding, bits=4),
+        "chat-eager": partial(llama.captured_decoding, compiles=False),
+        "chat-generate": partial(llama.generation, static=True),
+        "chat-prompt": llama.compiled_prompt,
     },
     **{f"conv-{name}": convolutions.cases(name) for name in convolutions.PASSES},
     **surface.GROUPS,

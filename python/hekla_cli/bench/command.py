@@ -23,6 +23,7 @@ ROUND_SECONDS = 0.1
 # These groups have hundreds of cases, and each is over in a moment.
 SWEEPS = ("conv-", "ops-")
 MOST_SWEEP_ROUND_SECONDS = 0.01
+ONLY_WHEN_NAMED = ("ops-", "chat")  # They take many minutes.
 CACHE_VARIABLES = ("HEKLA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 
 
@@ -33,7 +34,7 @@ def make_parser() -> argparse.ArgumentParser:
         "cases",
         nargs="*",
         metavar="CASE",
-        help="a case, group or pattern; by default all but ops-*",
+        help="a case, group or pattern; by default all but chat and ops-*",
     )
     add("--list", action="store_true", help="print the groups and their cases")
     add("--json", type=Path, metavar="FILE", help="also write the results here; - prints only them")
@@ -69,7 +70,7 @@ def make_parser() -> argparse.ArgumentParser:
 def select(patterns: Sequence[str], groups: dict[str, list[str]]) -> list[str]:
     names = [name for group in groups.values() for name in group]
     chosen = []
-    for pattern in patterns or [group for group in groups if not group.startswith("ops-")]:
+    for pattern in patterns or [group for group in groups if not group.startswith(ONLY_WHEN_NAMED)]:
         matches = [name for group in fnmatch.filter(groups, pattern) for name in groups[group]]
         matches = groups.get(pattern) or fnmatch.filter(names, pattern) or matches
         if not matches:
@@ -151,7 +152,7 @@ def run_cases(
             if group.startswith(SWEEPS):
                 seconds = min(seconds, MOST_SWEEP_ROUND_SECONDS)
             method = Method(size, options.channels_last, options.rounds, seconds)
-            chosen = sides if group in table.MODEL_GROUPS else pair
+            chosen = sides if group in table.COMPARED_GROUPS else pair
             case = run_case(name, chosen, method, bool(options.kernels))
         cases.append({**case, "group": group})
         show(table.entry(case, options.kernels))

@@ -45,6 +45,24 @@ def vision_transformer(setting: Setting, size: int) -> nn.Module:
     return model
 
 
+def convnext(setting: Setting, _size: int) -> nn.Module:
+    models = importlib.import_module("torchvision.models.convnext")
+    width, depth = setting.pick((8, 1), (96, 3), (96, 3))
+    stages = [
+        models.CNBlockConfig(width << n, width << n + 1 if n < 3 else None, depth * repeats)
+        for n, repeats in enumerate((1, 1, 3, 1))
+    ]
+    model: nn.Module = models.ConvNeXt(stages, layer_scale=0.5)
+    return model
+
+
+def swin(setting: Setting, _size: int) -> nn.Module:
+    models = importlib.import_module("torchvision.models")
+    width, depths = setting.pick((12, [2]), (96, [2, 2, 6, 2]), (96, [2, 2, 6, 2]))
+    model: nn.Module = models.SwinTransformer([4, 4], width, depths, [3, 6, 12, 24], [7, 7])
+    return model
+
+
 def classification(
     setting: Setting,
     make: Callable[[Setting, int], nn.Module],

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 MODEL_GROUPS = ("inference", "training", "generation")
+# The groups that also run on the further sides, such as the portable path.
+COMPARED_GROUPS = (*MODEL_GROUPS, "current", "language", "chat")
 # The further rows of a case: each one's label, and the two sides that it compares.
 COMPARISONS = (
     ("portable path", "portable", "reference"),
@@ -108,12 +110,16 @@ def summary(cases: Sequence[dict[str, Any]]) -> str:
     models = [case for group in MODEL_GROUPS for case in groups.get(group, [])]
     operators = [case for group in groups if group.startswith("ops-") for case in groups[group]]
     groups |= {"all models": models, "all operators": operators}
-    for label, ours, theirs in COMPARISONS:
-        groups[label] = [
-            {**case, "time_ratio": case[ours]["median_seconds"] / case[theirs]["median_seconds"]}
-            for case in models
-            if ours in case and theirs in case
-        ]
+    for prefix, members in (("", models), ("current, ", groups["current"])):
+        for label, ours, theirs in COMPARISONS:
+            groups[prefix + label] = [
+                {
+                    **case,
+                    "time_ratio": case[ours]["median_seconds"] / case[theirs]["median_seconds"],
+                }
+                for case in members
+                if ours in case and theirs in case
+            ]
     lines = []
     for group, members in groups.items():
         if len(members) > 1:

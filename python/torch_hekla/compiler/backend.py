@@ -31,6 +31,7 @@ class _GraphPass(CustomGraphModulePass):
         installation.check()
         rewrites.fold_biases(gm.graph)
         rewrites.drop_unused_indices(gm.graph)
+        rewrites.share_heads(gm.graph)
         convolutions.take_over(gm.graph)
 
     def uuid(self) -> tuple[bytes, bool]:

@@ -6,7 +6,6 @@ the result, it becomes the product's epilogue (kernels/elementwise/epilogue.glsl
 
 from typing import Any
 
-import sympy
 import torch
 from torch._inductor import ir
 from torch._inductor.scheduler import (
@@ -17,11 +16,11 @@ from torch._inductor.scheduler import (
 )
 from torch._inductor.virtualized import V
 
+from torch_hekla._library import control
 from torch_hekla.compiler.convolutions import Pass
 
 aten = torch.ops.aten
-# A kernel this small may run early, and its results then take their memory early too.
-MOST_EARLY_ELEMENTS = 2**12
+FEWEST_ELEMENTS: int = control.fewest_epilogue_elements()
 _PRODUCTS = (aten.mm, aten.addmm, aten.bmm, aten.baddbmm)
 
 
@@ -31,7 +30,8 @@ def _is_product(node: BaseSchedulerNode) -> bool:
         return False
     is_matrix_product = getattr(kernel.op_overload, "overloadpacket", None) in _PRODUCTS
     is_ours = kernel.get_layout().device.type == "hekla"
-    return is_ours and (is_matrix_product or isinstance(kernel, Pass))
+    is_small = V.graph.sizevars.statically_known_lt(kernel.get_numel(), FEWEST_ELEMENTS)
+    return is_ours and not is_small and (is_matrix_product or isinstance(kernel, Pass))
 
 
 def _can_be_an_epilogue(node: BaseSchedulerNode) -> bool:
@@ -44,17 +44,7 @@ def is_leader(buffer_name: str) -> bool:
     return isinstance(buffer, ir.ExternKernelOut) and "has_epilogue" in buffer.annotations
 
 
-def _is_small_and_ready(node: BaseSchedulerNode) -> bool:
-    if not _can_be_an_epilogue(node) or node.unmet_dependencies:
-        return False
-    device, extents = node.group
-    count = extents[0] if device.type == "hekla" else None
-    return isinstance(count, sympy.Integer) and bool(count <= MOST_EARLY_ELEMENTS)
-
-
 def bring_together(nodes: list[BaseSchedulerNode]) -> list[BaseSchedulerNode]:
-    # Between two products, a table for an epilogue would cost a barrier. Together they need none.
-    nodes = sorted(nodes, key=lambda node: not _is_small_and_ready(node))
     # A node that changes a product's input also counts as its dependant.
     dependants: dict[str, list[BaseSchedulerNode]] = {}
     for node in nodes:

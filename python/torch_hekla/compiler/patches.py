@@ -22,7 +22,7 @@ from torch._inductor.runtime.hints import ReductionHint
 from torch._inductor.virtualized import V
 from torch.utils._sympy.functions import ModularIndexing
 
-from torch_hekla.compiler import epilogues, views
+from torch_hekla.compiler import epilogues, views, waves
 from torch_hekla.compiler.decompositions import EAGER_OPERATORS
 from torch_hekla.compiler.fakes import ATTENTION
 from torch_hekla.compiler.patching import Patches, diverted, is_hekla, is_on_hekla
@@ -62,8 +62,10 @@ def _(original: Any, self: Any, device: torch.device) -> Any:
 
 @_replaces(scheduler.Scheduler, "compute_last_usage")
 def _(original: Any, self: Any) -> None:
-    self.nodes = epilogues.bring_together(self.nodes)
+    order = waves.arrange(self.nodes)
+    self.nodes = epilogues.bring_together([*order])
     original(self)
+    waves.free_at_ends(self.nodes, order)
 
 
 @_replaces(scheduler.Scheduler, "shared_data_after_reordering_loop")
@@ -92,6 +94,15 @@ def _(original: Any, *args: Any, **kwargs: Any) -> Any:
             index, [ModularIndexing(flat[0], step, size) for step, size in zip(steps, sizes)]
         )
     return original(**given)
+
+
+@_replaces(ir.StorageBox, "should_realize_on_reuse")
+def _(original: Any, self: Any, users: int, *args: Any, **kwargs: Any) -> Any:
+    # Every layer would compute a rotary embedding's table again, for each of its heads.
+    is_shared = users > 1 and isinstance(self.data, ir.Pointwise) and is_hekla(self.get_device())
+    if is_shared and not {"sin", "cos"}.isdisjoint(self.data.inner_fn_opcount().used_ops):
+        return True
+    return original(self, users, *args, **kwargs)
 
 
 @_replaces(lowering, "unsupported_input_tensor")

@@ -185,11 +185,10 @@ class Replayer:
             self._survey(inputs)
         if not self._is_recordable or control.is_capturing(self._device):
             return None
-        key = (
-            torch.is_inference_mode_enabled(),
-            *[inputs[index] for index in self._numbers],
-            *[inputs[index].data_ptr() for index in self._fixed],
-        )
+        numbers = [inputs[index] for index in self._numbers]
+        # No Python code runs for each parameter.
+        addresses = map(Tensor.data_ptr, map(inputs.__getitem__, self._fixed))
+        key = torch.is_inference_mode_enabled(), *numbers, *addresses
         if recording := self._recordings.get(key):
             moved, held = recording.moved_storages(), recording.held_storages()
             if not (moved or held):

@@ -5,6 +5,10 @@ from typing import Any
 
 import torch
 from torch.fx import Graph, Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from torch_hekla.compiler.fakes import ATTENTION
+from torch_hekla.compiler.patching import is_on_hekla
 
 aten = torch.ops.aten
 
@@ -60,3 +64,32 @@ def drop_unused_indices(graph: Graph) -> None:
                 pool.target, pool.meta["val"] = plain, maxima.meta["val"]
                 maxima.replace_all_uses_with(pool)
                 graph.erase_node(maxima)
+
+
+def _unrepeated(heads: Any) -> Any:
+    """The tensor whose heads `heads` repeats, each next to itself, or None."""
+    source = heads
+    for target in (aten.reshape, aten.clone, aten.expand, aten.unsqueeze):
+        if not isinstance(source, Node) or source.target is not target.default:
+            return None
+        added, source = source.args[1:], source.args[0]
+    own, repeated = source.meta["val"].shape, heads.meta["val"].shape
+    if added != (2,) or len(own) != 4 or len(repeated) != 4:
+        return None
+    return (
+        source
+        if all(statically_known_true(own[dim] == repeated[dim]) for dim in (0, 2, 3))
+        else None
+    )
+
+
+def share_heads(graph: Graph) -> None:
+    """Models copy each key head for the query heads that share it, and attention needs no copy."""
+    for attention in filter(is_on_hekla, graph.find_nodes(op="call_function", target=ATTENTION[0])):
+        key, value = map(_unrepeated, attention.args[1:3])
+        if (
+            key
+            and value
+            and statically_known_true(key.meta["val"].size(1) == value.meta["val"].size(1))
+        ):
+            attention.args = attention.args[0], key, value, *attention.args[3:]

@@ -32,6 +32,7 @@ from torch_hekla.device.diagnostics import (
     profile_kernels,
     reset_cpu_fallbacks,
 )
+from torch_hekla.device.gguf import GGUF_FORMATS, gguf_linear
 from torch_hekla.device.graphs import Graph, graph, graph_pool_handle, is_current_stream_capturing
 from torch_hekla.device.memory import (
     MemPool,
@@ -77,6 +78,7 @@ from torch_hekla.device.streams import (
 CUDAGraph = Graph
 
 __all__ = [
+    "GGUF_FORMATS",
     "CUDAGraph",
     "DeviceProperties",
     "Event",
@@ -107,6 +109,7 @@ __all__ = [
     "get_per_process_memory_fraction",
     "get_rng_state",
     "get_rng_state_all",
+    "gguf_linear",
     "graph",
     "graph_pool_handle",
     "init",

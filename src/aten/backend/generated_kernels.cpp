@@ -10,6 +10,7 @@
 #include "gpu/stream/assertions.h"
 #include "kernels/codegen/generated.h"
 #include "kernels/elementwise/elementwise.h"
+#include "kernels/elementwise/epilogue.h"
 
 namespace hekla::aten {
 namespace {
@@ -85,6 +86,7 @@ TORCH_LIBRARY_FRAGMENT(_hekla, library) {
       "operations_of", +[](const std::string& file) { return kernels::operations_of(file); });
   library.def("define_generated", &define_generated);
   library.def("vector_bytes", +[]() -> int64_t { return kernels::kVectorBytes; });
+  library.def("fewest_epilogue_elements", +[] { return kernels::kFewestEpilogueElements; });
   library.def("run_generated", &run_generated);
   library.def("assertion_number", &gpu::assertion_number);
   library.def(

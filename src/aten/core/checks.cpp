@@ -1,5 +1,7 @@
 #include "aten/core/checks.h"
 
+#include <algorithm>
+
 #include <ATen/MemoryOverlap.h>
 
 #include "aten/core/results.h"
@@ -16,6 +18,13 @@ void check_same_device(const at::Tensor& first, const at::Tensor& second) {
 void check_sizes(const char* name, const at::Tensor& tensor, at::IntArrayRef sizes) {
   TORCH_CHECK(tensor.sizes() == sizes, gpu::current_operator(), ": expected ", name,
               " to have the sizes ", sizes, ", but got ", tensor.sizes());
+}
+
+void check_dtype(const char* name, const at::Tensor& tensor,
+                 std::initializer_list<at::ScalarType> allowed) {
+  TORCH_CHECK(std::ranges::count(allowed, tensor.scalar_type()) > 0, gpu::current_operator(),
+              ": expected ", name, " to be one of ", c10::ArrayRef(allowed), ", but got ",
+              tensor.scalar_type());
 }
 
 void check_floating(const at::Tensor& tensor, at::ScalarType also) {

@@ -10,6 +10,8 @@ namespace hekla::aten {
 
 void check_same_device(const at::Tensor& first, const at::Tensor& second);
 void check_sizes(const char* name, const at::Tensor& tensor, at::IntArrayRef sizes);
+void check_dtype(const char* name, const at::Tensor& tensor,
+                 std::initializer_list<at::ScalarType> allowed);
 // Raises unless `tensor` is floating or of the dtype `also`.
 void check_floating(const at::Tensor& tensor, at::ScalarType also = at::kFloat);
 

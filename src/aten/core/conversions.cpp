@@ -1,6 +1,5 @@
 #include "aten/core/conversions.h"
 
-#include <array>
 #include <limits>
 
 #include "aten/core/complex.h"
@@ -11,33 +10,16 @@ namespace hekla::aten {
 namespace {
 
 using kernels::DType;
+using kernels::Float8Format;
 using kernels::Map;
 
 constexpr const char* kStorageFunctions = "kernels/elementwise/functions/storage_types.glsl";
 
-// The constants of storage_types.glsl. PyTorch's versions differ in what overflow gives, so the
-// codes are asked of its own conversion.
-using Float8Format = std::array<int, 5>;
-
+// PyTorch's versions differ in what overflow gives, so the codes are asked of its own conversion.
 template <class Float8>
 Float8Format format_of(int fraction_bits, int bias) {
   return {fraction_bits, bias, std::numeric_limits<Float8>::max().x, Float8(1e30F).x,
           Float8(std::numeric_limits<float>::quiet_NaN()).x};
-}
-
-std::optional<Float8Format> float8_format(at::ScalarType type) {
-  switch (type) {
-    case at::kFloat8_e4m3fn:
-      return format_of<at::Float8_e4m3fn>(3, 7);
-    case at::kFloat8_e4m3fnuz:
-      return format_of<at::Float8_e4m3fnuz>(3, 8);
-    case at::kFloat8_e5m2:
-      return format_of<at::Float8_e5m2>(2, 15);
-    case at::kFloat8_e5m2fnuz:
-      return format_of<at::Float8_e5m2fnuz>(2, 16);
-    default:
-      return std::nullopt;
-  }
 }
 
 bool is_unsigned(const at::Tensor& tensor) {
@@ -76,6 +58,10 @@ void convert_stored(const at::Tensor& to, const at::Tensor& from) {
     map.input(input);
     for (const int constant : *format) map.input(constant);
     map.run();
+  } else if (stored.scalar_type() == at::kFloat8_e8m0fnu) {
+    Map({kStorageFunctions, is_decoded ? "from_exponent" : "to_exponent"}, DType::Float32, output)
+        .input(input)
+        .run();
   } else if (stored.itemsize() == 8 && (to.is_floating_point() || from.is_floating_point())) {
     convert_wide_unsigned(to, from);
   } else {
@@ -100,8 +86,23 @@ void convert_complex(const at::Tensor& to, const at::Tensor& from) {
 
 }  // namespace
 
+std::optional<Float8Format> float8_format(at::ScalarType type) {
+  switch (type) {
+    case at::kFloat8_e4m3fn:
+      return format_of<at::Float8_e4m3fn>(3, 7);
+    case at::kFloat8_e4m3fnuz:
+      return format_of<at::Float8_e4m3fnuz>(3, 8);
+    case at::kFloat8_e5m2:
+      return format_of<at::Float8_e5m2>(2, 15);
+    case at::kFloat8_e5m2fnuz:
+      return format_of<at::Float8_e5m2fnuz>(2, 16);
+    default:
+      return std::nullopt;
+  }
+}
+
 bool is_only_stored(at::ScalarType type) {
-  return c10::isBarebonesUnsignedType(type) || float8_format(type);
+  return c10::isBarebonesUnsignedType(type) || float8_format(type) || type == at::kFloat8_e8m0fnu;
 }
 
 bool try_convert(const at::Tensor& to, const at::Tensor& from) {

@@ -3,7 +3,14 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <optional>
+
+#include "kernels/quantised/formats.h"
+
 namespace hekla::aten {
+
+// Empty for other dtypes.
+std::optional<kernels::Float8Format> float8_format(at::ScalarType type);
 
 // The unsigned integers wider than a byte, and the 8-bit floats that can be cast.
 bool is_only_stored(at::ScalarType type);

@@ -26,7 +26,7 @@ struct Variant {
       nullptr;  // A path below src/, such as "kernels/elementwise/elementwise.glsl".
   int workgroup_size = 0;
   const Capabilities* device = nullptr;
-  FixedVector<Definition, 64> definitions;
+  FixedVector<Definition, 80> definitions;
 
   bool operator==(const Variant&) const = default;
   [[nodiscard]] size_t hash() const;

@@ -52,6 +52,7 @@ struct Capabilities {
   int core_count = 0;  // Multiprocessors or compute units. Measured where the driver is silent.
   int subgroup_size = 0;
   int shared_memory = 0;
+  int registers = 128;  // Of 32 bits, that a thread can have without spilling.
   int max_workgroup_size = 0;
   uint32_t max_groups = 0;
   double timestamp_nanoseconds = 0;  // Zero without timestamps.
@@ -62,6 +63,7 @@ struct Capabilities {
   bool float32_atomic_add = false;
   bool int64_atomics = false;
   bool subgroup_arithmetic = false;
+  bool integer_dots = false;  // Of four bytes with four, in one instruction.
   MatrixShape float16_matrix;
   MatrixShape bfloat16_matrix;
   bool matrix_elements = true;  // Otherwise matrices can only be loaded, multiplied and stored.

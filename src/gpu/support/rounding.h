@@ -1,6 +1,7 @@
-// Integer division that rounds up, for counts that are not negative.
+// Rounding of counts that are not negative.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 namespace hekla::gpu {
@@ -11,5 +12,11 @@ template <class Integer>
 constexpr Integer round_up(Integer value, int64_t step) {
   return static_cast<Integer>(divide_up(static_cast<int64_t>(value), step) * step);
 }
+
+// The nearest powers of two, which are at least 1.
+constexpr int64_t power_above(int64_t value) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
+}
+constexpr int64_t power_below(int64_t value) { return power_above(value / 2 + 1); }
 
 }  // namespace hekla::gpu

@@ -19,6 +19,7 @@ constexpr const char* kSubgroupControl = "VK_EXT_subgroup_size_control";
 constexpr const char* kAtomicFloat = "VK_EXT_shader_atomic_float";
 constexpr const char* kCooperativeMatrix = "VK_KHR_cooperative_matrix";
 constexpr const char* kBfloat16 = "VK_KHR_shader_bfloat16";
+constexpr const char* kIntegerDot = "VK_KHR_shader_integer_dot_product";
 constexpr const char* kMemoryBudget = "VK_EXT_memory_budget";
 constexpr const char* kPortability = "VK_KHR_portability_subset";
 
@@ -63,6 +64,8 @@ struct Adapter::Features {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
+  VkPhysicalDeviceShaderIntegerDotProductFeatures integer_dot{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
 #ifdef VK_KHR_cooperative_matrix
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
@@ -114,6 +117,7 @@ void Adapter::query_features(Features& features) const {
   chain(features.core, features.v12);
   if (has(kSubgroupControl)) chain(features.core, features.subgroup);
   if (has(kAtomicFloat)) chain(features.core, features.atomic);
+  if (has(kIntegerDot)) chain(features.core, features.integer_dot);
 #ifdef VK_KHR_cooperative_matrix
   if (has(kCooperativeMatrix)) chain(features.core, features.matrix);
 #endif
@@ -147,6 +151,9 @@ VkPhysicalDeviceVulkan12Properties Adapter::read_properties() {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
   VkPhysicalDeviceMaintenance4Properties buffers{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
+  VkPhysicalDeviceShaderIntegerDotProductProperties dots{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES};
+  if (has(kIntegerDot)) chain(core, dots);
   if (has("VK_KHR_maintenance4")) chain(core, buffers);
   chain(core, v11);
   chain(core, v12);
@@ -171,6 +178,11 @@ VkPhysicalDeviceVulkan12Properties Adapter::read_properties() {
   device.fused_multiply_add = true;  // Vulkan does not say, so it is on offer until it is checked.
   device.core_count = static_cast<int>(
       std::max(multiprocessors.shaderSMCount, compute_units.activeComputeUnitCount));
+  // Vulkan does not say. The architectures that count their cores this way all have 256.
+  if (device.core_count != 0) device.registers = 256;
+  // A software driver has them only so that they are tested.
+  device.integer_dots =
+      dots.integerDotProduct4x8BitPackedSignedAccelerated != VK_FALSE || device.is_software();
   if (device.is_software()) {
     device.core_count = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
   }
@@ -269,6 +281,8 @@ void Adapter::read_features() {
   capabilities.float16 = features.v12.shaderFloat16 != VK_FALSE;
   capabilities.int64_atomics = features.v12.shaderBufferInt64Atomics != VK_FALSE;
   capabilities.float32_atomic_add = features.atomic.shaderBufferFloat32AtomicAdd != VK_FALSE;
+  capabilities.integer_dots =
+      capabilities.integer_dots && features.integer_dot.shaderIntegerDotProduct;
   pins_subgroup_size = pins_subgroup_size && features.subgroup.subgroupSizeControl &&
                        features.subgroup.computeFullSubgroups;
   capabilities = with_subgroups_of(capabilities.subgroup_size);
@@ -404,7 +418,8 @@ VkDevice Adapter::open() const {
                   .vulkanMemoryModelDeviceScope = offered.vulkanMemoryModelDeviceScope};
 
   std::vector<const char*> names;
-  for (const char* name : {kSubgroupControl, kAtomicFloat, kMemoryBudget, kPortability}) {
+  for (const char* name :
+       {kSubgroupControl, kAtomicFloat, kIntegerDot, kMemoryBudget, kPortability}) {
     if (has(name)) names.push_back(name);
   }
   if (features.has_matrix) names.push_back(kCooperativeMatrix);

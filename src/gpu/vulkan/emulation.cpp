@@ -104,12 +104,14 @@ void emulate(Emulation emulation, DriverFacts& adapter) {
     device.fused_multiply_add = false;
     return;
   }
+  cap(device.registers, Capabilities().registers);
   device.float64 = device.int64_atomics = false;
   device.float16_matrix = device.bfloat16_matrix = {};
   if (emulation == Emulation::Intel) {
     cap(adapter.push_constant_bytes, 128);
     return;
   }
+  device.integer_dots = false;
   allow_for_metal(adapter);
   // A software driver does run dispatches one after another.
   device.orders_dispatches = device.is_software();

@@ -1,7 +1,9 @@
 #include "kernels/attention/attention.h"
 
 #include "kernels/attention/chunked.h"
+#include "kernels/attention/decode.h"
 #include "kernels/attention/flash.h"
+#include "kernels/attention/operands.h"
 #include "kernels/gemm/gemm.h"
 
 namespace hekla::kernels {
@@ -14,19 +16,44 @@ Matrices rows_apart(const View& view) {
   return {view, rows, {}, view.rank() == 4 ? Axis(view.sizes[3], view.strides[3]) : Axis()};
 }
 
+bool suits_flash(const Attention& attention) {
+  constexpr int64_t kMostFeatures = 256;
+  constexpr int64_t kMostPositions = int64_t{1} << 30;
+  const auto fits = [](const View& view) {
+    return view.sizes[3] <= kMostFeatures && view.sizes[1] * view.sizes[2] < kMostPositions;
+  };
+  // The kernels compare products before they scale them.
+  return attention.query.dtype != DType::Float64 && static_cast<float>(attention.scale) > 0 &&
+         fits(attention.query) && fits(attention.value);
+}
+
+// The same attention, on inputs that are in vectors.
+struct FlashInputs {
+  explicit FlashInputs(const Attention& given)
+      : query(given.query), key(given.key), value(given.value), attention(given) {
+    attention.query = query.view();
+    attention.key = key.view();
+    attention.value = value.view();
+  }
+
+  InVectors query;
+  InVectors key;
+  InVectors value;
+  Attention attention;
+};
+
 }  // namespace
 
 void attend(const Attention& attention) {
-  // A few queries leave flash attention's tile idle, while a gemm splits their keys.
-  constexpr int64_t kFewestFlashQueries = 5;
-  constexpr int64_t kMostUnsplitKeys = 256;
-  const bool splits_keys =
-      attention.queries() < kFewestFlashQueries && attention.keys() > kMostUnsplitKeys;
-  if (!splits_keys && can_fuse(attention)) {
-    flash_attention(attention);
-  } else {
+  if (!suits_flash(attention)) {
     attend_in_chunks(attention);
+    return;
   }
+  FlashInputs inputs(attention);
+  const InVectors output(attention.output, InVectors::Use::Written);
+  inputs.attention.output = output.view();
+  suits_decoding(attention) ? flash_decode(inputs.attention) : flash_attention(inputs.attention);
+  output.write_back();
 }
 
 void attend_backward(const Attention& attention, const AttentionGradients& gradients) {
@@ -35,11 +62,18 @@ void attend_backward(const Attention& attention, const AttentionGradients& gradi
   const Temporary means(device, attention.log_sums.dtype, attention.log_sums.sizes);
   gemm(device, {rows_apart(means.view()), rows_apart(attention.output),
                 rows_apart(gradients.output).transposed()});
-  if (can_fuse(attention)) {
-    flash_attention_backward(attention, gradients, means.view());
-  } else {
+  if (!suits_flash(attention)) {
     attend_backward_in_chunks(attention, gradients, means.view());
+    return;
   }
+  const FlashInputs inputs(attention);
+  const InVectors given(gradients.output);
+  const InVectors query(gradients.query, InVectors::Use::Written);
+  const InVectors key(gradients.key, InVectors::Use::Written);
+  const InVectors value(gradients.value, InVectors::Use::Written);
+  flash_attention_backward(inputs.attention, {given.view(), query.view(), key.view(), value.view()},
+                           means.view());
+  for (const InVectors* result : {&query, &key, &value}) result->write_back();
 }
 
 }  // namespace hekla::kernels

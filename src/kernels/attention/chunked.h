@@ -1,4 +1,4 @@
-// Attention for any dtype, head size and device: gemms over a bounded chunk of the scores.
+// Attention for doubles and for the largest heads: gemms over a bounded chunk of the scores.
 #pragma once
 
 #include "kernels/attention/problem.h"

@@ -1,31 +1,30 @@
-// What the flash attention kernels share. Their includer defines TENSORS, its tensors' parameters.
+// What the flash attention kernels share. Their includer defines TENSORS, its tensors' parameters,
+// and ROWS_ARE_KEYS.
 //
-// Each subgroup keeps DOWN matrices of rows in its registers, with FEATURES features each: queries,
-// or keys for the keys' gradient. The other side's two tensors stream through shared memory in
-// blocks of BLOCK positions, which are fetched while the block before is in use, and are multiplied
-// STEP columns at a time. MASK, if it is defined, is the dtype of a mask that is added to the
-// scores.
+// Each subgroup keeps some rows in its registers: queries, or keys for the keys' gradient. The
+// other side's two tensors stream through shared memory in blocks of BLOCK columns, which are
+// fetched while the block before is in use, and are multiplied STEP columns at a time. Rows have
+// FEATURES features. With SPLIT, a workgroup takes only a span of the columns, and the results have
+// a batch for each span.
 //
-// Vulkan does not say which elements of a matrix a lane holds, so the kernels find out by loading a
-// matrix of places. With SUMS_AS_FACTORS, a result becomes a factor without leaving its lane.
+// MASK, if it is defined, is the dtype of a mask that is added to the scores. With SUMMARISED, a
+// byte for each tile and block says what the mask holds there: see mask_summary.glsl.
+//
+// The file FRAME does the products, on matrix units or in registers. The first needs the file
+// MATRICES. It gives each lane DOWN × ACROSS `Sums` of scores, of MATRIX_M × MATRIX_N each, and
+// declares the types `Operand` and `Totals` for the MATRIX_M rows of a factor and of a result.
 
-#include "kernels/glsl/matrices.glsl"
+#include MATRICES
 #include "kernels/attention/dropout.glsl"
-#include "kernels/glsl/indexing.glsl"
-#include "kernels/glsl/types.glsl"
-
-struct Tensor {
-  uint64_t address;
-  Index batch_stride;
-  Index head_stride;
-  Index row_stride;
-  Index column_stride;
-};
+#include "kernels/attention/tensors.glsl"
 
 struct Parameters {
   TENSORS
 #ifdef MASK
   Tensor mask;
+#endif
+#if SUMMARISED
+  Tensor summary;
 #endif
   uint64_t log_sums;
   uint64_t means;
@@ -33,163 +32,125 @@ struct Parameters {
   uint64_t shares;  // What makes each query's weights sum to one. The queries' gradient finds it.
 #endif
   uint tiles;
+  uint section_bits;
   uint key_heads;
   uint shared_heads;  // Query heads for each key head.
   int queries;
   int keys;
   int key_features;
   int value_features;
+#if SPLIT
+  uint batches;
+  int span;
+#endif
   float scale;
   float kept_scale;
   Dropout dropout;
 };
 #include "gpu/compiler/parameters.glsl"
 
-#define SUBGROUP_ROWS (DOWN * MATRIX_M)
-#define TILE_ROWS (SUBGROUPS * SUBGROUP_ROWS)
-#define ACROSS (STEP / MATRIX_N)
-#define FEATURE_FACTORS (FEATURES / MATRIX_K)
-#define FEATURE_SUMS (FEATURES / MATRIX_N)
-#define FOR(name, count) [[unroll]] for (int name = 0; name < (count); ++name)
-#define FOR_EACH_ELEMENT(name) FOR(name, places.length())
-
-// Shared memory is counted in vectors of 16 bytes. The spare one spreads rows over all banks.
-const uint kVectors = FEATURES / 8;
-const uint kPitch = kVectors + 1;
-const uint kBlockVectors = BLOCK * kPitch;
-const uint kPasses = (BLOCK * kVectors + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE;
-const uint kSumsPitch = MATRIX_N / 4 + 1;
-const float kLog2E = 1.4426950408889634;
-const float kInfinity = uintBitsToFloat(0x7f800000u);
-
-// Before the first block, each subgroup's rows pass through the same memory.
-shared uvec4 blocks[max(2 * kBlockVectors, SUBGROUPS * MATRIX_M * kPitch)];
-// One matrix of sums for each subgroup.
-shared uvec4 scratch[SUBGROUPS * MATRIX_M * kSumsPitch];
-#if !SUMS_AS_FACTORS
-shared uint16_t factor_scratch[SUBGROUPS * MATRIX_M * STEP];
-#endif
-
 uint batch;
-Sums places;  // Each element holds its own row × MATRIX_N + column.
-uvec4 fetched[2][kPasses];
-
-int row_of(int element) { return int(floatBitsToUint(places[element]) % 256 / MATRIX_N); }
-int column_of(int element) { return int(floatBitsToUint(places[element]) % MATRIX_N); }
-uint scratch_row(uint row) { return (gl_SubgroupID * MATRIX_M + row) * kSumsPitch; }
-
-void find_places() {
-  const uint quads = MATRIX_N / 4;
-  for (uint quad = gl_SubgroupInvocationID; quad < MATRIX_M * quads; quad += SUBGROUP_SIZE) {
-    // The bits of 1.0 keep these from being flushed as subnormals.
-    scratch[scratch_row(quad / quads) + quad % quads] = uvec4(0, 1, 2, 3) + quad * 4 + 0x3f800000u;
-  }
-  subgroupBarrier();
-  LOAD_SUMS(places, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
-  subgroupBarrier();
-}
-
-// Gives each element the sum or the largest of its row.
-Sums combine_rows(Sums values, const bool is_sum) {
-  STORE_SUMS(values, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
-  subgroupBarrier();
-  for (uint row = gl_SubgroupInvocationID; row < MATRIX_M; row += SUBGROUP_SIZE) {
-    vec4 four = uintBitsToFloat(scratch[scratch_row(row)]);
-    FOR(quad, MATRIX_N / 4 - 1) {
-      const vec4 next = uintBitsToFloat(scratch[scratch_row(row) + quad + 1]);
-      four = is_sum ? four + next : max(four, next);
-    }
-    const vec2 two = is_sum ? four.xy + four.zw : max(four.xy, four.zw);
-    scratch[scratch_row(row)] = uvec4(floatBitsToUint(is_sum ? two.x + two.y : max(two.x, two.y)));
-  }
-  subgroupBarrier();
-  FOR_EACH_ELEMENT(element)
-  values[element] = uintBitsToFloat(scratch[scratch_row(row_of(element))].x);
-  subgroupBarrier();
-  return values;
-}
-
-// Returns the subgroup's first row, and gives the head of the item `batch`. Causal attention makes
-// `reversed` tiles the longest, and those start first.
-int choose_rows(uint heads, const bool reversed, out uint head) {
-  const uint all_heads = group_index() / parameters.tiles;
-  uint tile = group_index() - all_heads * parameters.tiles;
-  if (reversed) tile = parameters.tiles - 1 - tile;
-  batch = all_heads / heads;
-  head = all_heads - batch * heads;
-  return int(tile * TILE_ROWS + gl_SubgroupID * SUBGROUP_ROWS);
-}
-
-// The number of a head's first query among all queries.
-Index first_query_of(uint head) {
-  return (Index(batch) * Index(parameters.key_heads * parameters.shared_heads) + Index(head)) *
-         parameters.queries;
-}
-
-Index offset_of(Tensor tensor, uint head, int row) {
-  return Index(batch) * tensor.batch_stride + Index(head) * tensor.head_stride +
-         row * tensor.row_stride;
-}
+uint result_batch;
+int tile_start;
+int first_column;
+int end_column;
 
 // Zero beyond the tensor's rows and features.
-uvec4 load_vector(Tensor tensor, uint head, int row, int rows, uint vector, int features) {
+uvec4 load_features(const int count, Tensor tensor, uint head, int row, int rows, uint first,
+                    int features) {
   uvec4 words = uvec4(0);
-  if (row < rows && vector * 8 < features) {
-    words =
-        LOAD_VECTOR(ELEMENT, 8, tensor.address, offset_of(tensor, head, row) + Index(vector * 8));
+  if (row < rows && first < features) {
+    words = LOAD_VECTOR(ELEMENT, count, tensor.address,
+                        offset_of(tensor, batch, head, row) + Index(first));
   }
   return words;
 }
 
-void load_rows(out Left factors[FEATURE_FACTORS], Tensor tensor, uint head, int first_row, int rows,
-               int features) {
-  const uint strip = gl_SubgroupID * MATRIX_M * kPitch;
-  [[unroll]] for (uint first = 0; first < MATRIX_M * kVectors; first += SUBGROUP_SIZE) {
-    const uint row = (first + gl_SubgroupInvocationID) / kVectors;
-    const uint vector = (first + gl_SubgroupInvocationID) % kVectors;
-    if (MATRIX_M * kVectors % SUBGROUP_SIZE == 0 || row < MATRIX_M) {
-      blocks[strip + row * kPitch + vector] =
-          load_vector(tensor, head, first_row + int(row), rows, vector, features);
-    }
-  }
-  subgroupBarrier();
-  FOR(part, FEATURE_FACTORS) {
-    LOAD_LEFT(factors[part], blocks, strip + part * (MATRIX_K / 8), kPitch, ROW_MAJOR);
-  }
-  subgroupBarrier();
+#include FRAME
+
+#define SUBGROUP_ROWS (DOWN * MATRIX_M)
+#define TILE_ROWS (ROW_SUBGROUPS * SUBGROUP_ROWS)
+#define FOR_EACH_SCORE  \
+  FOR(down, DOWN)       \
+    FOR(across, ACROSS) \
+      FOR_EACH_ELEMENT(element)
+#define SCORE_ROW (down * MATRIX_M + row_of(element))
+#define SCORE_COLUMN (across * MATRIX_N + column_of(element))
+
+// Returns the subgroup's first row, and gives its head. Under a causal mask the last queries and
+// the first keys have the most work. Those start first, for a section of heads at a time.
+int choose_rows(uint heads, out uint head) {
+  const uint number = group_index() >> parameters.section_bits;
+  const uint section = number / parameters.tiles;
+  const uint tile = number - section * parameters.tiles;
+  const uint all_heads = group_index() + (section - number << parameters.section_bits);
+  batch = result_batch = all_heads / heads;
+  head = all_heads - batch * heads;
+  tile_start = int(ROWS_ARE_KEYS != 0 ? tile : parameters.tiles - 1 - tile) * TILE_ROWS;
+  first_column = ROWS_ARE_KEYS != 0 && CAUSAL != 0 ? tile_start / BLOCK * BLOCK : 0;
+  end_column = ROWS_ARE_KEYS != 0 ? parameters.queries : parameters.keys;
+  if (ROWS_ARE_KEYS == 0 && CAUSAL != 0) end_column = min(end_column, tile_start + TILE_ROWS);
+#if SPLIT
+  const int split = int(result_batch / parameters.batches);
+  batch -= split * parameters.batches;
+  first_column = max(first_column, split * parameters.span);
+  end_column = min(end_column, (split + 1) * parameters.span);
+#endif
+  return tile_start + int(ROW_SUBGROUP) * SUBGROUP_ROWS;
 }
 
-void store_rows(Sums sums, Tensor tensor, uint head, int first_row, int rows, int part,
-                int features) {
-  STORE_SUMS(sums, scratch, scratch_row(0), kSumsPitch, ROW_MAJOR);
-  subgroupBarrier();
-  const uint vectors = MATRIX_N / 8;
-  [[unroll]] for (uint first = 0; first < MATRIX_M * vectors; first += SUBGROUP_SIZE) {
-    const uint row = (first + gl_SubgroupInvocationID) / vectors;
-    const uint vector = (first + gl_SubgroupInvocationID) % vectors;
-    const int feature = part * MATRIX_N + int(vector) * 8;
-    if (row < MATRIX_M && first_row + int(row) < rows && feature < features) {
-      uvec4 words = uvec4(0);
-      FOR(half_vector, 2) {
-        const vec4 four = uintBitsToFloat(scratch[scratch_row(row) + vector * 2 + half_vector]);
-        FOR(component, 4)
-          SET_COMPONENT(ELEMENT, words, half_vector * 4 + component, four[component]);
-      }
-      STORE_VECTOR(ELEMENT, 8, tensor.address,
-                   offset_of(tensor, head, first_row + int(row)) + feature, words);
-    }
-  }
-  subgroupBarrier();
+// The end of the keys that a subgroup of queries must work on. One past the last query only helps
+// to fetch. Subgroups that wait for each other take the same steps.
+int own_end_key(int first_row) {
+  if (ROW_SUBGROUPS < WORKGROUP_SIZE / SUBGROUP_SIZE) return end_column;
+  if (first_row >= parameters.queries) return 0;
+  return CAUSAL != 0 ? min(end_column, first_row + SUBGROUP_ROWS) : end_column;
 }
+
+// The number of a head's first query among all queries.
+Index first_query_of(uint item, uint head) {
+  return (Index(item) * Index(parameters.key_heads * parameters.shared_heads) + Index(head)) *
+         parameters.queries;
+}
+
+#define HIDDEN 0
+#define MIXED 2
+
+int summary_of(uint head, int block) {
+#if SUMMARISED
+  const ivec2 place = ivec2(tile_start / TILE_ROWS, block / BLOCK);
+  return LOAD(u8, parameters.summary.address,
+              offset_of(parameters.summary, batch, head, place[ROWS_ARE_KEYS]) +
+                  place[1 - ROWS_ARE_KEYS] * parameters.summary.column_stride);
+#else
+  return MIXED;
+#endif
+}
+
+// The first block from `block` on that the mask does not hide.
+int visible_block(uint head, int block) {
+#if SUMMARISED
+  while (block < end_column && summary_of(head, block) == HIDDEN) block += BLOCK;
+#endif
+  return block;
+}
+
+#define VECTOR_WIDTH WIDEST_VECTOR(ELEMENT)
+const uint kVectors = FEATURES / VECTOR_WIDTH;
+const uint kPasses = (BLOCK * kVectors + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE;
+
+uvec4 fetched[2][kPasses];
 
 // Tensor 0 has the keys' features, and tensor 1 the values'.
-void fetch_block(Tensor first, Tensor second, uint head, int first_row, int rows) {
+void fetch_block(Tensor first, Tensor second, uint head, int block, int end) {
   FOR(pass, kPasses) {
     const uint place = gl_LocalInvocationIndex + pass * WORKGROUP_SIZE;
-    const int row = first_row + int(place / kVectors);
-    const uint vector = place % kVectors;
-    fetched[0][pass] = load_vector(first, head, row, rows, vector, parameters.key_features);
-    fetched[1][pass] = load_vector(second, head, row, rows, vector, parameters.value_features);
+    const int row = block + int(place / kVectors);
+    const uint feature = place % kVectors * VECTOR_WIDTH;
+    fetched[0][pass] =
+        load_features(VECTOR_WIDTH, first, head, row, end, feature, parameters.key_features);
+    fetched[1][pass] =
+        load_features(VECTOR_WIDTH, second, head, row, end, feature, parameters.value_features);
   }
 }
 
@@ -199,60 +160,9 @@ void stash_block() {
   FOR(pass, kPasses) {
     const uint place = gl_LocalInvocationIndex + pass * WORKGROUP_SIZE;
     if (BLOCK * kVectors % WORKGROUP_SIZE == 0 || place < BLOCK * kVectors) {
-      FOR(which, 2) blocks[which * kBlockVectors + place + place / kVectors] = fetched[which][pass];
+      FOR(which, 2) stash_vector(which, place / kVectors, place % kVectors, fetched[which][pass]);
     }
   }
-}
-
-// The products of the subgroup's rows with the rows of a streamed tensor from `first` on.
-void multiply_rows(out Sums products[DOWN][ACROSS], Left rows[DOWN][FEATURE_FACTORS],
-                   const int which, int first) {
-  FOR(down, DOWN)
-    FOR(across, ACROSS) products[down][across] = sums_of(0);
-  FOR(part, FEATURE_FACTORS)
-    FOR(across, ACROSS) {
-      const uint start = which * kBlockVectors + (first + across * MATRIX_N) * kPitch;
-      Right right;
-      LOAD_RIGHT(right, blocks, start + part * (MATRIX_K / 8), kPitch, COLUMN_MAJOR);
-      FOR(down, DOWN) {
-        products[down][across] = multiply_matrices(rows[down][part], right, products[down][across]);
-      }
-    }
-}
-
-// Adds the rows of a streamed tensor from `first` on, each times its weight.
-void add_weighted(inout Sums sums[DOWN][FEATURE_SUMS], Sums weights[DOWN][ACROSS], const int which,
-                  int first) {
-  Left factors[DOWN][STEP / MATRIX_K];
-  FOR(down, DOWN) {
-#if SUMS_AS_FACTORS
-    FOR(across, ACROSS) {
-      factors[down][across] = ZERO_LEFT;
-      FOR_EACH_ELEMENT(element) {
-        factors[down][across][element] = Element(weights[down][across][element]);
-      }
-    }
-#else
-    const uint strip = gl_SubgroupID * MATRIX_M * STEP;
-    FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
-        factor_scratch[strip + row_of(element) * STEP + across * MATRIX_N + column_of(element)] =
-            uint16_t(PASTE(encode_, ELEMENT)(weights[down][across][element]).x);
-      }
-    subgroupBarrier();
-    FOR(part, STEP / MATRIX_K) {
-      LOAD_LEFT(factors[down][part], factor_scratch, strip + part * MATRIX_K, STEP, ROW_MAJOR);
-    }
-    subgroupBarrier();
-#endif
-  }
-  FOR(part, STEP / MATRIX_K)
-    FOR(across, FEATURE_SUMS) {
-      const uint start = which * kBlockVectors + (first + part * MATRIX_K) * kPitch;
-      Right right;
-      LOAD_RIGHT(right, blocks, start + across * (MATRIX_N / 8), kPitch, ROW_MAJOR);
-      FOR(down, DOWN)
-        sums[down][across] = multiply_matrices(factors[down][part], right, sums[down][across]);
-    }
 }
 
 // A weight is exp2(IN_POWERS(score − its row's reference)). A mask may be too large to multiply by
@@ -267,38 +177,32 @@ const float kScorePerLog = kLog2E;
 
 // Adds the mask to a step's products, which become scores once they are multiplied by the result.
 // Hides the keys that lie beyond the last, or ahead of a causal query.
-float prepare_scores(inout Sums products[DOWN][ACROSS], uint head, int first_row, int first_column,
-                     const bool rows_are_keys) {
-  const int first_query = rows_are_keys ? first_column : first_row;
-  const int last_key = rows_are_keys ? first_row + SUBGROUP_ROWS - 1 : first_column + STEP - 1;
-#define FOR_EACH_SCORE(statement)                                                 \
-  FOR(down, DOWN)                                                                 \
-    FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {                               \
-        const int row = first_row + down * MATRIX_M + row_of(element);            \
-        const int column = first_column + across * MATRIX_N + column_of(element); \
-        const int query = rows_are_keys ? column : row;                           \
-        const int key = rows_are_keys ? row : column;                             \
-        float score = products[down][across][element];                            \
-        statement;                                                                \
-        products[down][across][element] = score;                                  \
-      }
+float prepare_scores(inout Sums products[DOWN][ACROSS], uint head, int first_row, int column,
+                     bool is_mixed) {
+#define SCORE_QUERY (ROWS_ARE_KEYS != 0 ? column + SCORE_COLUMN : first_row + SCORE_ROW)
+#define SCORE_KEY (ROWS_ARE_KEYS != 0 ? first_row + SCORE_ROW : column + SCORE_COLUMN)
 #ifdef MASK
-  FOR_EACH_SCORE(score = score * parameters.scale +
-                         LOAD(MASK, parameters.mask.address,
-                              offset_of(parameters.mask, head, min(query, parameters.queries - 1)) +
-                                  min(key, parameters.keys - 1) * parameters.mask.column_stride))
+  FOR_EACH_SCORE { products[down][across][element] *= parameters.scale; }
+  if (is_mixed) {
+    FOR_EACH_SCORE {
+      products[down][across][element] +=
+          LOAD(MASK, parameters.mask.address,
+               offset_of(parameters.mask, batch, head, min(SCORE_QUERY, parameters.queries - 1)) +
+                   min(SCORE_KEY, parameters.keys - 1) * parameters.mask.column_stride);
+    }
+  }
 #endif
+  const int first_query = ROWS_ARE_KEYS != 0 ? column : first_row;
+  const int last_key = ROWS_ARE_KEYS != 0 ? first_row + SUBGROUP_ROWS - 1 : column + STEP - 1;
   if (last_key >= parameters.keys || CAUSAL != 0 && last_key > first_query) {
-    FOR_EACH_SCORE(if (key >= parameters.keys || CAUSAL != 0 && key > query) score = -kInfinity)
+    FOR_EACH_SCORE {
+      if (SCORE_KEY >= parameters.keys || CAUSAL != 0 && SCORE_KEY > SCORE_QUERY)
+        products[down][across][element] = -kInfinity;
+    }
   }
 #ifdef MASK
   return 1.0;
 #else
   return parameters.scale * kLog2E;
 #endif
-}
-
-// The end of the keys that the queries below `end_query` see.
-int keys_seen(int end_query) {
-  return CAUSAL != 0 ? min(parameters.keys, end_query) : parameters.keys;
 }

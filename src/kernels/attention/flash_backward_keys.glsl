@@ -1,6 +1,7 @@
 // Flash attention's backward pass for the keys and values. The queries and the output's gradient
 // stream by, for each query head that shares them.
 
+#define ROWS_ARE_KEYS 1
 #define TENSORS      \
   Tensor query;      \
   Tensor key;        \
@@ -22,7 +23,7 @@
 #define STATISTICS(reference, mean, share) vec2(reference, mean)
 #define SHARE_OF(statistics) 1.0
 #endif
-shared Statistics statistics[STATISTICS_PASSES * WORKGROUP_SIZE];
+shared Statistics statistics[BLOCK];
 Statistics fetched_statistics[STATISTICS_PASSES];
 
 void fetch_queries(uint head, int first, int end) {
@@ -32,7 +33,7 @@ void fetch_queries(uint head, int first, int end) {
     // A query beyond the last gets no weight.
     fetched_statistics[pass] = STATISTICS(kInfinity, 0, 0);
     if (query < min(end, first + BLOCK)) {
-      const Index row = first_query_of(head) + query;
+      const Index row = first_query_of(batch, head) + query;
       fetched_statistics[pass] =
           STATISTICS(LOAD(f32, parameters.log_sums, row), LOAD(f32, parameters.means, row),
                      LOAD(f32, parameters.shares, row));
@@ -40,74 +41,83 @@ void fetch_queries(uint head, int first, int end) {
   }
 }
 
+// Moves on to the first block that the mask does not hide, in this head or a later one.
+void skip_hidden(inout uint head, inout int block, uint end_head) {
+  while (head < end_head) {
+    block = visible_block(head, block);
+    if (block < end_column) return;
+    ++head;
+    block = first_column;
+  }
+}
+
 void main() {
   uint key_head;
-  const int first_row = choose_rows(parameters.key_heads, false, key_head);
-  const int first_query = CAUSAL != 0 ? first_row / TILE_ROWS * TILE_ROWS : 0;
+  const int first_row = choose_rows(parameters.key_heads, key_head);
   uint head = key_head * parameters.shared_heads;
-  const uint end_head = first_query < parameters.queries ? head + parameters.shared_heads : head;
-  fetch_queries(head, first_query, parameters.queries);
+  const uint end_head = head + parameters.shared_heads;
+  int block = first_column;
+  skip_hidden(head, block, end_head);
+  fetch_queries(head, block, head < end_head ? end_column : 0);
 
-  find_places();
-  Left keys[DOWN][FEATURE_FACTORS];
-  Left values[DOWN][FEATURE_FACTORS];
-  Sums key_sums[DOWN][FEATURE_SUMS];
-  Sums value_sums[DOWN][FEATURE_SUMS];
+  prepare_frame();
+  Operand keys[DOWN];
+  Operand values[DOWN];
+  Totals key_sums[DOWN];
+  Totals value_sums[DOWN];
   FOR(down, DOWN) {
     const int top = first_row + down * MATRIX_M;
     load_rows(keys[down], parameters.key, key_head, top, parameters.keys, parameters.key_features);
     load_rows(values[down], parameters.value, key_head, top, parameters.keys,
               parameters.value_features);
-    FOR(part, FEATURE_SUMS) key_sums[down][part] = value_sums[down][part] = sums_of(0);
+    clear_rows(key_sums[down]);
+    clear_rows(value_sums[down]);
   }
 
-  int block = first_query;
   [[dont_unroll]] while (head < end_head) {
+    const bool is_mixed = summary_of(head, block) == MIXED;
+    uint next_head = head;
+    int next_block = block + BLOCK;
+    skip_hidden(next_head, next_block, end_head);
     stash_block();
     FOR(pass, STATISTICS_PASSES) {
-      statistics[pass * WORKGROUP_SIZE + gl_LocalInvocationIndex] =
-          fetched_statistics[pass] * STATISTICS(-kScorePerLog, -1, 1);
+      const uint column = pass * WORKGROUP_SIZE + gl_LocalInvocationIndex;
+      if (column < BLOCK)
+        statistics[column] = fetched_statistics[pass] * STATISTICS(-kScorePerLog, -1, 1);
     }
     barrier();
-    const bool ends_head = block + BLOCK >= parameters.queries;
-    const uint next_head = head + uint(ends_head);
-    const int next_block = ends_head ? first_query : block + BLOCK;
-    fetch_queries(next_head, next_block, next_head < end_head ? parameters.queries : 0);
+    fetch_queries(next_head, next_block, next_head < end_head ? end_column : 0);
 
-    const int width = min(BLOCK, parameters.queries - block);
+    const int width = min(BLOCK, end_column - block);
     [[dont_unroll]] for (int step = 0; step < width; step += STEP) {
       Sums weights[DOWN][ACROSS];
       Sums gradients[DOWN][ACROSS];
       multiply_rows(weights, keys, 0, step);
       multiply_rows(gradients, values, 1, step);
-      const float scale = prepare_scores(weights, head, first_row, block + step, true);
-      FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
-          const int column = step + across * MATRIX_N + column_of(element);
-          const Statistics own = statistics[column];
-          FOR(down, DOWN) {
-            const float weight =
-                exp2(IN_POWERS(fma(weights[down][across][element], scale, own.x))) * SHARE_OF(own);
-            const bool is_used =
-                is_kept(parameters.dropout, uint(first_query_of(head)) + block + column,
-                        first_row + down * MATRIX_M + row_of(element));
-            weights[down][across][element] = is_used ? weight : 0;
-            gradients[down][across][element] =
-                weight *
-                fma(gradients[down][across][element], is_used ? parameters.kept_scale : 0, own.y);
-          }
-        }
+      const float scale = prepare_scores(weights, head, first_row, block + step, is_mixed);
+      FOR_EACH_SCORE {
+        const Statistics own = statistics[step + SCORE_COLUMN];
+        const float weight =
+            exp2(IN_POWERS(fma(weights[down][across][element], scale, own.x))) * SHARE_OF(own);
+        const uint query = uint(first_query_of(batch, head)) + block + step + SCORE_COLUMN;
+        const bool is_used = is_kept(parameters.dropout, query, first_row + SCORE_ROW);
+        weights[down][across][element] = is_used ? weight : 0;
+        gradients[down][across][element] = weight * fma(gradients[down][across][element],
+                                                        is_used ? parameters.kept_scale : 0, own.y);
+      }
       add_weighted(value_sums, weights, 1, step);
       add_weighted(key_sums, gradients, 0, step);
     }
     head = next_head;
     block = next_block;
   }
-  FOR(down, DOWN)
-    FOR(part, FEATURE_SUMS) {
-      const int top = first_row + down * MATRIX_M;
-      store_rows(scale_sums(key_sums[down][part], parameters.scale), parameters.key_result,
-                 key_head, top, parameters.keys, part, parameters.key_features);
-      store_rows(scale_sums(value_sums[down][part], parameters.kept_scale), parameters.value_result,
-                 key_head, top, parameters.keys, part, parameters.value_features);
-    }
+  FOR(down, DOWN) {
+    const int top = first_row + down * MATRIX_M;
+    scale_rows(key_sums[down], sums_of(parameters.scale));
+    scale_rows(value_sums[down], sums_of(parameters.kept_scale));
+    store_rows(key_sums[down], parameters.key_result, key_head, top, parameters.keys,
+               parameters.key_features);
+    store_rows(value_sums[down], parameters.value_result, key_head, top, parameters.keys,
+               parameters.value_features);
+  }
 }

@@ -1,5 +1,6 @@
 // Flash attention's backward pass for the queries, as the keys and values stream by.
 
+#define ROWS_ARE_KEYS 0
 #define TENSORS \
   Tensor query; \
   Tensor key;   \
@@ -11,18 +12,19 @@
 
 void main() {
   uint head;
-  const int first_row = choose_rows(parameters.key_heads * parameters.shared_heads, true, head);
+  const int first_row = choose_rows(parameters.key_heads * parameters.shared_heads, head);
   const uint key_head = head / parameters.shared_heads;
-  const int end_key = keys_seen(first_row / TILE_ROWS * TILE_ROWS + TILE_ROWS);
-  fetch_block(parameters.key, parameters.value, key_head, 0, end_key);
+  const Index first_query = first_query_of(batch, head);
+  int block = visible_block(head, first_column);
+  fetch_block(parameters.key, parameters.value, key_head, block, end_column);
 
-  find_places();
-  Left queries[DOWN][FEATURE_FACTORS];
-  Left given[DOWN][FEATURE_FACTORS];
+  prepare_frame();
+  Operand queries[DOWN];
+  Operand given[DOWN];
   Sums shifts[DOWN];  // The references, negated.
   Sums means[DOWN];
   Sums totals[DOWN];
-  Sums sums[DOWN][FEATURE_SUMS];
+  Totals sums[DOWN];
   FOR(down, DOWN) {
     const int top = first_row + down * MATRIX_M;
     load_rows(queries[down], parameters.query, head, top, parameters.queries,
@@ -31,55 +33,58 @@ void main() {
               parameters.value_features);
     shifts[down] = means[down] = totals[down] = sums_of(0);
     FOR_EACH_ELEMENT(element) {
-      const Index row = first_query_of(head) + min(top + row_of(element), parameters.queries - 1);
+      const Index row = first_query + min(top + row_of(element), parameters.queries - 1);
       shifts[down][element] = LOAD(f32, parameters.log_sums, row) * -kScorePerLog;
       means[down][element] = LOAD(f32, parameters.means, row);
     }
-    FOR(part, FEATURE_SUMS) sums[down][part] = sums_of(0);
+    clear_rows(sums[down]);
   }
 
-  [[dont_unroll]] for (int block = 0; block < end_key; block += BLOCK) {
+  const int end_key = own_end_key(first_row);
+  [[dont_unroll]] while (block < end_column) {
+    const bool is_mixed = summary_of(head, block) == MIXED;
+    const int next_block = visible_block(head, block + BLOCK);
     stash_block();
     barrier();
-    fetch_block(parameters.key, parameters.value, key_head, block + BLOCK, end_key);
-    const int width = min(BLOCK, keys_seen(first_row + SUBGROUP_ROWS) - block);
+    fetch_block(parameters.key, parameters.value, key_head, next_block, end_column);
+    const int width = min(BLOCK, end_key - block);
     [[dont_unroll]] for (int step = 0; step < width; step += STEP) {
       Sums products[DOWN][ACROSS];
       Sums gradients[DOWN][ACROSS];
       multiply_rows(products, queries, 0, step);
       multiply_rows(gradients, given, 1, step);
-      const float scale = prepare_scores(products, head, first_row, block + step, false);
-      FOR(down, DOWN)
-        FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
-            const float weight =
-                exp2(IN_POWERS(fma(products[down][across][element], scale, shifts[down][element])));
-            totals[down][element] += weight;
-            const uint row =
-                uint(first_query_of(head)) + first_row + down * MATRIX_M + row_of(element);
-            const uint key = block + step + across * MATRIX_N + column_of(element);
-            const float kept = is_kept(parameters.dropout, row, key) ? parameters.kept_scale : 0;
-            gradients[down][across][element] =
-                weight * fma(gradients[down][across][element], kept, -means[down][element]);
-          }
+      const float scale = prepare_scores(products, head, first_row, block + step, is_mixed);
+      FOR_EACH_SCORE {
+        const float weight =
+            exp2(IN_POWERS(fma(products[down][across][element], scale, shifts[down][element])));
+        totals[down][element] += weight;
+        const uint row = uint(first_query) + first_row + SCORE_ROW;
+        const float kept = is_kept(parameters.dropout, row, block + step + SCORE_COLUMN)
+                               ? parameters.kept_scale
+                               : 0;
+        gradients[down][across][element] =
+            weight * fma(gradients[down][across][element], kept, -means[down][element]);
+      }
       add_weighted(sums, gradients, 0, step);
     }
+    block = next_block;
   }
-#ifdef MASK
   FOR(down, DOWN) {
-    Sums shares = combine_rows(totals[down], true);
+    const int top = first_row + down * MATRIX_M;
+    Sums factors = sums_of(parameters.scale);
+#ifdef MASK
+    const Sums row_totals = combine_rows(totals[down], true);
     FOR_EACH_ELEMENT(element) {
-      shares[element] = is_nonzero(shares[element]) ? quick_reciprocal(shares[element]) : 0;
-      const int row = first_row + down * MATRIX_M + row_of(element);
-      if (column_of(element) == 0 && row < parameters.queries) {
-        STORE(f32, parameters.shares, first_query_of(head) + row, shares[element]);
-      }
+      const float share =
+          is_nonzero(row_totals[element]) ? quick_reciprocal(row_totals[element]) : 0;
+      const int row = top + row_of(element);
+      if (column_of(element) == 0 && row < parameters.queries)
+        STORE(f32, parameters.shares, first_query + row, share);
+      factors[element] *= share;
     }
-    FOR(part, FEATURE_SUMS) sums[down][part] = scale_sums(sums[down][part], shares);
-  }
 #endif
-  FOR(down, DOWN)
-    FOR(part, FEATURE_SUMS) {
-      store_rows(scale_sums(sums[down][part], parameters.scale), parameters.result, head,
-                 first_row + down * MATRIX_M, parameters.queries, part, parameters.key_features);
-    }
+    scale_rows(sums[down], factors);
+    store_rows(sums[down], parameters.result, head, top, parameters.queries,
+               parameters.key_features);
+  }
 }

@@ -1,9 +1,10 @@
 // Flash attention's forward pass: the output and the log sums, with a softmax that runs along as
-// the keys stream by.
+// the keys stream by. With SPLIT it stores the partial results of merge.glsl in their place.
 //
-// Finding a row's largest score takes a trip through shared memory. So weights are measured from a
+// Finding a row's largest score and rescaling its sums is costly. So weights are measured from a
 // reference that is raised only when some score passes it by far, which soon becomes rare.
 
+#define ROWS_ARE_KEYS 0
 #define TENSORS \
   Tensor query; \
   Tensor key;   \
@@ -14,9 +15,8 @@
 
 // In powers of two: the largest weight must fit float16.
 const float kMostExcess = 8;
-const float kLargestFloat = 3.4028234663852886e38;
 
-Sums outputs[DOWN][FEATURE_SUMS];
+Totals outputs[DOWN];
 Sums shifts[DOWN];  // The references, negated.
 Sums totals[DOWN];  // A row's total is spread over its elements.
 
@@ -34,14 +34,14 @@ void raise_references(Sums products[DOWN][ACROSS], float scale) {
   }
   if (!subgroupAny(IN_POWERS(excess) > kMostExcess)) return;
   FOR(down, DOWN) {
-    const Sums row_peaks = combine_rows(peaks[down], false);
+    Sums shrinks = combine_rows(peaks[down], false);
     FOR_EACH_ELEMENT(element) {
-      const float shift = min(shifts[down][element], row_peaks[element] * -scale);
-      const float shrink = exp2(IN_POWERS(shift - shifts[down][element]));
+      const float shift = min(shifts[down][element], shrinks[element] * -scale);
+      shrinks[element] = exp2(IN_POWERS(shift - shifts[down][element]));
       shifts[down][element] = shift;
-      totals[down][element] *= shrink;
-      FOR(part, FEATURE_SUMS) outputs[down][part][element] *= shrink;
+      totals[down][element] *= shrinks[element];
     }
+    scale_rows(outputs[down], shrinks);
   }
 }
 
@@ -49,61 +49,68 @@ void finish_rows(const int down, uint head, int first_row) {
   Sums shares = combine_rows(totals[down], true);
   FOR_EACH_ELEMENT(element) {
     const float total = shares[element];
+    const float reference = shifts[down][element] * (-1 / kScorePerLog);
     const int row = first_row + row_of(element);
-    if (column_of(element) == 0 && row < parameters.queries) {
-      const float log_sum = log2(total) * (1 / kLog2E) - shifts[down][element] * (1 / kScorePerLog);
-      STORE(f32, parameters.log_sums, first_query_of(head) + row,
-            is_nonzero(total) ? log_sum : 0.0);
-    }
+    const Index number = first_query_of(result_batch, head) + row;
+    const bool stores = column_of(element) == 0 && row < parameters.queries;
+#if SPLIT
+    if (stores)
+      STORE_VECTOR(f32, 2, parameters.log_sums, 2 * number,
+                   uvec4(floatBitsToUint(vec2(reference, total)), 0, 0));
+    shares[element] = parameters.kept_scale;
+#else
+    if (stores)
+      STORE(f32, parameters.log_sums, number,
+            is_nonzero(total) ? log2(total) * (1 / kLog2E) + reference : 0.0);
     shares[element] = is_nonzero(total) ? parameters.kept_scale * quick_reciprocal(total) : 0;
+#endif
   }
-  FOR(part, FEATURE_SUMS) {
-    store_rows(scale_sums(outputs[down][part], shares), parameters.result, head, first_row,
-               parameters.queries, part, parameters.value_features);
-  }
+  scale_rows(outputs[down], shares);
+  store_rows(outputs[down], parameters.result, head, first_row, parameters.queries,
+             parameters.value_features);
 }
 
 void main() {
   uint head;
-  const int first_row = choose_rows(parameters.key_heads * parameters.shared_heads, true, head);
+  const int first_row = choose_rows(parameters.key_heads * parameters.shared_heads, head);
   const uint key_head = head / parameters.shared_heads;
-  const int end_key = keys_seen(first_row / TILE_ROWS * TILE_ROWS + TILE_ROWS);
-  fetch_block(parameters.key, parameters.value, key_head, 0, end_key);
+  int block = visible_block(head, first_column);
+  fetch_block(parameters.key, parameters.value, key_head, block, end_column);
 
-  find_places();
-  Left queries[DOWN][FEATURE_FACTORS];
+  prepare_frame();
+  Operand queries[DOWN];
   FOR(down, DOWN) {
     load_rows(queries[down], parameters.query, head, first_row + down * MATRIX_M,
               parameters.queries, parameters.key_features);
     shifts[down] = sums_of(kLargestFloat);
     totals[down] = sums_of(0);
-    FOR(part, FEATURE_SUMS) outputs[down][part] = sums_of(0);
+    clear_rows(outputs[down]);
   }
 
-  // A subgroup past the last query only helps to fetch.
-  const int own_end_key = first_row < parameters.queries ? keys_seen(first_row + SUBGROUP_ROWS) : 0;
-  [[dont_unroll]] for (int block = 0; block < end_key; block += BLOCK) {
+  const int end_key = own_end_key(first_row);
+  [[dont_unroll]] while (block < end_column) {
+    const bool is_mixed = summary_of(head, block) == MIXED;
+    const int next_block = visible_block(head, block + BLOCK);
     stash_block();
     barrier();
-    fetch_block(parameters.key, parameters.value, key_head, block + BLOCK, end_key);
-    const int width = min(BLOCK, own_end_key - block);
+    fetch_block(parameters.key, parameters.value, key_head, next_block, end_column);
+    const int width = min(BLOCK, end_key - block);
     [[dont_unroll]] for (int step = 0; step < width; step += STEP) {
       Sums weights[DOWN][ACROSS];
       multiply_rows(weights, queries, 0, step);
-      const float scale = prepare_scores(weights, head, first_row, block + step, false);
+      const float scale = prepare_scores(weights, head, first_row, block + step, is_mixed);
       raise_references(weights, scale);
-      FOR(down, DOWN)
-        FOR(across, ACROSS) FOR_EACH_ELEMENT(element) {
-            const float weight =
-                exp2(IN_POWERS(fma(weights[down][across][element], scale, shifts[down][element])));
-            totals[down][element] += weight;
-            const uint row =
-                uint(first_query_of(head)) + first_row + down * MATRIX_M + row_of(element);
-            const uint key = block + step + across * MATRIX_N + column_of(element);
-            weights[down][across][element] = is_kept(parameters.dropout, row, key) ? weight : 0;
-          }
+      FOR_EACH_SCORE {
+        const float weight =
+            exp2(IN_POWERS(fma(weights[down][across][element], scale, shifts[down][element])));
+        totals[down][element] += weight;
+        const uint row = uint(first_query_of(batch, head)) + first_row + SCORE_ROW;
+        weights[down][across][element] =
+            is_kept(parameters.dropout, row, block + step + SCORE_COLUMN) ? weight : 0;
+      }
       add_weighted(outputs, weights, 1, step);
     }
+    block = next_block;
   }
   FOR(down, DOWN) finish_rows(down, head, first_row + down * MATRIX_M);
 }

@@ -21,6 +21,16 @@ constexpr int kMostTileRows = 128;
 // Neighbouring threads that take neighbouring rows or slices: a memory sector of 16-bit elements.
 constexpr int kThreadsAcross = 16;
 
+// Work that cannot fill the device takes as long as one thread does, most of it in fetching code
+// that runs once. So each thread is then given as few elements as can be.
+bool is_small(const gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
+  const int64_t elements = call.slices * (kernel.passes > 0 ? call.slice_length : 1);
+  return elements < std::min<int64_t>(
+                        kFewestEpilogueElements,
+                        int64_t{device.capabilities().core_count} * gpu::kDefaultWorkgroupSize) &&
+         !kernel.is_across && !kernel.is_transposing;
+}
+
 int vector_width_of(const gpu::Device& device, const GeneratedKernel& kernel,
                     const GeneratedCall& call) {
   // Doubles made of integers take so much code that a copy for each component overwhelms a driver.
@@ -29,6 +39,10 @@ int vector_width_of(const gpu::Device& device, const GeneratedKernel& kernel,
     return 1;
   }
   int64_t bits = call.alignment | kernel.widest;
+  if (is_small(device, kernel, call)) {
+    const int64_t length = kernel.passes > 0 ? call.slice_length : 1;
+    bits |= power_above(divide_up(length, gpu::kDefaultWorkgroupSize));
+  }
   for (size_t index = 0; index < kernel.operands.size(); ++index) {
     const GeneratedOperand& operand = kernel.operands[index];
     const auto misalignment = static_cast<int64_t>(call.operands[index].origin % kVectorBytes);
@@ -113,8 +127,12 @@ void run_pointwise(gpu::Device& device, const GeneratedKernel& kernel, const Gen
 Tiling tiling_of(const gpu::Device& device, const GeneratedKernel& kernel,
                  const GeneratedCall& call) {
   const int vector_width = vector_width_of(device, kernel, call);
-  const int slots =
-      std::min(kernel.most_slots * (vector_width > 2 ? 1 : 2), vector_width > 2 ? 4 : 8);
+  int slots = std::min(kernel.most_slots * (vector_width > 2 ? 1 : 2), vector_width > 2 ? 4 : 8);
+  if (is_small(device, kernel, call)) {
+    slots = static_cast<int>(std::clamp<int64_t>(
+        divide_up(call.slice_length, int64_t{vector_width} * gpu::kDefaultWorkgroupSize), 1,
+        slots));
+  }
   Workload work{.slices = call.slices,
                 .length = call.slice_length,
                 .adjacent_slices = kernel.is_across ? call.slices : 1,

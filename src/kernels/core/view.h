@@ -15,6 +15,8 @@ inline constexpr size_t kMaxRank = 64;
 using Dims = gpu::FixedVector<int64_t, kMaxRank>;
 
 using gpu::divide_up;
+using gpu::power_above;
+using gpu::power_below;
 using gpu::round_up;
 int64_t product(const Dims& sizes);
 Dims contiguous_strides(const Dims& sizes);

@@ -15,9 +15,9 @@ Place OWN(locate_line_)(Index line) {
 }
 
 // One vector, or zeros for padding and past the end of K.
-uvec4 OWN(load_)(Place line, Index k) {
+uvec4 OWN(load_)(Place line, Index k, const bool may_be_past) {
   const Place place = line + locate(parameters.OWN(k_), k);
-  bool is_present = k < end_k;
+  bool is_present = !may_be_past || k < end_k;
 #if SIDE == 0 && GUARDED_0 || SIDE == 1 && GUARDED_1
   const bool is_data = is_inside(parameters.OWN(guard_), place.y);
   is_present = is_present && is_data;

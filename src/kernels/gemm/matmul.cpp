@@ -13,14 +13,6 @@ constexpr int64_t kFewestVectorBytes = 8;
 constexpr int64_t kFewestUsesToPack = 192;
 constexpr int64_t kFewestElementsToPack = int64_t{1} << 16;
 
-Matrices matrices_of(const View& view) {
-  const int row = view.rank() - 2;
-  return {view,
-          row == 1 ? Axis(view.sizes[0], view.strides[0]) : Axis(),
-          {view.sizes[row], view.strides[row]},
-          {view.sizes[row + 1], view.strides[row + 1]}};
-}
-
 // A factor, or a copy of it in `storage` whose lines begin on whole vectors.
 View aligned(const View& factor, int64_t uses, std::optional<Temporary>& storage) {
   if (uses < kFewestUsesToPack || factor.numel() < kFewestElementsToPack) return factor;
@@ -72,7 +64,32 @@ void multiply(Precision precision, const View& result, const View& left, const V
   gemm(device, problem, precision);
 }
 
+// A matrix of int8 as words of four along its rows: in place, or in `storage` with zeros added.
+View in_quads(View bytes, std::optional<Temporary>& storage) {
+  constexpr int64_t kQuad = 4;
+  const int64_t k = bytes.sizes[1];
+  if (bytes.strides[1] != 1 || (k | bytes.strides[0]) % kQuad != 0 || !bytes.is_aligned(kQuad)) {
+    storage.emplace(bytes.device(), bytes.dtype, Dims{bytes.sizes[0], round_up(k, kVectorBytes)});
+    const View& padded = storage->view();
+    fill(padded.narrow(1, k, padded.sizes[1] - k), 0);
+    copy(padded.narrow(1, 0, k), bytes);
+    bytes = padded;
+  }
+  return {bytes.address,
+          DType::Int32,
+          {bytes.sizes[0], bytes.sizes[1] / kQuad},
+          {bytes.strides[0] / kQuad, 1}};
+}
+
 }  // namespace
+
+Matrices matrices_of(const View& view, int64_t batch) {
+  const int row = view.rank() - 2;
+  return {view,
+          row == 1 ? Axis(view.sizes[0], view.strides[0]) : Axis(batch, 0),
+          {view.sizes[row], view.strides[row]},
+          {view.sizes[row + 1], view.strides[row + 1]}};
+}
 
 void matmul(Precision allowed, const View& result, const View& left, const View& right,
             const std::optional<View>& addend, Scalar alpha, Scalar beta) {
@@ -89,6 +106,41 @@ void matmul(Precision allowed, const View& result, const View& left, const View&
   const Temporary apart(result.device(), result.dtype, result.sizes);
   multiply(precision, apart.view(), left, right, addend, alpha, beta);
   copy(result, apart.view());
+}
+
+void matmul_int8(const View& result, const View& left, const View& right) {
+  // With fewer rows, copying the right factor would take longer than the product.
+  constexpr int64_t kFewestRowsToCopyFor = 17;
+  if (left.empty() || right.empty() ||
+      (left.sizes[0] < kFewestRowsToCopyFor && right.strides[0] != 1)) {
+    matmul(Precision::Full, result, left, right);
+    return;
+  }
+  std::optional<Temporary> left_storage;
+  std::optional<Temporary> right_storage;
+  gemm(result.device(),
+       {.result = matrices_of(result),
+        .left = matrices_of(in_quads(left, left_storage)),
+        .right = matrices_of(in_quads(right.transpose(0, 1), right_storage)).transposed(),
+        .has_byte_quads = true});
+}
+
+void grouped_matmul(Precision allowed, const View& result, const View& left, const View& right,
+                    const View& ends, std::array<const View*, 2> scales) {
+  if (result.empty()) return;
+  const int64_t count = ends.numel();
+  if (count == 0) {
+    fill(result, 0);
+    return;
+  }
+  const Groups groups{result.rank() == 2 ? Groups::Along::M : Groups::Along::K, ends};
+  const Gemm problem{.result = matrices_of(result, count),
+                     .left = matrices_of(left, count),
+                     .right = matrices_of(right, count),
+                     .scales = scales,
+                     .groups = &groups};
+  gemm(result.device(), left.rank() == 3 ? problem.transposed() : problem,
+       precision_for(allowed, result.numel(), left.sizes.back()));
 }
 
 }  // namespace hekla::kernels

@@ -64,6 +64,14 @@ void stash_chunk(const int side, const bool along_k, uint stage, uint line, uint
 #endif
 }
 
+#ifdef PACKED_FORMAT
+void stash_weights(uint stage, uint line, uint k, float values[CHUNK]) {
+  uvec4 words;
+  FOR(word, 4) words[word] = pack_elements(vec2(values[2 * word], values[2 * word + 1]));
+  memory[vector_at(1, ALONG_K_1 != 0, stage, line, k)] = words;
+}
+#endif
+
 void multiply(uint stage) {
   const int left_layout = ALONG_K_0 != 0 ? ROW_MAJOR : COLUMN_MAJOR;
   const int right_layout = ALONG_K_1 != 0 ? COLUMN_MAJOR : ROW_MAJOR;
@@ -115,9 +123,8 @@ void store_strip(uint strip, Index first_row) {
           (STORES_DOWN != 0 ? place / MATRIX_M : place) % row_vectors * RESULT_WIDTH;
       const Index result_row = first_row + Index(row);
       const Index result_column = first_line_1 + Index(part_column() + column);
-      is_stored[slot] =
-          all(bvec3(vectors % SUBGROUP_SIZE == 0 || place < vectors,
-                    result_row < parameters.line_count_0, result_column < parameters.line_count_1));
+      is_stored[slot] = all(bvec3(vectors % SUBGROUP_SIZE == 0 || place < vectors,
+                                  result_row < end_row, result_column < parameters.line_count_1));
       float values[RESULT_WIDTH];
       read_sums(values, strip + row * kStripPitch, column);
       finished[slot] = finish_result(

@@ -6,6 +6,7 @@
 
 #include "kernels/core/view.h"
 #include "kernels/gemm/matrix_shape.h"
+#include "kernels/gemm/packed.h"
 
 namespace hekla::kernels {
 namespace {
@@ -34,6 +35,20 @@ constexpr std::array kRegisterTiles{
     Candidate{{64, 128, 8, 8, 8, 2}, 4, 90, 1100},    Candidate{{64, 64, 16, 8, 4, 2}, 4, 87, 1300},
     Candidate{{32, 32, 16, 4, 4, 2}, 8, 53, 900},
 };
+// Decoding packed weights lengthens a step, which covers whole runs of them.
+constexpr std::array kPackedMatrixTiles{
+    Candidate{{128, 128, 64, 64, 64, 1}, 2, 800, 2400},
+    Candidate{{64, 128, 64, 32, 64, 1}, 3, 550, 1600},
+    Candidate{{32, 128, 64, 32, 32, 1}, 4, 350, 1200},
+    Candidate{{16, 128, 64, 16, 32, 1}, 6, 200, 1100},
+    Candidate{{16, 64, 128, 16, 16, 1}, 6, 200, 1100},
+    Candidate{{128, 64, 64, 64, 32, 1}, 2, 650, 1500},
+};
+constexpr std::array kPackedRegisterTiles{
+    Candidate{{128, 64, kRunLength, 8, 8, 1}, 3, 90, 4400},
+    Candidate{{64, 64, kRunLength, 8, 4, 1}, 4, 80, 2600},
+    Candidate{{32, 64, kRunLength, 4, 4, 1}, 6, 55, 1800},
+};
 // Values of eight bytes take twice the registers.
 constexpr std::array kWideRegisterTiles{
     Candidate{{64, 64, 8, 4, 4, 2}, 2, 37, 1300},
@@ -55,12 +70,15 @@ constexpr double kBytesPerPartialSum = 6;
 constexpr int64_t kFewestStepsPerSplit = 2;
 constexpr int kSplitRules = 4;
 
-std::span<const Candidate> candidates(const gpu::Capabilities& device, Method method, DType dtype) {
+std::span<const Candidate> candidates(const gpu::Capabilities& device, Method method, DType dtype,
+                                      bool is_packed) {
   if (method == Method::MatrixUnits) {
     if (device.needs_small_tiles) return kSoftwareMatrixTiles;
+    if (is_packed) return kPackedMatrixTiles;
     return kMatrixTiles;
   }
   if (device.needs_small_tiles) return kSoftwareRegisterTiles;
+  if (is_packed) return kPackedRegisterTiles;
   if (size_of(dtype) == 8) return kWideRegisterTiles;
   return kRegisterTiles;
 }
@@ -68,7 +86,9 @@ std::span<const Candidate> candidates(const gpu::Capabilities& device, Method me
 // An upper bound, with each line of either side padded by 16 bytes.
 int shared_bytes(const Tile& tile) { return tile.stages * (tile.m + tile.n) * (tile.k + 8) * 2; }
 
-Tile fitted(Tile tile, const gpu::Capabilities& device, Method method, DType dtype) {
+Tile fitted(Tile tile, const gpu::Capabilities& device, Method method, DType dtype,
+            bool is_packed) {
+  if (is_packed) tile.k = std::max(tile.k, kRunLength);
   if (method != Method::MatrixUnits) return tile;
   // Two halves of each float32 take the room, and about the time, of twice K.
   const int planes = dtype == DType::Float32 ? 2 : 1;
@@ -86,7 +106,7 @@ struct Division {
     const int64_t fewest = std::max<int64_t>(1, divide_up(shape.k, kMostKPerSplit));
     const int64_t most = std::max(fewest, steps / kFewestStepsPerSplit);
     splits.fill(fewest);
-    if (tiles > slots) return;
+    if (tiles > slots || shape.is_grouped) return;
     splits[1] = std::clamp(cores / tiles, fewest, most);
     splits[2] = std::clamp(slots / tiles, fewest, most);
     splits[3] = std::clamp(2 * slots / tiles, fewest, most);
@@ -125,8 +145,8 @@ gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DT
   const double slowness = method == Method::MatrixUnits ? matrix_slowness(device) : 1;
   gpu::Estimates estimates;
   int first_choice = 0;
-  for (const Candidate& candidate : candidates(device, method, dtype)) {
-    const Tile tile = fitted(candidate.tile, device, method, dtype);
+  for (const Candidate& candidate : candidates(device, method, dtype, shape.is_packed)) {
+    const Tile tile = fitted(candidate.tile, device, method, dtype, shape.is_packed);
     const Division division(candidate, tile, shape, cores);
     const double area = tile.m * tile.n;
     for (int rule = 0; rule < kSplitRules; ++rule) {
@@ -152,8 +172,9 @@ gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DT
 
 TilePlan plan_of(int choice, const gpu::Capabilities& device, Method method, DType dtype,
                  const GemmShape& shape) {
-  const Candidate& candidate = candidates(device, method, dtype)[choice / kSplitRules];
-  const Tile tile = fitted(candidate.tile, device, method, dtype);
+  const Candidate& candidate =
+      candidates(device, method, dtype, shape.is_packed)[choice / kSplitRules];
+  const Tile tile = fitted(candidate.tile, device, method, dtype, shape.is_packed);
   return {tile, Division(candidate, tile, shape, device.core_count).splits[choice % kSplitRules]};
 }
 

@@ -24,6 +24,8 @@ struct GemmShape {
   int64_t n;
   int64_t k;
   int result_width = 8;
+  bool is_packed = false;
+  bool is_grouped = false;
 };
 
 // A workgroup's share of the result, and its division into parts: one for each subgroup on the

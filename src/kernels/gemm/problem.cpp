@@ -25,8 +25,11 @@ int Matrices::vector_width(int most) const {
 }
 
 Gemm Gemm::transposed() const {
-  Gemm flipped{
-      result.transposed(), right.transposed(), left.transposed(), std::nullopt, alpha, beta};
+  Gemm flipped = *this;
+  flipped.result = result.transposed();
+  flipped.left = right.transposed();
+  flipped.right = left.transposed();
+  std::swap(flipped.scales[0], flipped.scales[1]);
   if (addend) flipped.addend = addend->transposed();
   return flipped;
 }

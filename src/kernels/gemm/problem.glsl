@@ -9,8 +9,13 @@
 //   RAGGED_n                    whether K ends inside a vector
 //
 // With SPLIT_K, each workgroup sums a share of K, and the result has a batch for each share.
+//
+// With BYTE_QUADS, an element holds four signed bytes along K. PACKED_FORMAT, if it is defined, is
+// the file that decodes side 1: see packed.h. groups.glsl explains GROUPED.
 
 #include "kernels/gemm/result.glsl"
+#include "kernels/glsl/loops.glsl"
+#include PACKED_FORMAT
 
 DECLARE_AXIS(Batch0, BATCH_RANK_0, 0)
 DECLARE_AXIS(Batch1, BATCH_RANK_1, 0)
@@ -21,7 +26,14 @@ DECLARE_AXIS(AxisK1, K_RANK_1, GUARDED_1)
 
 struct Parameters {
   uint64_t factor_0;
+#ifdef PACKED_FORMAT
+  Weights weights;
+#else
   uint64_t factor_1;
+#endif
+#if GROUPED
+  uint64_t group_ends;
+#endif
   Result result;
   Index line_count_0;
   Index line_count_1;
@@ -39,8 +51,10 @@ struct Parameters {
 #if GUARDED_0
   Guard guard_0;
 #endif
+#ifndef PACKED_FORMAT
   Lines1 lines_1;
   AxisK1 k_1;
+#endif
 #if GUARDED_1
   Guard guard_1;
 #endif
@@ -53,6 +67,8 @@ Index batch;
 Index result_batch;
 Index first_k;
 Index end_k;
+
+#include "kernels/gemm/groups.glsl"
 
 // `layer` counts through the batch first, and then through the splits.
 void choose_layer(Index layer) {
@@ -67,11 +83,41 @@ void choose_layer(Index layer) {
 #if SPLIT_K
   first_k = split * parameters.k_per_split;
   end_k = min(first_k + parameters.k_per_split, parameters.k);
+#elif GROUPED == GROUPED_K
+  first_k = group_start(batch);
+  end_k = group_start(batch + 1);
 #else
   first_k = 0;
   end_k = parameters.k;
 #endif
 }
+
+// All threads call this first.
+void prepare_problem() {
+#ifdef PREPARES
+  prepare_format(parameters.weights);
+#endif
+#if GROUPED
+  check_groups();
+#endif
+}
+
+#if !BYTE_QUADS
+#define add_product multiply_add
+#elif HAS_INTEGER_DOTS
+#extension GL_EXT_spirv_intrinsics : require
+// OpSDot, with the capabilities DotProduct and DotProductInput4x8BitPacked.
+// clang-format off
+spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6019, 6018], id = 4450)
+int dot_of_bytes(int left, int right, spirv_literal int packing);
+// clang-format on
+int add_product(int left, int right, int sum) { return sum + dot_of_bytes(left, right, 0); }
+#else
+int add_product(int left, int right, int sum) {
+  FOR(byte, 4) sum += bitfieldExtract(left, 8 * byte, 8) * bitfieldExtract(right, 8 * byte, 8);
+  return sum;
+}
+#endif
 
 // Clears the elements of a vector from the `count`th on.
 uvec4 keep_components(uvec4 words, Index count) {
@@ -86,6 +132,8 @@ uvec4 keep_components(uvec4 words, Index count) {
 #define SIDE 0
 #include "kernels/gemm/factor_template.glsl"
 #undef SIDE
+#ifndef PACKED_FORMAT
 #define SIDE 1
 #include "kernels/gemm/factor_template.glsl"
 #undef SIDE
+#endif

@@ -23,20 +23,32 @@ shared Vector memory[STAGES * TILE_K * kPitch];
 
 Vector sums[PART_M][PART_N / 4];
 
-void stash_chunk(const int side, const bool along_k, uint stage, uint line, uint k, uvec4 words) {
+void stash_values(const int side, const bool along_k, uint stage, uint line, uint k,
+                  Value values[CHUNK]) {
   const uint vector = (stage * TILE_K + k) * kPitch + side * (TILE_0 / 4) + line / 4;
 #if CHUNK == 4
   if (!along_k) {
-    memory[vector] = Vector(COMPONENT(FACTOR, words, 0), COMPONENT(FACTOR, words, 1),
-                            COMPONENT(FACTOR, words, 2), COMPONENT(FACTOR, words, 3));
+    memory[vector] = Vector(values[0], values[1], values[2], values[3]);
     return;
   }
 #endif
-  [[unroll]] for (uint component = 0; component < CHUNK; ++component) {
+  FOR(component, CHUNK) {
     memory[vector + (along_k ? component * kPitch : 0)][line % 4 + (along_k ? 0 : component)] =
-        COMPONENT(FACTOR, words, component);
+        values[component];
   }
 }
+
+void stash_chunk(const int side, const bool along_k, uint stage, uint line, uint k, uvec4 words) {
+  Value values[CHUNK];
+  FOR(component, CHUNK) values[component] = COMPONENT(FACTOR, words, component);
+  stash_values(side, along_k, stage, line, k, values);
+}
+
+#ifdef PACKED_FORMAT
+void stash_weights(uint stage, uint line, uint k, float values[CHUNK]) {
+  stash_values(1, ALONG_K_1 != 0, stage, line, k, values);
+}
+#endif
 
 void multiply(uint stage) {
 #if UNROLLS
@@ -56,6 +68,11 @@ void multiply(uint stage) {
         [[unroll]] for (uint run = 0; run < PART_N / 4; ++run) {
 #if IS_FLOAT(FACTOR)
           sums[down * 4 + row][run] = fma(Vector(left[row]), right[run], sums[down * 4 + row][run]);
+#elif BYTE_QUADS
+          FOR(column, 4) {
+            sums[down * 4 + row][run][column] =
+                add_product(left[row], right[run][column], sums[down * 4 + row][run][column]);
+          }
 #else
           sums[down * 4 + row][run] += left[row] * right[run];
 #endif
@@ -70,7 +87,7 @@ void store_run(Index row, Index first_column, Vector run) {
     Value values[RESULT_WIDTH];
     [[unroll]] for (int component = 0; component < RESULT_WIDTH; ++component)
       values[component] = run[first + component];
-    if (row < parameters.line_count_0 && first_column + first < parameters.line_count_1) {
+    if (row < end_row && first_column + first < parameters.line_count_1) {
       store_result(parameters.result, result_batch, row, first_column + first, values);
     }
   }

@@ -51,6 +51,12 @@ void describe_result(gpu::Launch& launch, IndexWidth width, const Gemm& problem,
         .define("ADDEND_COLUMN_RANK", addend->columns.rank())
         .reads(addend->range);
   }
+  for (int side = 0; side < 2; ++side) {
+    if (const View* scales = problem.scales[side]) {
+      launch.define("LINE_SCALE", glsl_name(scales->dtype), side).reads(*scales);
+      for (const int64_t stride : scales->strides) width.push(launch, stride);
+    }
+  }
   if (is_scaled) {
     push_value(launch, result.dtype, problem.alpha);
     push_value(launch, result.dtype, problem.beta);
@@ -66,8 +72,9 @@ void describe_result(gpu::Launch& launch, IndexWidth width, const Gemm& problem,
 }
 
 void dispatch_result(gpu::Launch& launch, int64_t groups, const Gemm& problem) {
+  const int64_t matrices = problem.groups_rows() ? 1 : problem.batch();
   dispatch_before_epilogue(launch, groups, problem.result.range, problem.result.dtype,
-                           problem.batch() * problem.m() * problem.n(),
+                           matrices * problem.m() * problem.n(),
                            /*takes_generated=*/true);
 }
 

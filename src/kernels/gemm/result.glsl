@@ -1,7 +1,8 @@
 // Stores alpha × sums + beta × addend, RESULT_WIDTH neighbouring columns at a time.
 //
 // RESULT and ADDEND are dtypes; there is no addend unless the second is defined. ADDEND_WIDTH is 1
-// where the addend is the same along a row. Without SCALED, alpha and beta are 1.
+// where the addend is the same along a row. Without SCALED, alpha and beta are 1. LINE_SCALE_0 and
+// LINE_SCALE_1, if they are defined, are the dtypes of a scale for each row and for each column.
 
 #include "kernels/gemm/axis.glsl"
 #include "kernels/glsl/types.glsl"
@@ -18,10 +19,24 @@ DECLARE_AXIS(AddendRows, ADDEND_ROW_RANK, 0)
 DECLARE_AXIS(AddendColumns, ADDEND_COLUMN_RANK, 0)
 #endif
 
+struct LineScales {
+  uint64_t address;
+  Index batch_stride;
+  Index stride;
+};
+#define SCALE_AT(T, scales, batch, line) \
+  LOAD(T, scales.address, (batch) * scales.batch_stride + (line) * scales.stride)
+
 struct Result {
   uint64_t address;
 #ifdef ADDEND
   uint64_t addend;
+#endif
+#ifdef LINE_SCALE_0
+  LineScales row_scales;
+#endif
+#ifdef LINE_SCALE_1
+  LineScales column_scales;
 #endif
 #if SCALED
   Value alpha;
@@ -66,6 +81,12 @@ Finished finish_result(Result result, Index batch, Index row, Index column,
   uvec4 words = uvec4(0);
   [[unroll]] for (int component = 0; component < RESULT_WIDTH; ++component) {
     Value value = sums[component];
+#ifdef LINE_SCALE_0
+    value *= SCALE_AT(LINE_SCALE_0, result.row_scales, batch, row);
+#endif
+#ifdef LINE_SCALE_1
+    value *= SCALE_AT(LINE_SCALE_1, result.column_scales, batch, column + component);
+#endif
 #if SCALED
     value *= result.alpha;
 #endif

@@ -41,7 +41,8 @@ void OWN(fetch_)(Index k) {
       [[unroll]] for (int piece = 0; piece < PIECES; ++piece) {
         const bool along_k = OWN(ALONG_K_) != 0;
         const uint ahead = along_k ? INNER + piece * OWN(VECTOR_WIDTH_) : OUTER(pass);
-        const uvec4 words = OWN(load_)(OWN(line_places_)[along_k ? pass : piece], k + Index(ahead));
+        const uvec4 words =
+            OWN(load_)(OWN(line_places_)[along_k ? pass : piece], k + Index(ahead), true);
         insert_piece(chunk, piece, OWN(VECTOR_WIDTH_) * SIZE(FACTOR), words);
       }
     }

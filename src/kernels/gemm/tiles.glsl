@@ -20,21 +20,31 @@ Index first_line_1;
 #define SIDE 0
 #include "kernels/gemm/staging_template.glsl"
 #undef SIDE
+#ifdef PACKED_FORMAT
+#include "kernels/gemm/packed_staging.glsl"
+#else
 #define SIDE 1
 #include "kernels/gemm/staging_template.glsl"
 #undef SIDE
+#endif
 
 // Workgroups walk down a band of a few rows of tiles before they move across, so that those running
 // together share their factors in the cache. Returns false for a band's spare places.
 bool choose_tile() {
+  prepare_problem();
   const uint strip = group_index() / parameters.band_rows;
   const uint all_bands = strip / parameters.column_tiles;
   const uint layer = BATCHED != 0 || SPLIT_K != 0 ? all_bands / parameters.bands : 0;
   const uint band = all_bands - layer * parameters.bands;
-  first_line_0 = Index(group_index() + (band - strip) * parameters.band_rows) * TILE_0;
+  const Index row_tile = Index(group_index() + (band - strip) * parameters.band_rows);
   first_line_1 = Index(strip - all_bands * parameters.column_tiles) * TILE_1;
+#if GROUPED == GROUPED_ROWS
+  first_line_0 = choose_group(row_tile, TILE_0, 1);
+#else
+  first_line_0 = row_tile * TILE_0;
   choose_layer(Index(layer));
-  return first_line_0 < parameters.line_count_0;
+#endif
+  return first_line_0 < end_row;
 }
 
 // Stashing at the end of the turn, so that no chunk outlives it, is 4% slower on an H100.

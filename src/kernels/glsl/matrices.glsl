@@ -4,6 +4,7 @@
 //   LOAD_LEFT, LOAD_RIGHT, LOAD_SUMS, STORE_SUMS (matrix, array, offset, pitch, layout)
 //   STORE_SUMS_AS_FLOATS, for an array of floats and not of vectors
 //   sums_of(value), multiply_matrices(left, right, sums), scale_sums(sums, sums or a number)
+//   pack_elements(pair), which rounds two floats into a word
 //
 // A lane's elements of a matrix are indexed as those of an array.
 
@@ -20,13 +21,17 @@
 #if IS_BFLOAT16
 #extension GL_EXT_bfloat16 : require
 #define Element bfloat16_t
+uint pack_elements(vec2 pair) { return packUint2x16(bfloat16BitsToUintEXT(bf16vec2(pair))); }
 #else
 #define Element float16_t
+uint pack_elements(vec2 pair) { return packFloat2x16(f16vec2(pair)); }
 #endif
 
 #define Left coopmat<Element, gl_ScopeSubgroup, MATRIX_M, MATRIX_K, gl_MatrixUseA>
 #define Right coopmat<Element, gl_ScopeSubgroup, MATRIX_K, MATRIX_N, gl_MatrixUseB>
 #define Sums coopmat<float, gl_ScopeSubgroup, MATRIX_M, MATRIX_N, gl_MatrixUseAccumulator>
+#define LeftArray(count) Left[count]
+#define SumsArray(count) Sums[count]
 
 #define ROW_MAJOR gl_CooperativeMatrixLayoutRowMajor
 #define COLUMN_MAJOR gl_CooperativeMatrixLayoutColumnMajor

@@ -10,6 +10,8 @@
 #define Left float[MATRIX_M * MATRIX_K / SUBGROUP_SIZE]
 #define Right float[MATRIX_K * MATRIX_N / SUBGROUP_SIZE]
 #define Sums float[MATRIX_M * MATRIX_N / SUBGROUP_SIZE]
+#define LeftArray(count) float[count][MATRIX_M * MATRIX_K / SUBGROUP_SIZE]
+#define SumsArray(count) float[count][MATRIX_M * MATRIX_N / SUBGROUP_SIZE]
 
 #define ROW_MAJOR 0
 #define COLUMN_MAJOR 1
@@ -22,6 +24,10 @@
     const uint along_ = order == ROW_MAJOR ? place_ % columns : place_ / columns; \
     statement;                                                                    \
   }
+
+uint pack_elements(vec2 pair) {
+  return PASTE(encode_, ELEMENT)(pair.x).x | PASTE(encode_, ELEMENT)(pair.y).x << 16;
+}
 
 uint factors_in(uvec4 vector) { return 8; }
 uint factors_in(uint16_t bits) { return 1; }

@@ -1,20 +1,28 @@
-// Products of floating rows (M, K) with the transpose of quantised weights (N, K).
+// Products of floating rows with packed weights, which are decoded as they are loaded.
 #pragma once
 
+#include <optional>
+
 #include "kernels/core/view.h"
+#include "kernels/gemm/packed.h"
 
 namespace hekla::kernels {
 
-// The weights are Int8, with a scale for each row.
-void multiply_by_int8(const View& result, const View& rows, const View& weights,
-                      const View& scales);
+struct PackedProduct {
+  View result;  // (M, N), or (batch, M, N).
+  View rows;    // (M, K), or (batch, M, K).
+  const PackedWeights& weights;
+  // K runs along the weights' inputs, as in a linear layer. For that layer's gradient it runs along
+  // their outputs.
+  bool is_gradient = false;
+  std::optional<View> bias;
+  std::array<const View*, 2> scales{};  // As in Gemm.
+  std::optional<View> group_ends;       // Of rows, with a matrix of weights for each group.
+};
 
-// Int32 (N / 8, K / (32 × words), 32, words), in CUDA's order, from UInt8 (N, K / 2) in which the
-// high nibble of a byte comes first. Both are contiguous.
-void pack_int4(const View& packed, const View& bytes);
+void multiply_packed(const PackedProduct& product);
 
-// A weight is (nibble - 8) × scale + offset. `grids` is (groups, N, 2), and holds those two.
-// `result` is contiguous.
-void multiply_by_int4(const View& result, const View& rows, const View& packed, const View& grids);
+// `result` is dense, aligned (outputs, inputs).
+void expand_packed(const View& result, const PackedWeights& weights);
 
 }  // namespace hekla::kernels

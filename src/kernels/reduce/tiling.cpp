@@ -27,10 +27,6 @@ constexpr int64_t kMostTrips = 256;
 // reduce.glsl loads this many states at once.
 constexpr int64_t kStatesPerTrip = 4;
 
-int64_t power_above(int64_t value) {
-  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
-}
-
 int bits_of(int64_t power) { return std::countr_zero(static_cast<uint64_t>(power)); }
 
 // The fewest teams that a tile needs for its loads to coalesce.

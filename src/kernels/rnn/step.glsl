@@ -4,6 +4,7 @@
 // CELL is LSTM, GRU, TANH or RELU, and has GATES gates and KEPT values in a row of the workspace.
 // COMMON is the layer's dtype, and SUM that of the states and of the shares of the hidden product.
 
+#include "kernels/glsl/loops.glsl"
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
 
@@ -35,7 +36,6 @@ struct Parameters {
 
 #include "kernels/rnn/gates.glsl"
 
-#define FOR(name, count) [[unroll]] for (int name = 0; name < (count); ++name)
 #define PRODUCTS (BACKWARD != 0 ? 1 : GATES)
 
 Index row;

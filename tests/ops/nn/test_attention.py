@@ -1,4 +1,4 @@
-"""scaled_dot_product_attention. float16 takes flash attention, and float32 the chunked path."""
+"""scaled_dot_product_attention. float16 takes the matrix units, and float32 the portable path."""
 
 from dataclasses import dataclass
 
@@ -35,6 +35,9 @@ def mask_for(case, dtype):
         mask = torch.rand(case.batch, 1, case.queries, case.keys) < 0.7
         mask[:, :, ::3] = False
         return mask
+    if case.mask == "window":
+        distances = torch.arange(case.queries)[:, None] - torch.arange(case.keys)
+        return (distances >= 0) & (distances < case.keys // 2)
     if case.mask == "padding":
         mask = torch.zeros(case.batch, 1, 1, case.keys, dtype=dtype)
         mask[0, ..., : case.keys // 2] = torch.finfo(dtype).min
@@ -109,17 +112,38 @@ def test_scores_that_keep_growing(dtype):
 
 
 @pytest.mark.parametrize("dtype", PATHS)
-def test_a_single_query_over_many_keys(dtype):
-    check(Case(1, 1100, batch=1), dtype)
+@pytest.mark.parametrize(
+    ("queries", "keys", "mask"),
+    [(1, 1100, "none"), (3, 700, "boolean"), (12, 600, "padding"), (600, 9, "causal")],
+)
+def test_the_longer_side_is_split_among_workgroups(dtype, queries, keys, mask):
+    check(
+        Case(queries, keys, batch=1, key_heads=1, shared_heads=1 + (queries < 4), mask=mask), dtype
+    )
 
 
-@pytest.mark.parametrize(("features", "value_features"), [(8, 16), (5, 3), (512, 512)])
-def test_any_head_size(features, value_features):
-    check(Case(18, 20, features, value_features, batch=1, layout="stepped"), torch.float16)
+@pytest.mark.parametrize("dtype", PATHS)
+def test_blocks_that_a_mask_hides_are_not_read(dtype):
+    check(Case(260, 300, mask="window", shared_heads=2), dtype)
+    query, key, value = (sample(2, 2, 600, 16, dtype=dtype).to(DEVICE) for _ in range(3))
+    shown = torch.arange(600, device=DEVICE)[None] < 256
+    value[:, :, 256:] = torch.nan
+    for count in (1, 600):
+        assert (
+            F.scaled_dot_product_attention(query[:, :, :count], key, value, shown).isfinite().all()
+        )
 
 
-lengths = st.sampled_from([1, 7, 16, 33, 77, 130, 300])
-head_sizes = st.sampled_from([8, 40, 64, 80, 128, 160])
+@pytest.mark.parametrize(("features", "value_features"), [(8, 16), (5, 3), (200, 256), (512, 512)])
+@pytest.mark.parametrize(
+    ("queries", "dtype"), [(1, torch.float32), (18, torch.float16), (18, torch.float32)]
+)
+def test_any_head_size(features, value_features, queries, dtype):
+    check(Case(queries, 20, features, value_features, batch=1, layout="stepped"), dtype)
+
+
+lengths = st.sampled_from([1, 3, 7, 16, 33, 77, 130, 300, 1100])
+head_sizes = st.sampled_from([8, 40, 64, 75, 80, 128, 160, 256])
 
 
 @pytest.mark.slow
@@ -140,7 +164,7 @@ def test_enough_heads_for_the_tallest_tiles(dtype, mask):
         batch=st.sampled_from([1, 9]),
         key_heads=st.sampled_from([1, 4]),
         shared_heads=st.sampled_from([1, 2]),
-        mask=st.sampled_from(["none", "causal", "boolean", "padding", "additive"]),
+        mask=st.sampled_from(["none", "causal", "boolean", "padding", "additive", "window"]),
         layout=st.sampled_from(["projection", "dense", "offset", "reversed"]),
     ),
     dtype=st.sampled_from([torch.float16, torch.bfloat16, torch.float32]),
@@ -150,8 +174,8 @@ def test_any_attention_matches_the_cpu(case, dtype):
 
 
 @pytest.mark.parametrize("mask", ["none", "causal"])
-def test_long_sequences_go_in_chunks(mask):
-    check(Case(700, 900, 8, 8, batch=1, shared_heads=2, mask=mask), torch.float32)
+def test_long_sequences_of_doubles_go_in_chunks(mask):
+    check(Case(700, 900, 8, 8, batch=1, shared_heads=2, mask=mask), torch.float64)
 
 
 def test_memory_is_linear_in_the_length():

@@ -1,6 +1,5 @@
 #include "generated/matmul.h"
 
-#include <ATen/Context.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
@@ -10,19 +9,12 @@
 #include "aten/core/operands.h"
 #include "aten/core/results.h"
 #include "aten/core/write_out.h"
+#include "aten/ops/matmul/factors.h"
 #include "gpu/support/error.h"
 #include "kernels/gemm/matmul.h"
 
 namespace hekla::aten::ops {
 namespace {
-
-kernels::Precision allowed_precision() {
-  const at::Float32Precision chosen =
-      at::globalContext().float32Precision(at::Float32Backend::CUDA, at::Float32Op::MATMUL);
-  return chosen == at::Float32Precision::TF32 && !at::NoTF32Guard::should_disable_tf32()
-             ? kernels::Precision::Reduced
-             : kernels::Precision::Full;
-}
 
 void check_operands(const at::Tensor& out, std::initializer_list<const at::Tensor*> inputs) {
   const at::ScalarType type = (*inputs.begin())->scalar_type();

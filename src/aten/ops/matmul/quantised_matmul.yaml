@@ -1,12 +1,6 @@
-# Matrix products whose factors are narrower than their result. They check their own dtypes.
+# Products with integer weights. They check their own dtypes.
 any_dtype: true
 own:
-  - _int_mm
-  - _int_mm.out
+  - [_int_mm, _int_mm.out]
   - _weight_int8pack_mm
-  - _convert_weight_to_int4pack
-  - _weight_int4pack_mm
-  - _scaled_mm
-  - _scaled_mm.out
-  - _scaled_mm_v2
-  - _scaled_mm_v2.out
+  - [_convert_weight_to_int4pack, _weight_int4pack_mm]

@@ -7,13 +7,13 @@
 // padding are wasted. With MIRRORED the taps count backwards. A third axis has layers, with any
 // taps and stride.
 
+#include "kernels/glsl/loops.glsl"
 #include "kernels/glsl/matrices.glsl"
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
 
 #define TAPS 3
 #define BLOCK 16  // channels
-#define FOR(name, count) [[unroll]] for (int name = 0; name < (count); ++name)
 #define PASSES(items) (((items) + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE)
 
 struct PaddedImage {

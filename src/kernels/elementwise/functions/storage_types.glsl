@@ -1,20 +1,24 @@
 // Conversions for the dtypes that kernels only store: 8-bit floats, uint16 and uint32.
 
 #include "kernels/elementwise/functions/floating.glsl"
+#include "kernels/glsl/float8.glsl"
 
 #if IS_SAME(COMMON, f32)
-// A format is given by its fraction bits, its bias, and the codes of its largest finite value, of
-// what overflows and of NaN. Where NaN has the code of negative zero, zero has no sign.
+// float8.glsl explains the formats' numbers.
 Value map_from_float8(Value byte, Value fraction_bits, Value bias, Value largest, Value overflow,
                       Value nan) {
-  const int magnitude = int(byte) & 0x7f;
-  const int shift = int(fraction_bits);
-  const int exponent = max(magnitude >> shift, 1);
-  Value value = Value(magnitude - (exponent - 1 << shift)) *
-                intBitsToFloat(exponent - int(bias) - shift + EXPONENT_BIAS << FRACTION_BITS);
-  if (magnitude > int(largest))
-    value = magnitude == int(overflow) && overflow != nan ? FLOAT_INFINITY : FLOAT_NAN;
-  return byte == nan ? FLOAT_NAN : (byte >= 0x80 ? -value : value);
+  return float8_value(uint(byte), int(fraction_bits), int(bias), int(largest), int(overflow),
+                      int(nan));
+}
+
+// float8_e8m0fnu is the exponent of a float32, with no sign, zero or infinity.
+Value map_from_exponent(Value byte) {
+  return byte == 255 ? FLOAT_NAN : intBitsToFloat(max(int(byte) << 23, 1 << 22));
+}
+
+int map_to_exponent(Value value) {
+  const int bits = floatBitsToInt(value) & 0x7fffffff;
+  return min(bits + (1 << 22) - int(bits < 1 << 23) >> 23 & 0x1ff, 255);
 }
 
 int map_to_float8(Value value, Value fraction_bits, Value bias, Value largest, Value overflow,

@@ -1,4 +1,4 @@
-// A map function that packs four bytes of two weights each into a word of int4.glsl.
+// A map function that packs four bytes of two weights each into a word of formats/int4.glsl.
 
 Value spread_nibbles(Value byte) { return byte >> 4 | (byte & 15) << 16; }
 
