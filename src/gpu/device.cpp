@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
 #include "gpu/support/error.h"
@@ -237,7 +238,12 @@ void Device::forget_calibration() {
 
 Device::~Device() = default;
 
-size_t Device::kernel_count() { return pipelines_->count(); }
+void Device::finish_kernels() { pipelines_->finish_all(); }
+
+size_t Device::kernel_count() {
+  std::ignore = stream_.latest();  // Launches that were put off have not asked for theirs.
+  return pipelines_->count();
+}
 
 int device_count() { return static_cast<int>(inventory().visible.size()); }
 const Capabilities& capabilities_of(int index) { return adapter_of(index).capabilities; }

@@ -50,6 +50,8 @@ class Device {
 
   // The number of kernel variants that are ready to run.
   size_t kernel_count();
+  // Waits for those that are being built in the background.
+  void finish_kernels();
 
  private:
   int index_;

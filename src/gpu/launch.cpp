@@ -1,5 +1,6 @@
 #include "gpu/launch.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "gpu/device.h"
@@ -14,7 +15,7 @@ Launch::Launch(Device& device, const char* source, int workgroup_size) : device_
   dispatch_.variant.workgroup_size = workgroup_size;
 }
 
-Launch& Launch::operand(const Range& range, bool writes) {
+Launch& Launch::operand(const Range& range, bool writes, int64_t shift) {
   if (range.empty()) return push<uint64_t>(0);
   const int owner = device_of(range.origin);
   if (owner != device_.index()) {
@@ -25,8 +26,9 @@ Launch& Launch::operand(const Range& range, bool writes) {
           " and ", is_ours ? join("hekla:", owner) : "cpu (or a tensor without storage)",
           ". Move them with .to(device).");
   }
-  dispatch_.accesses.push_back({range, writes});
-  return push(device_.context().vulkan_address(range.origin));
+  align(sizeof(Address));
+  dispatch_.accesses.push_back({range, writes, static_cast<uint32_t>(dispatch_.parameters.size())});
+  return push(device_.context().vulkan_address(range.origin) + shift);
 }
 
 bool Launch::can_be_built() const {
@@ -42,7 +44,10 @@ bool Launch::can_be_built() const {
 }
 
 void Launch::dispatch(int64_t groups) {
-  if (groups <= 0) return;
+  if (groups > 0) device_.stream().dispatch(finish(groups));
+}
+
+const Dispatch& Launch::finish(int64_t groups) {
   if (groups > std::numeric_limits<int32_t>::max()) {
     raise(ErrorKind::Value, current_operator(), ": ", groups,
           " workgroups are more than one launch can have. Split the input.");
@@ -51,19 +56,45 @@ void Launch::dispatch(int64_t groups) {
   const size_t bytes = Dispatch::kHeaderBytes + dispatch_.parameters.size();
   if (bytes > device_.context().adapter.push_constant_bytes) define("PARAMETERS_IN_BUFFER", 1);
   dispatch_.groups = static_cast<uint32_t>(groups);
-  device_.stream().dispatch(dispatch_);
+  return dispatch_;
 }
 
-void Launch::dispatch_held(int64_t groups, const EpilogueTarget& target) {
-  if (groups > 0 && groups <= dispatch_.variant.device->max_groups) {
-    dispatch_.groups = static_cast<uint32_t>(groups);
-    if (device_.stream().hold(dispatch_, target)) return;
+int64_t Launch::number(std::string_view name) const {
+  for (const Definition& definition : dispatch_.variant.definitions) {
+    if (definition.name[0] == name[0] && definition.name == name) return definition.number;
   }
-  dispatch(groups);
+  return 0;
 }
 
-bool Launch::join_as_epilogue(const EpilogueTarget& target) {
-  return device_.stream().join(dispatch_, target);
+Launch& Launch::restart(const char* source) {
+  dispatch_.variant.source = source;
+  dispatch_.variant.workgroup_size = kDefaultWorkgroupSize;
+  dispatch_.variant.definitions.clear();
+  dispatch_.parameters.clear();
+  return forget_accesses();
+}
+
+Launch& Launch::redirect(const Range& from, const Range& to) {
+  for (Access& access : dispatch_.accesses) {
+    if (!access.writes || access.range.origin != from.origin) continue;
+    access.range = to;
+    dispatch_.parameters.replace(access.place, device_.context().vulkan_address(to.origin));
+  }
+  return *this;
+}
+
+Launch& Launch::extend(size_t words, double operations) {
+  // A launch has one rate, and the matrix units' is about this many times the plain one.
+  constexpr double kMatrixSpeedup = 8;
+  dispatch_.operations += operations * (dispatch_.is_on_matrix_units ? kMatrixSpeedup : 1);
+  return align(sizeof(uint64_t)).define("EPILOGUE_WORDS", std::max<size_t>(words, 1));
+}
+
+Launch& Launch::append(const Dispatch& other) {
+  extend(other.parameters.size() / sizeof(uint64_t), other.operations);
+  for (const Access& access : other.accesses) dispatch_.accesses.push_back(access);
+  dispatch_.parameters.append(other.parameters.data(), other.parameters.size());
+  return other.parameters.size() == 0 ? push<uint64_t>(0) : *this;
 }
 
 }  // namespace hekla::gpu

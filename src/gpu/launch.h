@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
 
 #include "gpu/stream/dispatch.h"
@@ -23,6 +24,8 @@ class Launch {
  public:
   // `workgroup_size` is a multiple of the subgroup size, and the kernel's WORKGROUP_SIZE.
   Launch(Device& device, const char* source, int workgroup_size = kDefaultWorkgroupSize);
+  // Goes on from a launch that has been finished, to fuse others with it.
+  Launch(Device& device, const Dispatch& dispatch) : device_(device), dispatch_(dispatch) {}
 
   // Each distinct set of definitions is compiled once. A suffix gives the macro NAME_suffix.
   Launch& define(const char* name, const char* text, int64_t suffix = -1) {
@@ -35,9 +38,10 @@ class Launch {
   }
 
   // Append a uint64_t address, and declare the access that barriers are derived from. `writes`
-  // covers reading too. An empty range passes a null address.
-  Launch& reads(const Range& range) { return operand(range, false); }
-  Launch& writes(const Range& range) { return operand(range, true); }
+  // covers reading too. An empty range passes a null address. `shift` bytes are added to the
+  // address, which may then lie anywhere.
+  Launch& reads(const Range& range, int64_t shift = 0) { return operand(range, false, shift); }
+  Launch& writes(const Range& range, int64_t shift = 0) { return operand(range, true, shift); }
 
   // Appends a 4- or 8-byte number. Spell the type out where it is not evident: push<int32_t>(n).
   template <class T>
@@ -78,18 +82,34 @@ class Launch {
   // Records `groups` workgroups, which the kernel tells apart by group_index(). Zero does nothing.
   void dispatch(int64_t groups);
 
-  // The same for a kernel that stores every element of a result once. It is held back until the
-  // next command, so that operations on that result can join it.
-  void dispatch_held(int64_t groups, const EpilogueTarget& target);
-  // In place of a dispatch, joins the launch that is held for this result, if there is one with
-  // room. Its kernel then has EPILOGUES and, numbered by suffix, each epilogue's definitions. Their
-  // parameters, which must be 8 bytes each, are its `epilogue_words`.
-  [[nodiscard]] bool join_as_epilogue(const EpilogueTarget& target);
+  // Gives what that would record.
+  const Dispatch& finish(int64_t groups);
+  [[nodiscard]] const Dispatch& contents() const { return dispatch_; }
+  // The value of a definition, or zero.
+  [[nodiscard]] int64_t number(std::string_view name) const;
+
+  // These change a launch that has been finished.
+  Launch& named(const char* operator_name) {
+    dispatch_.operator_name = operator_name;
+    return *this;
+  }
+  // Keeps only who asked for it, and the capabilities that it was planned by.
+  Launch& restart(const char* source);
+  Launch& forget_accesses() {
+    dispatch_.accesses.clear();
+    return *this;
+  }
+  // Makes it write `to` in place of `from`.
+  Launch& redirect(const Range& from, const Range& to);
+  // The next `words` parameters, of 8 bytes each, are the kernel's `epilogue_words`.
+  Launch& extend(size_t words, double operations);
+  // Extends it by another's parameters, and declares what that one accesses.
+  Launch& append(const Dispatch& other);
 
   [[nodiscard]] Device& device() const { return device_; }
 
  private:
-  Launch& operand(const Range& range, bool writes);
+  Launch& operand(const Range& range, bool writes, int64_t shift);
 
   Device& device_;
   Dispatch dispatch_;

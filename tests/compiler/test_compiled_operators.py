@@ -230,6 +230,25 @@ def test_an_empty_selection_has_no_extreme(extreme):
         compiled(sample(9).to(DEVICE))
 
 
+def test_a_write_through_a_complex_view_comes_before_the_reads_of_its_base():
+    def compute(x, y):
+        scaled, shifted = x * 2, x + 1
+        scaled.diagonal().copy_(y)
+        shifted[1:, 1].copy_(y[1:])
+        return scaled @ x, shifted @ x
+
+    assert_compiled_matches_cpu(
+        compute, torch.complex(*sample(2, 3, 3)), torch.complex(*sample(2, 3))
+    )
+
+
+def test_integers_are_spaced_between_truncated_ends():
+    def compute(x):
+        return x + torch.linspace(4.3, -3, 50, dtype=x.dtype, device=x.device)
+
+    assert_compiled_matches_cpu(compute, torch.arange(50))
+
+
 def test_complex_operators_that_conjugate_lazily_are_right_on_the_first_call():
     def compute(z):
         return torch.linalg.pinv(z), torch.diagonal_scatter(z, z[0]), z + z.mH.sum()

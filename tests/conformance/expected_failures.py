@@ -19,6 +19,9 @@ class Row(NamedTuple):
 
 
 STEPS_ROUND = "Each step of the gradient's formula rounds to 16 bits, and one element ends too far"
+SOME_STEPS_ROUND = (
+    "A graph rounds to 16 bits at other steps than the CPU, and a few elements differ"
+)
 
 HOUSEHOLDER = "The formula of the gradient inverts each reflector, which magnifies rounding"
 ROUNDED_OUTPUT = (
@@ -91,8 +94,10 @@ ROWS = [
     ),
     Row(ROUNDED_OUTPUT, ATTENTION, BOTH_GRADIENTS, "float16", "NVIDIA", 0.03, OTHER_RANKS),
     Row(ROUNDED_OUTPUT, ATTENTION, BOTH_GRADIENTS, "bfloat16", "NVIDIA", 0.9, OTHER_RANKS),
-    Row(ROUNDED_OUTPUT, ATTENTION, BOTH_GRADIENTS, "float16", bound=0.03, error=FEWER_TIES),
-    Row(ROUNDED_OUTPUT, ATTENTION, BOTH_GRADIENTS, "bfloat16", bound=0.3, error=FEWER_TIES),
+    Row(ROUNDED_OUTPUT, ATTENTION, "compiled", "float16", bound=0.03, error=OTHER_RANKS),
+    Row(ROUNDED_OUTPUT, ATTENTION, "compiled", "bfloat16", bound=0.3, error=OTHER_RANKS),
+    Row(ROUNDED_OUTPUT, ATTENTION, "gradients", "float16", bound=0.03, error=FEWER_TIES),
+    Row(ROUNDED_OUTPUT, ATTENTION, "gradients", "bfloat16", bound=0.3, error=FEWER_TIES),
     Row(
         "One element of a gradient is off by 2.2e-5, where the CPU's is off by 0.8e-5",
         "nn.MultiheadAttention",
@@ -103,12 +108,29 @@ ROWS = [
     ),
     Row(
         "PyTorch's decomposition computes in float32, and an integer's rounding then differs",
-        "linspace.tensor_overload *.interpolate.bilinear *.upsample_bilinear",
+        "*.interpolate.bilinear *.upsample_bilinear *.interpolate.bicubic",
         "compiled",
         "uint8",
         bound=1,
     ),
-    Row(STEPS_ROUND, "*.cosine_embedding_loss", "compiled", "float16", "llvmpipe", bound=3e-4),
+    Row(
+        SOME_STEPS_ROUND,
+        "*.cosine_embedding_loss *.softmin *.kl_div native_group_norm linalg.vector_norm dist",
+        "compiled",
+        "float16",
+        "llvmpipe",
+        bound=5e-4,
+    ),
+    Row(SOME_STEPS_ROUND, "*.linear_cross_entropy*", "compiled", "float16", "llvmpipe", 1.5e-3),
+    Row(
+        SOME_STEPS_ROUND,
+        "*.linear_cross_entropy* *.cosine_similarity",
+        "compiled",
+        "bfloat16",
+        "llvmpipe",
+        bound=3e-3,
+    ),
+    Row(SOME_STEPS_ROUND, "logcumsumexp", "compiled", "bfloat16", "llvmpipe", bound=0.016),
     Row(
         "A power overflows float16. The CPU's gradient is then NaN, and this one infinite",
         "pow",

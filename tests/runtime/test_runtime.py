@@ -44,6 +44,7 @@ def test_kernels_that_came_next_in_an_earlier_run_are_built_in_the_background(tm
     code = """
         import os, time
         values = getattr(torch.ones(4).to("hekla").neg(), os.environ["SECOND"])()
+        assert torch.hekla.kernel_count() == 2
         expected, deadline = int(os.environ["PRELOADED"]), time.monotonic() + 60
         while torch.hekla.cache_stats()["preloaded_kernels"] < expected:
             assert time.monotonic() < deadline

@@ -155,7 +155,7 @@ def run_cases(
             chosen = sides if group in table.COMPARED_GROUPS else pair
             case = run_case(name, chosen, method, bool(options.kernels))
         cases.append({**case, "group": group})
-        show(table.entry(case, options.kernels))
+        show(table.entry(cases[-1], options.kernels))
     return {**devices, "size": size, "channels_last": options.channels_last, "cases": cases}
 
 

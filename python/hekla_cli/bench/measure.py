@@ -35,8 +35,10 @@ def relative_error(
 def warm_up(side: Side, round_seconds: float) -> int:
     """Returns the number of calls that fill a round."""
     seconds = side.ask("time", 1)
-    if seconds < round_seconds:
+    for _ in range(2 if seconds < round_seconds else 1):
         seconds = side.ask("time", WARM_UP_CALLS)
+        side.ask("finish_kernels")
+    if seconds < round_seconds:
         # That estimate holds a wait for the device, so refine it.
         seconds = side.ask("time", math.ceil(round_seconds / seconds))
     side.ask("reset_peak")

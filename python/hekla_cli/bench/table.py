@@ -96,6 +96,9 @@ def row(case: dict[str, Any]) -> str:
             lines.append(
                 line(f"  {label}", *map(median_with_spread, pair), ratio, "", *costs(pair))
             )
+    if case.get("group") in COMPARED_GROUPS and "launch_count" in sides[0]:
+        launches, touched = sides[0]["launch_count"], sides[0]["touched_bytes"]
+        lines.append(f"  {launches:.4g} launches, which touch {touched / 2**20:.4g} MiB")
     if fallbacks := case["hekla"].get("cpu_fallbacks"):
         lines.append(f"  ran on the CPU: {', '.join(fallbacks)}")
     return "\n".join(lines)

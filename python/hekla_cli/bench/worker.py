@@ -114,12 +114,18 @@ class Worker:
         self._module.synchronize()
         return (time.perf_counter() - started) / calls
 
+    def finish_kernels(self) -> None:
+        """Hekla builds fused kernels in the background, once their operators have repeated."""
+        if self._device == "hekla":
+            importlib.import_module("torch_hekla._library").control.finish_kernels(0)
+
     def reset_peak(self) -> None:
         self._memory("reset_peak_memory_stats")
 
     def usage(self) -> dict[str, Any]:
         peak = self._memory("max_memory_allocated")
         return {
+            **self._traffic(),
             "peak_bytes": None if peak is None else peak - self._bytes_before,
             "reserved_bytes": self._memory("memory_reserved"),
             "cpu_fallbacks": self._fallbacks() - self._fallbacks_before,
@@ -142,6 +148,17 @@ class Worker:
         if self._memory("memory_allocated") != self._bytes_before:
             gc.collect()
         self._memory("empty_cache")
+
+    def _traffic(self) -> dict[str, float]:
+        """For each operation. Unlike times, these hardly depend on the machine."""
+        if self._device != "hekla":
+            return {}
+        with self._module.profile_kernels() as launches:
+            self._work()
+        return {
+            "launch_count": len(launches) / self._work.operations,
+            "touched_bytes": sum(each.bytes for each in launches) / self._work.operations,
+        }
 
     def _samples(self, results: Sequence[torch.Tensor]) -> list[list[float]]:
         return [sample(result) for result in self._work.summary(results)]

@@ -1,17 +1,18 @@
 """Changes to PyTorch's compiler where it would give a wrong result, or none, on any device."""
 
+import dataclasses
 from typing import Any
 
 import sympy
 import torch
 from torch._functorch._aot_autograd import runtime_wrappers
 from torch._inductor import compile_fx, config, index_propagation, ir, lowering
-from torch._inductor.fx_passes import joint_graph
+from torch._inductor.fx_passes import joint_graph, reinplace
 from torch._inductor.virtualized import V
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND
 
 from torch_hekla.compiler import propagation
-from torch_hekla.compiler.patching import Patches, is_hekla, is_on_hekla
+from torch_hekla.compiler.patching import Patches, diverted, is_hekla, is_on_hekla
 from torch_hekla.compiler.program import DTYPES
 
 aten = torch.ops.aten
@@ -96,6 +97,24 @@ def _(original: Any, tensor: Any, **options: Any) -> Any:
     # Inductor writes this call itself, without an overload, and then does not check the dtype.
     eager = lowering.fallback_handler(aten.clone.default, add_to_fallback_set=False)
     return (eager if _lacks_kernels(tensor) else original)(tensor, **options)
+
+
+def _may_write_through_views(original: Any, scatter: torch.fx.Node) -> Any:
+    # Eager operators make the views of such a dtype, and Inductor does not know that a write to
+    # one of those must come before the reads of its base.
+    value = scatter.meta["val"]
+    return (value.dtype in DTYPES or not is_hekla(value.device)) and original(scatter)
+
+
+_replaces(reinplace, "scatter_always_uses_mutation")(_may_write_through_views)
+_SCATTER = reinplace.inplaceable_ops[reinplace._generalized_scatter]
+_patches.sets(
+    reinplace.inplaceable_ops,
+    reinplace._generalized_scatter,
+    dataclasses.replace(
+        _SCATTER, extra_check=diverted(_SCATTER.extra_check, _may_write_through_views)
+    ),
+)
 
 
 @_replaces(ir.ExternKernel, "copy_input")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch._inductor import decomposition, inductor_prims
+from torch._inductor import decomposition, inductor_prims, lowering
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from torch_hekla.compiler.patching import is_hekla
@@ -80,6 +80,12 @@ def _checked_one_hot(classes: Tensor, num_classes: int = -1) -> Any:
     return aten.one_hot.default.decompose(classes, num_classes)
 
 
+def _spaced(general: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """For integers, the eager operator truncates the ends before it steps between them."""
+    dtype = options.get("dtype") or torch.get_default_dtype()
+    return general(*args, **options) if dtype.is_floating_point else NotImplemented
+
+
 def _register(op: Any, own: Callable[..., Any]) -> None:
     random = decomposition.extra_random_decomps
     table = random if op in random else decomposition.decompositions
@@ -87,6 +93,7 @@ def _register(op: Any, own: Callable[..., Any]) -> None:
 
     def choose(*args: Any, **kwargs: Any) -> Any:
         is_ours = any(isinstance(each, Tensor) and is_hekla(each.device) for each in args)
+        is_ours = is_ours or is_hekla(kwargs.get("device"))
         return own(general, *args, **kwargs) if is_ours else general(*args, **kwargs)
 
     table[op] = choose
@@ -99,6 +106,9 @@ def install() -> None:
         # Inductor adds complex tensors as views of reals, which many layouts do not allow.
         if getattr(op, "overloadpacket", None) in (*EAGER_OPERATORS, aten.add):
             _register(op, lambda *_, **__: NotImplemented)
+        elif getattr(op, "overloadpacket", None) in (aten.linspace, aten.logspace):
+            _register(op, _spaced)
+            lowering.make_fallback(op, warn=False, override_decomp=True)
     one_hot, keys = aten.one_hot.default, torch._C.DispatchKey
     if keys.CompositeImplicitAutograd not in one_hot.py_kernels:
         one_hot.py_impl(keys.AutogradPrivateUse1)(_checked_one_hot)

@@ -1,7 +1,7 @@
 """Places each product just before the kernel that consumes it, so that the two can be one launch.
 
 A product's launch is held until the next one. If that is a generated kernel that works in place on
-the result, it becomes the product's epilogue (kernels/elementwise/epilogue.glsl).
+the result, it becomes the product's epilogue (kernels/fusion/epilogue.glsl).
 """
 
 from typing import Any

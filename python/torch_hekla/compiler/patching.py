@@ -86,6 +86,9 @@ class Patches:
 
         return add
 
+    def sets(self, table: dict[Any, Any], key: Any, value: Any) -> None:
+        self._changes.append(partial(table.update, {key: value}))
+
     def apply(self) -> None:
         for change in self._changes:
             change()

@@ -144,6 +144,7 @@ TORCH_LIBRARY(_hekla, library) {
       });
   library.def("is_any_open", &is_any_open);
   library.def("open", +[](int64_t index) { device_at(index); });
+  library.def("finish_kernels", +[](int64_t index) { device_at(index).finish_kernels(); });
   library.def("synchronize", +[](int64_t index) { device_at(index).stream().synchronize(); });
   library.def(
       "wait_for_each_kernel",

@@ -10,7 +10,7 @@
 #include "gpu/stream/assertions.h"
 #include "kernels/codegen/generated.h"
 #include "kernels/elementwise/elementwise.h"
-#include "kernels/elementwise/epilogue.h"
+#include "kernels/fusion/defer.h"
 
 namespace hekla::aten {
 namespace {
@@ -86,12 +86,12 @@ TORCH_LIBRARY_FRAGMENT(_hekla, library) {
       "operations_of", +[](const std::string& file) { return kernels::operations_of(file); });
   library.def("define_generated", &define_generated);
   library.def("vector_bytes", +[]() -> int64_t { return kernels::kVectorBytes; });
-  library.def("fewest_epilogue_elements", +[] { return kernels::kFewestEpilogueElements; });
+  library.def("fewest_epilogue_elements", +[] { return kernels::fusion::kFewestEpilogueElements; });
   library.def("run_generated", &run_generated);
   library.def("assertion_number", &gpu::assertion_number);
   library.def(
       "expect_epilogue",
-      +[](int64_t index) { gpu::device(narrowed(index)).stream().expect_epilogue(); });
+      +[](int64_t index) { kernels::fusion::expect_epilogue(gpu::device(narrowed(index))); });
 }
 
 }  // namespace

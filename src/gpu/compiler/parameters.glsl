@@ -4,6 +4,9 @@
 #ifdef PARAMETERS_IN_BUFFER
 layout(buffer_reference, scalar, buffer_reference_align = 16) readonly buffer ParameterBuffer {
   Parameters values;
+#ifdef EPILOGUE_WORDS
+  uint64_t words[EPILOGUE_WORDS];
+#endif
 };
 #endif
 
@@ -14,11 +17,12 @@ layout(push_constant, scalar) uniform PushConstants {
 #ifdef PARAMETERS_IN_BUFFER
   ParameterBuffer parameter_buffer;
 #define parameters parameter_buffer.values
+#define epilogue_words parameter_buffer.words
 #else
   Parameters parameters;
+#ifdef EPILOGUE_WORDS
+  uint64_t epilogue_words[EPILOGUE_WORDS];
 #endif
-#ifdef EPILOGUES
-  uint64_t epilogue_words[EPILOGUE_WORDS];  // The last is zero.
 #endif
 };
 

@@ -27,26 +27,6 @@ AddedSources& added_sources() {
   return instance;
 }
 
-std::string read_source(const std::string& path) {
-  {
-    const std::scoped_lock lock(added_sources().mutex);
-    const auto found = added_sources().by_path.find(path);
-    if (found != added_sources().by_path.end()) return found->second;
-  }
-  if (const auto& folder = settings().kernel_folder; !folder.empty()) {
-    std::ifstream file(folder / path);
-    if (!file) {
-      raise(ErrorKind::Value, "HEKLA_KERNEL_DIR has the bad value '", to_utf8(folder),
-            "': it holds no ", path, ". Use the src folder of a checkout.");
-    }
-    return {std::istreambuf_iterator<char>(file), {}};
-  }
-  for (const SourceFile& file : embedded_sources()) {
-    if (file.path == path) return std::string(file.text);
-  }
-  raise(ErrorKind::Runtime, "Hekla has no kernel source called ", path, ".");
-}
-
 class Assembler {
  public:
   explicit Assembler(const Variant& variant) : variant_(variant) {}
@@ -55,8 +35,8 @@ class Assembler {
     text += "#define " + name + " " + value + "\n";
   }
 
-  void include(const std::string& path) {
-    if (!path.ends_with("_template.glsl") && !included_.insert(path).second) return;
+  void include(const std::string& path, bool again = false) {
+    if (!included_.insert(path).second && !again && !path.ends_with("_template.glsl")) return;
     constexpr std::string_view kDirective = "#include ";
     const auto mark = [&](int line) { text += join("#line ", line, " \"", path, "\"\n"); };
     mark(1);
@@ -66,7 +46,7 @@ class Assembler {
       ++number;
       if (line.starts_with(kDirective)) {
         const std::string target = target_of(line.substr(kDirective.size()));
-        if (!target.empty()) include(target);
+        if (!target.empty()) include(target, line.ends_with(" again"));
         mark(number + 1);
       } else {
         text.append(line).push_back('\n');
@@ -91,6 +71,32 @@ class Assembler {
 };
 
 }  // namespace
+
+std::string read_source(const std::string& path) {
+  {
+    const std::scoped_lock lock(added_sources().mutex);
+    const auto found = added_sources().by_path.find(path);
+    if (found != added_sources().by_path.end()) return found->second;
+  }
+  if (const auto& folder = settings().kernel_folder; !folder.empty()) {
+    std::ifstream file(folder / path);
+    if (!file) {
+      raise(ErrorKind::Value, "HEKLA_KERNEL_DIR has the bad value '", to_utf8(folder),
+            "': it holds no ", path, ". Use the src folder of a checkout.");
+    }
+    return {std::istreambuf_iterator<char>(file), {}};
+  }
+  for (const SourceFile& file : embedded_sources()) {
+    if (file.path == path) return std::string(file.text);
+  }
+  raise(ErrorKind::Runtime, "Hekla has no kernel source called ", path, ".");
+}
+
+const char* find_source(const std::string& text) {
+  const std::scoped_lock lock(added_sources().mutex);
+  const auto found = added_sources().by_path.find("shader_" + digest_of(text));
+  return found != added_sources().by_path.end() ? found->first.c_str() : nullptr;
+}
 
 const char* add_source(const std::string& text) {
   const std::scoped_lock lock(added_sources().mutex);

@@ -80,7 +80,10 @@ uint64_t current(const MemoryStatistics::Gauges& gauges) {
 
 }  // namespace
 
-Allocator::Allocator(const Context& context, Stream& stream) : context_(context), stream_(stream) {}
+Allocator::Allocator(const Context& context, Stream& stream) : context_(context), stream_(stream) {
+  constexpr size_t kMostWithheld = 64;
+  withheld_.reserve(kMostWithheld);
+}
 Allocator::~Allocator() = default;
 
 Allocator::Block* Allocator::allocate(uint64_t bytes, int64_t arena) {
@@ -135,8 +138,16 @@ bool Allocator::suits(const Block& block, uint64_t bytes) const {
 
 Allocator::Block* Allocator::find_room(uint64_t bytes, int64_t arena) {
   const bool is_small = bytes <= kLargestSmallBlock;
-  if (Block* block = arena != 0 ? take_cached(bytes, is_small, arena) : nullptr) return block;
-  if (Block* block = take_cached(bytes, is_small)) return block;
+  const auto take = [&] {
+    Block* block = arena != 0 ? take_cached(bytes, is_small, arena) : nullptr;
+    return block != nullptr ? block : take_cached(bytes, is_small);
+  };
+  if (stream_.flushes() != withheld_since_) cache_withheld();
+  if (Block* block = take()) return block;
+  if (!withheld_.empty()) {
+    cache_withheld();
+    if (Block* block = take()) return block;
+  }
   const uint64_t cap = context_.adapter.capabilities.largest_allocation;
   const bool is_unbacked = bytes > cap;
   const uint64_t preferred = is_unbacked ? bytes : std::min(preferred_segment(bytes), cap);
@@ -180,17 +191,27 @@ Allocator::Block* Allocator::add_segment(uint64_t bytes, bool is_small, bool is_
 void Allocator::free(Block* block) noexcept {
   // Another thread may have held the lock at the fork, and the child cannot use the memory anyway.
   if (is_forked_child()) return;
+  const bool is_read = stream_.forget(Range::of(block->address, block->bytes));
   const std::scoped_lock lock(mutex_);
   count_use(statistics_, *block, -1);
-  block->requested = 0;
+  if (stream_.flushes() != withheld_since_) cache_withheld();
   if ((block->address & kUnbackedBit) != 0) {
     remove_segment(block);
+  } else if (is_read && withheld_.size() < withheld_.capacity()) {
+    withheld_.push_back(block);
   } else {
     merge_and_cache(block);
   }
 }
 
+void Allocator::cache_withheld() {
+  for (Block* block : withheld_) merge_and_cache(block);
+  withheld_.clear();
+  withheld_since_ = stream_.flushes();
+}
+
 void Allocator::merge_and_cache(Block* block) {
+  block->requested = 0;
   const auto can_join = [&](const Block* other) {
     return other != nullptr && other->requested == 0 && other->arena == block->arena;
   };
@@ -242,6 +263,7 @@ void Allocator::uncache(Block* block) {
 
 void Allocator::release_cache() {
   std::unique_lock lock(mutex_);
+  cache_withheld();
   if (unused_segments(ordinary_.pools).empty()) return;
   // Most of the waiting is done here, where it can be interrupted and holds up no other thread.
   lock.unlock();
@@ -274,6 +296,7 @@ void Allocator::join_arena(int64_t arena) {
 
 void Allocator::leave_arena(int64_t arena) noexcept {
   const std::scoped_lock lock(mutex_);
+  cache_withheld();
   const auto found = private_.find(arena);
   if (--found->second.users > 0) return;
   for (const Pool& pool : found->second.pools) {
@@ -327,6 +350,7 @@ Location Allocator::locate(Address address, uint64_t bytes) {
 
 std::vector<std::vector<Allocator::Block>> Allocator::snapshot() {
   const std::scoped_lock lock(mutex_);
+  cache_withheld();
   std::set<const Block*> spare;
   for (const Block* block = spare_blocks_; block != nullptr; block = block->next) {
     spare.insert(block);

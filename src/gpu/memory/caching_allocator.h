@@ -110,6 +110,7 @@ class Allocator {
   void remove_segment(Block* block);
   Block* find_room(uint64_t bytes, int64_t arena);
   void release_free_segments();
+  void cache_withheld();
   void cache(Block* block);
   void merge_and_cache(Block* block);
   void uncache(Block* block);
@@ -129,6 +130,10 @@ class Allocator {
   std::vector<std::unique_ptr<Block>> blocks_;
   Block* spare_blocks_ = nullptr;
   std::vector<Pool::node_type> spare_nodes_;
+  // Freed blocks that launches which have been put off still read. A result in one of them would
+  // keep those launches from being fused, so they are reused only if nothing else is cached.
+  std::vector<Block*> withheld_;
+  uint64_t withheld_since_ = 0;  // In the stream's flushes.
   MemoryStatistics statistics_;
   double fraction_ = 1;
   uint64_t next_unbacked_ = 0;

@@ -60,7 +60,7 @@ std::byte* PinnedMemory::allocate(uint64_t bytes) {
 }
 
 void PinnedMemory::free(void* pointer) noexcept {
-  if (!is_forked_child()) free_after(pointer, stream_.latest());
+  if (!is_forked_child()) free_after(pointer, stream_.recorded());
 }
 
 void PinnedMemory::free_after(void* pointer, Ticket last_use) noexcept {

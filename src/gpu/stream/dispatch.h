@@ -17,14 +17,7 @@ namespace hekla::gpu {
 struct Access {
   Range range;
   bool writes;
-};
-
-// A result that an epilogue may work on before it is stored. `kind` tells dtypes apart. Not every
-// kernel can take a generated kernel as its epilogue, and none takes another beside that one.
-struct EpilogueTarget {
-  Range result;
-  int kind;
-  bool is_for_generated = false;
+  uint32_t place = 0;  // Of its address, among the parameters' bytes.
 };
 
 // This thread's launches carry the tag into profiles.
@@ -49,6 +42,10 @@ class ParameterBytes {
     std::memcpy(bytes_.data() + size_, bytes, count);
     size_ += count;
   }
+  void replace(size_t place, uint64_t word) {
+    std::memcpy(bytes_.data() + place, &word, sizeof word);
+  }
+  void clear() { size_ = 0; }
   // `bytes` is a power of two.
   void align(size_t bytes) { size_ = (size_ + bytes - 1) & ~(bytes - 1); }
 
@@ -81,7 +78,7 @@ struct Dispatch {
 
 // How far the recording of a dispatch has come.
 struct Progress {
-  bool was_held = false;  // Its operator has returned, and it must stay in one batch.
+  bool was_held = false;  // Its operator has returned.
   uint32_t next_group = 0;
 
   // Whether it is too late to raise and leave the dispatch undone.

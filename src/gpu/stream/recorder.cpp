@@ -166,8 +166,7 @@ bool Recorder::dispatch(const Dispatch& dispatch, const Pipeline& pipeline, Prog
 
   const uint32_t total = dispatch.groups;
   const double time = time_of(dispatch, &pipeline);
-  const double pieces =
-      progress.was_held ? 1 : std::max(std::ceil(time / Pacing::kLongestDispatch), 1.0);
+  const double pieces = std::max(std::ceil(time / Pacing::kLongestDispatch), 1.0);
   const uint32_t step =
       std::min(device.max_groups, static_cast<uint32_t>(std::ceil(total / pieces)));
   longest_dispatch_ = std::max(longest_dispatch_, time * step / total);

@@ -15,7 +15,7 @@ Sequencer::Sequencer(const Context& context, Pipelines& pipelines, Faults& fault
       recorder_(context, pipelines.layout(), batches_, pacing_, profile_, faults),
       compile_queue_(context, pipelines, batches_, recorder_,
                      std::min(pacing_.longest_queue(), Pacing::kLongestDispatch)),
-      fusion_(context.adapter.push_constant_bytes) {}
+      pipelines_(pipelines) {}
 
 // Waits for a device that has fallen behind are outside the lock, where Ctrl-C can end them.
 void Sequencer::dispatch(const Dispatch& dispatch) {
@@ -31,29 +31,25 @@ void Sequencer::dispatch(const Dispatch& dispatch) {
   }
 }
 
-bool Sequencer::hold(const Dispatch& dispatch, const EpilogueTarget& target) {
-  if (!fuses_ || !fusion_.can_hold(dispatch)) return false;
+bool Sequencer::with_pending(
+    const std::function<bool(std::unique_ptr<Pending>&, Outlet&)>& action) {
+  if (!fuses_) return false;
   pacing_.wait_for_room(batches_);
   const Lock guard = lock();
+  has_pending_.store(true, std::memory_order_relaxed);
+  return action(pending_, *this);
+}
+
+bool Sequencer::forget(const Range& freed) noexcept {
+  if (!has_pending_) return false;
+  const Lock guard = lock();
+  return pending_ && pending_->forget(freed);
+}
+
+void Sequencer::flush_pending() {
+  if (!has_pending_) return;
+  const Lock guard = lock();
   release_held();
-  // It must stay one dispatch, in the batch that latest() names now. Long work should also start
-  // at once, as the program may be counting on the overlap.
-  const double limit =
-      fusion_.expects_epilogue() ? Pacing::kLongestDispatch : pacing_.longest_batch();
-  if (recorder_.time_of(dispatch) > limit / 2) return false;
-  batches_.commands();
-  fusion_.hold(dispatch, target);
-  return true;
-}
-
-bool Sequencer::join(const Dispatch& epilogue, const EpilogueTarget& target) {
-  const Lock guard = lock();
-  return fusion_.join(epilogue, target);
-}
-
-void Sequencer::expect_epilogue() {
-  const Lock guard = lock();
-  fusion_.expect_epilogue();
 }
 
 Ticket Sequencer::replay(const Recording& recording) {
@@ -92,7 +88,7 @@ void Sequencer::close() noexcept {
   const Lock guard = lock();
   compile_queue_.clear();
   try {
-    if (fusion_.is_holding()) fusion_.release();
+    pending_.reset();
     recorder_.try_submit();
     batches_.wait_submitted(batches_.submitted());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost device is idle.
@@ -115,6 +111,8 @@ void Sequencer::end_capture() {
     release_held();
   } catch (...) {
     failure = std::current_exception();
+    batches_.capture()->lacks_commands = true;
+    pending_.reset();
   }
   recorder_.try_submit();
   batches_.capture_into(nullptr);
@@ -129,10 +127,19 @@ Sequencer::Lock Sequencer::enter() {
 }
 
 void Sequencer::release_held() {
-  if (!fusion_.is_holding()) return;
-  const Dispatch last = fusion_.release();
-  const OperatorScope scope(last.operator_name);
-  compile_queue_.add(last, {.was_held = true});
+  if (!has_pending_) return;
+  if (pending_) pending_->flush(*this);
+  has_pending_.store(false, std::memory_order_relaxed);
+}
+
+void Sequencer::send(const Dispatch& dispatch) {
+  flushes_.store(flushes_ + 1, std::memory_order_relaxed);
+  const OperatorScope scope(dispatch.operator_name);
+  compile_queue_.add(dispatch, {.was_held = true});
+}
+
+bool Sequencer::is_built(const Variant& variant) {
+  return pipelines_.has_optional(variant, /*waits=*/is_capturing());
 }
 
 }  // namespace hekla::gpu

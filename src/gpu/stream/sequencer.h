@@ -1,20 +1,23 @@
-// Keeps one order among the commands of all threads. A dispatch passes through fusion, the compile
-// queue and the recorder into a batch. Private to gpu/.
+// Keeps one order among the commands of all threads. A dispatch may be put off, and then passes
+// through the compile queue and the recorder into a batch. Private to gpu/.
 #pragma once
 
+#include <atomic>
+#include <functional>
+#include <memory>
 #include <mutex>
 
 #include "gpu/stream/batches.h"
 #include "gpu/stream/compile_queue.h"
 #include "gpu/stream/faults.h"
-#include "gpu/stream/fusion.h"
 #include "gpu/stream/pacing.h"
+#include "gpu/stream/pending.h"
 #include "gpu/stream/profile.h"
 #include "gpu/stream/recorder.h"
 
 namespace hekla::gpu {
 
-class Sequencer {
+class Sequencer final : Outlet {
  public:
   using Lock = std::unique_lock<std::mutex>;
 
@@ -22,9 +25,10 @@ class Sequencer {
 
   // These take the lock themselves. Stream describes them.
   void dispatch(const Dispatch& dispatch);
-  bool hold(const Dispatch& dispatch, const EpilogueTarget& target);
-  bool join(const Dispatch& epilogue, const EpilogueTarget& target);
-  void expect_epilogue();
+  bool with_pending(const std::function<bool(std::unique_ptr<Pending>&, Outlet&)>& action);
+  bool forget(const Range& freed) noexcept;
+  void flush_pending();
+  [[nodiscard]] uint64_t flushes() const noexcept { return flushes_; }
   Ticket replay(const Recording& recording);
   void wait(Ticket ticket);
   double take_longest_dispatch();
@@ -45,6 +49,14 @@ class Sequencer {
 
  private:
   void release_held();
+  void send(const Dispatch& dispatch) override;
+  bool is_built(const Variant& variant) override;
+  [[nodiscard]] bool is_capturing() override { return batches_.capture() != nullptr; }
+  [[nodiscard]] double time_of(const Dispatch& dispatch) const override {
+    return recorder_.time_of(dispatch);
+  }
+  [[nodiscard]] double longest_batch() const override { return pacing_.longest_batch(); }
+  [[nodiscard]] double longest_dispatch() const override { return Pacing::kLongestDispatch; }
 
   std::mutex mutex_;
   const bool fuses_ = !settings().disabled.fusion && !settings().synchronous;
@@ -53,7 +65,11 @@ class Sequencer {
   Profile profile_;
   Recorder recorder_;
   CompileQueue compile_queue_;
-  Fusion fusion_;
+  Pipelines& pipelines_;
+  std::unique_ptr<Pending> pending_;
+  // These two may be read without the lock.
+  std::atomic<bool> has_pending_ = false;
+  std::atomic<uint64_t> flushes_ = 0;
 };
 
 }  // namespace hekla::gpu

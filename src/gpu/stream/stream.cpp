@@ -26,25 +26,31 @@ void Stream::dispatch(const Dispatch& dispatch) {
   if (is_synchronous_ && !is_capturing()) synchronize();
 }
 
-bool Stream::hold(const Dispatch& dispatch, const EpilogueTarget& target) {
-  return capture_.sequencer().hold(dispatch, target);
+bool Stream::with_pending(const PendingAction& action) {
+  return capture_.sequencer().with_pending(action);
 }
 
-bool Stream::join(const Dispatch& epilogue, const EpilogueTarget& target) {
-  return capture_.sequencer().join(epilogue, target);
+bool Stream::forget(const Range& freed) noexcept {
+  const bool is_read_live = sequencer_->forget(freed);
+  return (is_capturing() && capture_.sequencer().forget(freed)) || is_read_live;
 }
 
-void Stream::expect_epilogue() { capture_.sequencer().expect_epilogue(); }
+uint64_t Stream::flushes() const noexcept { return capture_.sequencer().flushes(); }
 
 Ticket Stream::copy(const Location& to, const Range& written, const Location& from,
                     const Range& read) {
   capture_.refuse("copy to or from the host");
   const auto lock = sequencer_->enter();
   sequencer_->recorder().copy(to, written, from, read);
-  return latest();
+  return recorded();
 }
 
-Ticket Stream::latest() const noexcept { return sequencer_->batches().latest(); }
+Ticket Stream::latest() {
+  sequencer_->flush_pending();
+  return recorded();
+}
+
+Ticket Stream::recorded() const noexcept { return sequencer_->batches().latest(); }
 
 void Stream::flush() {
   const auto lock = sequencer_->enter();
@@ -104,7 +110,7 @@ Timestamp Stream::record_timestamp() {
   capture_.refuse("record a timed event");
   const auto lock = sequencer_->enter();
   const uint32_t slot = sequencer_->recorder().record_timestamp();
-  return {latest(), slot};
+  return {recorded(), slot};
 }
 
 double Stream::milliseconds_between(const Timestamp& first, const Timestamp& second) {

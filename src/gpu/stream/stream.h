@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,7 +15,8 @@
 namespace hekla::gpu {
 
 struct Dispatch;
-struct EpilogueTarget;
+class Outlet;
+class Pending;
 
 // Commands take effect as if run one by one, in the order recorded; those that touch different
 // memory overlap. They are submitted in batches while the host runs ahead. Safe from any thread.
@@ -26,16 +28,20 @@ class Stream {
   Stream& operator=(const Stream&) = delete;
 
   void dispatch(const Dispatch& dispatch);
-  // See Launch::dispatch_held and Launch::join_as_epilogue. Each returns false if it has done
-  // nothing.
-  bool hold(const Dispatch& dispatch, const EpilogueTarget& target);
-  bool join(const Dispatch& epilogue, const EpilogueTarget& target);
-  // Until the next `join`, even long work is held, since an epilogue is known to come.
-  void expect_epilogue();
+  // Lets `action` add to the launches that have been put off, and returns what it does. They start
+  // as null. With fusion disabled it returns false at once.
+  using PendingAction = std::function<bool(std::unique_ptr<Pending>&, Outlet&)>;
+  bool with_pending(const PendingAction& action);
+  // See Pending::forget.
+  bool forget(const Range& freed) noexcept;
+  // It changes when launches that were put off are recorded.
+  [[nodiscard]] uint64_t flushes() const noexcept;
   Ticket copy(const Location& to, const Range& written, const Location& from, const Range& read);
 
-  // Covers every command recorded so far.
-  [[nodiscard]] Ticket latest() const noexcept;
+  // Covers every command so far.
+  [[nodiscard]] Ticket latest();
+  // The same, but for launches that have been put off. Those touch no host memory.
+  [[nodiscard]] Ticket recorded() const noexcept;
   // Hands recorded commands to the device without waiting.
   void flush();
   bool is_done(Ticket ticket);

@@ -20,6 +20,7 @@ void Workers::work() {
   std::unique_lock lock(mutex_);
   while (true) {
     ++idle_;
+    is_idle_.notify_all();
     has_work_.wait(lock, [&] { return is_closed_ || !jobs_.empty(); });
     --idle_;
     if (is_closed_) return;
@@ -32,6 +33,12 @@ void Workers::work() {
     }
     lock.lock();
   }
+}
+
+void Workers::wait() {
+  std::unique_lock lock(mutex_);
+  is_idle_.wait(lock,
+                [&] { return threads_.empty() || (jobs_.empty() && idle_ == threads_.size()); });
 }
 
 void Workers::close() noexcept {

@@ -21,6 +21,8 @@ class Workers {
   // An urgent job runs before the others. What a job throws is dropped.
   void post(std::function<void()> job, bool is_urgent);
 
+  // Until no job is left.
+  void wait();
   // Waits for the running jobs, and starts no more.
   void close() noexcept;
 
@@ -32,6 +34,7 @@ class Workers {
   size_t most_threads_;
   std::mutex mutex_;
   std::condition_variable has_work_;
+  std::condition_variable is_idle_;
   std::deque<std::function<void()>> jobs_;
   std::vector<std::thread> threads_;
   size_t idle_ = 0;

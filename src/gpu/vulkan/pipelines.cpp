@@ -42,21 +42,43 @@ Pipeline& Pipelines::request(const Variant& variant) {
     return *found->second;
   }
   lock.unlock();
-  return request_first(variant);
+  return request_first(variant, false);
 }
 
-Pipeline& Pipelines::request_first(const Variant& variant) {
+bool Pipelines::has_optional(const Variant& variant, bool waits) {
+  constexpr size_t kMostOptional = 2048;
+  std::unique_lock lock(mutex_);
+  const auto found = by_variant_.find(variant);
+  Pipeline* pipeline = found != by_variant_.end() ? found->second : nullptr;
+  if (pipeline == nullptr && optional_ == kMostOptional) return false;
+  const bool is_new = pipeline == nullptr;
+  optional_ += is_new ? 1 : 0;
+  lock.unlock();
+  if (is_new) pipeline = &request_first(variant, true);
+  if (waits || (is_new && thread_count() == 0)) {
+    try {
+      finish(*pipeline);
+    } catch (const std::exception&) {
+      context_.refuse_if_lost();
+    }
+  }
+  return pipeline->is_ready;
+}
+
+Pipeline& Pipelines::request_first(const Variant& variant, bool is_optional) {
   const std::string digest =
       digest_of(join(kCacheFormat, context_.adapter.cache_identity, compiler_version(),
                      variant.device->regroups_arithmetic, assemble_source(variant, false)));
-  const std::vector<std::string> successors = lookahead_.note(digest);
+  const std::vector<std::string> successors =
+      is_optional ? std::vector<std::string>() : lookahead_.note(digest);
   const std::scoped_lock lock(mutex_);
   Pipeline& pipeline = entry_for(digest);
   if (!pipeline.variant) {
     pipeline.variant = std::make_unique<Variant>(variant);
     pipeline.description = variant.describe();
+    pipeline.is_optional = is_optional;
     ++used_;
-    if (!pipeline.is_ready) workers_.post([this, &pipeline] { finish(pipeline); }, true);
+    if (!pipeline.is_ready) workers_.post([this, &pipeline] { finish(pipeline); }, !is_optional);
   }
   by_variant_.emplace(variant, &pipeline);
   for (const std::string& successor : successors) {
@@ -144,7 +166,7 @@ void Pipelines::compile(Pipeline& pipeline) {
     create(pipeline, kernel);
   } catch (const std::exception&) {
     context_.refuse_if_lost();
-    if (pipeline.lacked_memory) throw;
+    if (pipeline.lacked_memory || pipeline.is_optional) throw;
     // The launch has been planned, and its operator may have returned. So this variant keeps its
     // parameters and its grid, and asks less of the driver.
     if (spirv::Module(kernel.spirv).has(spirv::kMatrices)) avoid_matrix_units();

@@ -22,6 +22,7 @@ struct Pipeline {
   // These are set when the process first asks for it.
   std::unique_ptr<Variant> variant;
   std::string description;
+  bool is_optional = false;
 
   std::mutex building;
   bool lacked_memory = false;  // Why the last attempt to build it failed.
@@ -38,6 +39,9 @@ class Pipelines {
 
   // Returns at once. On first use the kernel is built in the background.
   Pipeline& request(const Variant& variant);
+  // The same for a kernel that its caller can do without, and whether it is ready. Only so many of
+  // these are built, after the others, and a failure is not reported.
+  bool has_optional(const Variant& variant, bool waits);
   // Makes a requested kernel ready, building it here if no other thread has. Raises if that fails.
   void finish(Pipeline& pipeline);
   // After `finish` has raised: whether another attempt may succeed.
@@ -49,6 +53,8 @@ class Pipelines {
   size_t count();
   // Starts that count, and the record of which kernel follows which, anew.
   void forget_requests();
+  // Waits until the background has nothing left to build.
+  void finish_all() { workers_.wait(); }
   // Ends the background's work at exit.
   void close();
 
@@ -57,7 +63,7 @@ class Pipelines {
     size_t operator()(const Variant& variant) const { return variant.hash(); }
   };
 
-  Pipeline& request_first(const Variant& variant);
+  Pipeline& request_first(const Variant& variant, bool is_optional);
   // Needs the lock.
   Pipeline& entry_for(const std::string& digest);
   void preload(Pipeline& pipeline);
@@ -76,6 +82,7 @@ class Pipelines {
   // Variants that differ only in the addresses of their strings share a pipeline.
   std::unordered_map<std::string, Pipeline> by_digest_;
   size_t used_ = 0;
+  size_t optional_ = 0;
   Lookahead lookahead_;
   Workers workers_;
 };

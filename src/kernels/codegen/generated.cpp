@@ -5,7 +5,7 @@
 
 #include "gpu/launch.h"
 #include "kernels/core/indexing.h"
-#include "kernels/elementwise/epilogue.h"
+#include "kernels/fusion/defer.h"
 #include "kernels/reduce/tiling.h"
 
 namespace hekla::kernels {
@@ -26,7 +26,7 @@ constexpr int kThreadsAcross = 16;
 bool is_small(const gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
   const int64_t elements = call.slices * (kernel.passes > 0 ? call.slice_length : 1);
   return elements < std::min<int64_t>(
-                        kFewestEpilogueElements,
+                        fusion::kFewestEpilogueElements,
                         int64_t{device.capabilities().core_count} * gpu::kDefaultWorkgroupSize) &&
          !kernel.is_across && !kernel.is_transposing;
 }
@@ -75,14 +75,14 @@ bool try_as_epilogue(gpu::Device& device, const GeneratedKernel& kernel, const G
                      int vector_width) {
   const DType dtype = kernel.operands[0].dtype;
   const auto result = gpu::Range::of(call.operands[0].origin, call.slices * size_of(dtype));
-  if (vector_width * size_of(dtype) < kVectorBytes || !takes_epilogue(result, dtype, call.slices)) {
+  if (vector_width * size_of(dtype) < kVectorBytes ||
+      call.slices < fusion::kFewestEpilogueElements) {
     return false;
   }
   gpu::Launch epilogue(device, kernel.source);
   push_words(epilogue, kernel, call, 1);
   epilogue.computes(call.slices, kernel.operations);
-  return epilogue.define("EPILOGUE_GENERATED", kernel.source)
-      .join_as_epilogue({result, static_cast<int>(dtype), true});
+  return fusion::join_producer(epilogue, result, dtype);
 }
 
 void run_tiles(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {

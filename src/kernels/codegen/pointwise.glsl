@@ -11,7 +11,7 @@
 
 void compute();
 
-#ifdef EPILOGUES
+#ifdef EPILOGUE
 #define RUN_WIDTH EPILOGUE_WIDTH
 #define RUN_SLOTS 1
 #define WORD(word) epilogue_words[(word) - 1]
@@ -21,9 +21,8 @@ Index epilogue_offset;
 
 #define SLOT_POSITION epilogue_offset
 #define IS_SLOT_FILLED true
-// As with a map, the zero keeps the compiler from contracting anything across the two.
-#define FETCH_OWN(T, run, word, index) \
-  run[0] = epilogue_values ^ uint(epilogue_words[EPILOGUE_WORDS - 1])
+// The driver must not contract anything across the two kernels.
+#define FETCH_OWN(T, run, word, index) run[0] = OPAQUE(epilogue_values)
 #define STORE_OWN(T, run, word, index) epilogue_values = run[0]
 
 uvec4 apply_epilogue(uvec4 words, Index offset) {

@@ -5,7 +5,8 @@
 #include <string_view>
 
 #include "gpu/launch.h"
-#include "kernels/elementwise/epilogue.h"
+#include "kernels/fusion/defer.h"
+#include "kernels/fusion/library.h"
 
 namespace hekla::kernels {
 namespace {
@@ -17,12 +18,7 @@ constexpr int64_t kFewestPackedElements = int64_t{1} << 14;
 constexpr int64_t kFewestUnrolledVectors = int64_t{1} << 19;
 constexpr int kWidestVector = 16;
 
-// The files whose functions ask nothing of elementwise.glsl, and so compile inside any kernel.
-constexpr std::array<std::string_view, 3> kEpilogueFiles{
-    "kernels/elementwise/functions/activation.glsl",
-    "kernels/elementwise/functions/arithmetic.glsl",
-    "kernels/elementwise/functions/comparison.glsl"};
-constexpr size_t kMostEpilogueOperands = 4;
+constexpr double kCheapOperations = 2 * gpu::kOperationsPerAccess;
 
 // The KIND_n values of elementwise.glsl.
 enum Kind : uint8_t { kVector, kBroadcast, kConstant, kCounter };
@@ -30,7 +26,10 @@ enum Kind : uint8_t { kVector, kBroadcast, kConstant, kCounter };
 }  // namespace
 
 double operations_of(std::string_view file) {
-  if (std::ranges::count(kEpilogueFiles, file) > 0) return 2 * gpu::kOperationsPerAccess;
+  if (file.ends_with("arithmetic.glsl") || file.ends_with("identity.glsl") ||
+      file.ends_with("activation.glsl") || file.ends_with("comparison.glsl")) {
+    return kCheapOperations;
+  }
   // These sum series, follow recurrences or draw until a sample is accepted.
   constexpr std::array<std::string_view, 4> kLoops{"bessel.glsl", "gamma.glsl", "polynomials.glsl",
                                                    "rejection.glsl"};
@@ -100,41 +99,6 @@ int Map::choose_vector_width(int64_t row_length) const {
   return static_cast<int>(vector_width);
 }
 
-// Joins the launch that produces this map's operand, if the map works in place on all of that.
-bool Map::try_as_epilogue(gpu::Device& device) const {
-  const gpu::Range& result = operands_[0].range;
-  const auto is_like_result = [&](size_t index) {
-    return operands_[index].source == Source::Memory && operands_[index].dtype == common_ &&
-           indexer_.strides[index][0] == 1 &&
-           (operands_[index].range.origin - result.origin) % kVectorBytes == 0;
-  };
-  if (outputs_ != 1 || random_words_ > 0 || indexer_.rank() != 1 || operands_.size() < 2 ||
-      operands_.size() > kMostEpilogueOperands || !is_like_result(0) || !is_like_result(1) ||
-      operands_[1].range.origin != result.origin ||
-      !takes_epilogue(result, common_, indexer_.count()) ||
-      std::ranges::find(kEpilogueFiles, function_.file) == kEpilogueFiles.end()) {
-    return false;
-  }
-  gpu::Launch epilogue(device, function_.file);
-  int tensors = 0;
-  for (size_t index = 2; index < operands_.size(); ++index) {
-    if (operands_[index].source == Source::Constant) {
-      epilogue.push(operands_[index].value);
-    } else if (is_like_result(index)) {
-      epilogue.reads(operands_[index].range);
-      tensors |= 1 << (index - 2);
-    } else {
-      return false;
-    }
-  }
-  return epilogue.define("EPILOGUE", function_.name)
-      .define("EPILOGUE_FILE", function_.file)
-      .define("EPILOGUE_TYPE", glsl_name(common_))
-      .define("EPILOGUE_INPUTS", operands_.size() - 2)
-      .define("EPILOGUE_TENSORS", tensors)
-      .join_as_epilogue({result, static_cast<int>(common_)});
-}
-
 void Map::run() {
   const int64_t count = indexer_.count();
   if (count == 0) return;
@@ -144,7 +108,6 @@ void Map::run() {
     launch(device, 1);
     return;
   }
-  if (try_as_epilogue(device)) return;
   // One long row has its odd end done by a second launch, so that the rest can go in vectors.
   const int64_t tail = indexer_.rank() == 1 ? count % kWidestVector : 0;
   const int vector_width = choose_vector_width(indexer_.sizes[0] - tail);
@@ -152,6 +115,7 @@ void Map::run() {
     launch(device, vector_width);
     return;
   }
+  is_in_parts_ = true;
   indexer_.sizes[0] = count - tail;
   launch(device, vector_width);
   indexer_.sizes[0] = tail;
@@ -205,13 +169,31 @@ void Map::launch(gpu::Device& device, int vector_width, int64_t first_position) 
   const int64_t groups =
       divide_up(vectors, int64_t{gpu::kDefaultWorkgroupSize} * vectors_per_thread);
   launch.computes(indexer_.count(), operations_of(function_.file));
-  // Functions of other files could clash with an epilogue's.
-  if (outputs_ == 1 && operands_[0].dtype == common_ &&
-      std::ranges::find(kEpilogueFiles, function_.file) != kEpilogueFiles.end()) {
-    dispatch_before_epilogue(launch, groups, operands_[0].range, common_, indexer_.count());
+  if (outputs_ == 1 && random_words_ == 0 && !is_in_parts_ && !width.is_wide() &&
+      std::ranges::count(operands_, Source::Counter, &Operand::source) == 0 &&
+      fusion::is_fusable(function_.file, function_.name, common_)) {
+    defer(launch, groups);
   } else {
     launch.dispatch(groups);
   }
+}
+
+void Map::defer(gpu::Launch& launch, int64_t groups) const {
+  fusion::Description description({.file = function_.file,
+                                   .function = function_.name,
+                                   .common = common_,
+                                   .is_cheap = operations_of(function_.file) == kCheapOperations},
+                                  indexer_.sizes);
+  for (size_t index = 0; index < operands_.size(); ++index) {
+    const Operand& operand = operands_[index];
+    if (operand.source == Source::Constant) {
+      description.add_constant(common_, operand.value);
+    } else {
+      description.add(index == 0 ? fusion::Role::Written : fusion::Role::Read, operand.dtype,
+                      operand.range, indexer_.strides[index]);
+    }
+  }
+  description.dispatch(launch, groups);
 }
 
 }  // namespace hekla::kernels

@@ -8,7 +8,6 @@
 
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
-#include "kernels/elementwise/epilogue_hook.glsl"
 
 #define OPERANDS (LAST_OPERAND + 1)
 
@@ -96,9 +95,8 @@ void draw_random(Index vector, const int component) {
     SET_COMPONENT(TYPE(n), words[slot][n], component, CONVERT(COMMON, results[n])); \
   }
 
-#define WRITE(n)                                                                \
-  STORE_VECTOR(TYPE(n), VECTOR_WIDTH, parameters.operands[n], offsets[slot][n], \
-               apply_epilogue(words[slot][n], offsets[slot][n]));
+#define WRITE(n) \
+  STORE_VECTOR(TYPE(n), VECTOR_WIDTH, parameters.operands[n], offsets[slot][n], words[slot][n]);
 
 void main() {
   const Index first =
@@ -133,6 +131,3 @@ void main() {
     }
   }
 }
-
-#define EPILOGUE_WIDTH VECTOR_WIDTH
-#include "kernels/elementwise/epilogue.glsl"

@@ -3,16 +3,11 @@
 
 #include "gpu/support/fixed_vector.h"
 #include "kernels/core/indexing.h"
+#include "kernels/core/map_function.h"
 #include "kernels/core/scalar.h"
 #include "kernels/core/view.h"
 
 namespace hekla::kernels {
-
-// The function `map_<name>` of a GLSL file. Both strings are literals.
-struct MapFunction {
-  const char* file;
-  const char* name;
-};
 
 // Map({file, "add"}, dtype, output).input(left).input(right).input(Scalar(2)).run()
 //
@@ -48,13 +43,14 @@ class Map {
   };
 
   [[nodiscard]] int choose_vector_width(int64_t row_length) const;
-  [[nodiscard]] bool try_as_epilogue(gpu::Device& device) const;
+  void defer(gpu::Launch& launch, int64_t groups) const;
   void launch(gpu::Device& device, int vector_width, int64_t first_position = 0) const;
 
   MapFunction function_;
   DType common_;
   View first_output_;
   int outputs_ = 0;
+  bool is_in_parts_ = false;
   gpu::FixedVector<Operand, Indexer::kMaxOperands> operands_;
   Indexer indexer_;
   uint64_t random_seed_ = 0;

@@ -5,17 +5,127 @@
 #include "gpu/launch.h"
 #include "kernels/core/indexing.h"
 #include "kernels/elementwise/copy.h"
+#include "kernels/fusion/defer.h"
 
 namespace hekla::kernels {
 namespace {
 
-// Every thread compares with this many pieces in turn. More are searched, from a buffer.
-constexpr size_t kFewPieces = 4;
 // With this many units the device is full, and each thread takes several to keep more loads in
 // flight.
 constexpr int64_t kFewestUnrolledUnits = int64_t{1} << 19;
 
+// A smaller copy stays in the cache, where scattered reads cost little.
+constexpr int64_t kFewestTransposedElements = int64_t{1} << 15;
+
+int units_for_each_thread(int64_t units, int64_t unit) {
+  return units < kFewestUnrolledUnits ? 1 : (unit > 8 ? 2 : (unit > 2 ? 4 : 8));
+}
+
+// The operands of concatenate_few.glsl's indexer, in elements.
+struct Joining {
+  Indexer indexer;
+  int dim;
+  gpu::FixedVector<int64_t, kFewPieces> lengths;
+};
+
+Joining lay_out(const View& output, int dim, std::span<const View> inputs) {
+  Dims along(output.sizes.size(), 0);
+  along[dim] = 1;
+  Joining joining{Indexer(output.sizes)};
+  auto& [indexer, joined, lengths] = joining;
+  indexer.add(output.strides).add(along);
+  for (const View& input : inputs) {
+    indexer.add(input.strides);
+    lengths.push_back(input.sizes[dim]);
+  }
+  indexer.sort().merge();
+  joined = static_cast<int>(std::ranges::find(indexer.strides[1], 1) - indexer.strides[1].begin());
+  // A piece of one slice has any stride, so it gets the one that is most use.
+  const auto following = [&](const Dims& strides) {
+    return joined == 0 ? 1 : strides[joined - 1] * indexer.sizes[joined - 1];
+  };
+  bool merges = joined > 0 && indexer.strides[0][joined] == following(indexer.strides[0]);
+  for (size_t piece = 0; piece < lengths.size(); ++piece) {
+    Dims& strides = indexer.strides[piece + 2];
+    if (lengths[piece] == 1) strides[joined] = following(strides);
+    merges &= strides[joined] == following(strides);
+  }
+  if (merges) {
+    for (int64_t& length : lengths) length *= indexer.sizes[joined - 1];
+    indexer.sizes[joined - 1] *= indexer.sizes[joined];
+    indexer.erase(joined--);
+    indexer.strides[1][joined] = 1;
+  }
+  return joining;
+}
+
+// The most elements that every operand moves as one. Zero if some are not dense.
+int64_t unit_of(const Joining& joining, const View& output, std::span<const View> inputs) {
+  const Indexer& indexer = joining.indexer;
+  int64_t bits = widest_vector(output.dtype) | indexer.sizes[0];
+  for (size_t operand = 0; operand < indexer.strides.size(); ++operand) {
+    if (operand == 1) continue;
+    const Dims& strides = indexer.strides[operand];
+    if (strides[0] != 1) return 0;
+    for (int dim = 1; dim < indexer.rank(); ++dim) bits |= strides[dim];
+    bits |= static_cast<int64_t>((operand == 0 ? output : inputs[operand - 2]).address) /
+            size_of(output.dtype);
+    if (operand > 1 && joining.dim == 0) bits |= joining.lengths[operand - 2];
+  }
+  return bits & -bits;
+}
+
 }  // namespace
+
+bool concatenate_few(const View& output, int dim, std::span<const View> inputs) {
+  if (inputs.size() == 1) {
+    copy(output, inputs[0]);
+    return true;
+  }
+  const Joining joining = lay_out(output, dim, inputs);
+  const int64_t dense_unit = unit_of(joining, output, inputs);
+  if (dense_unit == 0 && output.numel() >= kFewestTransposedElements) return false;
+  const int64_t unit = std::max<int64_t>(dense_unit, 1);
+  const int64_t size = size_of(output.dtype);
+  const IndexWidth width(joining.indexer.largest_index());
+
+  Indexer in_units = joining.indexer;
+  in_units.sizes[0] /= unit;
+  in_units.strides[1][0] *= unit;
+  for (size_t operand = 0; operand < in_units.strides.size(); ++operand) {
+    for (int each = 1; operand != 1 && each < in_units.rank(); ++each) {
+      in_units.strides[operand][each] /= unit;
+    }
+  }
+  const int64_t units = in_units.count();
+  const int units_per_thread = units_for_each_thread(units, unit * size);
+  gpu::Launch launch(output.device(), "kernels/gather/concatenate_few.glsl");
+  launch.define("UNIT_BYTES", unit * size)
+      .define("UNITS_PER_THREAD", units_per_thread)
+      .define("PIECES", inputs.size())
+      .define("RANK", in_units.kernel_rank())
+      .writes(output);
+  width.define(launch);
+  fusion::Description description(
+      {.kind = fusion::Kind::Concatenation, .joined_dim = static_cast<int8_t>(joining.dim)},
+      joining.indexer.sizes);
+  description.add(fusion::Role::Written, output.dtype, output, joining.indexer.strides[0]);
+  gpu::FixedVector<int64_t, kFewPieces + 1> starts{0};
+  for (size_t piece = 0; piece < inputs.size(); ++piece) {
+    const Dims& strides = joining.indexer.strides[piece + 2];
+    const gpu::Range range = inputs[piece];
+    description.add(fusion::Role::Read, output.dtype, range, strides, joining.lengths[piece]);
+    launch.reads(range, -starts[piece] * strides[joining.dim] * size);
+    starts.push_back(starts[piece] + joining.lengths[piece]);
+  }
+  starts.back() = units;
+  for (const int64_t number : starts) width.push(launch, number);
+  in_units.push(launch, width);
+  launch.computes(units, 3 * gpu::kOperationsPerAccess);
+  const int64_t groups = divide_up(units, int64_t{gpu::kDefaultWorkgroupSize} * units_per_thread);
+  width.is_wide() ? launch.dispatch(groups) : description.dispatch(launch, groups);
+  return true;
+}
 
 Concatenation::Concatenation(const View& output, int dim) : output_(output), dim_(dim) {
   for (int each = 0; each < output.rank(); ++each) order_.push_back(each);
@@ -72,21 +182,19 @@ void Concatenation::flush() {
   std::ranges::for_each(pieces_, include);
   const int64_t unit = multiples & -multiples;
   const int64_t units = bytes / unit;
-  const int units_per_thread =
-      units < kFewestUnrolledUnits ? 1 : (unit > 8 ? 2 : (unit > 2 ? 4 : 8));
-  const bool is_few = pieces_.size() <= kFewPieces;
+  const int units_per_thread = units_for_each_thread(units, unit);
   const IndexWidth width(static_cast<int64_t>(longest) / unit);
 
   gpu::Launch launch(output_.device(), "kernels/gather/concatenate.glsl");
   launch.define("UNIT_BYTES", unit)
       .define("UNITS_PER_THREAD", units_per_thread)
-      .define("PIECES", is_few ? kFewPieces : kMostPieces);
+      .define("PIECES", kMostPieces);
   width.define(launch);
   width.push(launch, units);
   width.push_divisor(launch, target.length / unit);
   width.push(launch, target.stride / unit);
   launch.push(static_cast<int32_t>(pieces_.size())).writes(target.range);
-  pieces_.resize(is_few ? kFewPieces : kMostPieces, {});
+  pieces_.resize(kMostPieces, {});
   int64_t column = 0;
   for (const Rows& piece : pieces_) {
     launch.reads(piece.range);

@@ -23,20 +23,11 @@ struct Parameters {
 #include "gpu/compiler/parameters.glsl"
 
 Piece piece_at(Index column) {
-#ifdef PARAMETERS_IN_BUFFER
   int low = 0;
   for (int left = parameters.count; left > 1; left -= left / 2) {
     if (parameters.pieces[low + left / 2].first_column <= column) low += left / 2;
   }
   return parameters.pieces[low];
-#else
-  // Push constants take only uniform indices. Unused pieces begin past the last column.
-  Piece piece = parameters.pieces[0];
-  [[unroll]] for (int next = 1; next < PIECES; ++next) {
-    if (parameters.pieces[next].first_column <= column) piece = parameters.pieces[next];
-  }
-  return piece;
-#endif
 }
 
 uint64_t unit_address(uint64_t base, Index unit) {

@@ -2,11 +2,18 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "gpu/support/fixed_vector.h"
 #include "kernels/core/view.h"
 
 namespace hekla::kernels {
+
+inline constexpr size_t kFewPieces = 4;
+
+// In one launch, for up to kFewPieces inputs that have the output's dtype and are not empty. False
+// if it has done nothing, because they are better transposed one by one.
+bool concatenate_few(const View& output, int dim, std::span<const View> inputs);
 
 class Concatenation {
  public:

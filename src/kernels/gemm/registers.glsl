@@ -118,4 +118,4 @@ void main() {
 }
 
 #define EPILOGUE_WIDTH RESULT_WIDTH
-#include "kernels/elementwise/epilogue.glsl"
+#include "kernels/fusion/epilogue.glsl"

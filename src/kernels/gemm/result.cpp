@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/elementwise/epilogue.h"
+#include "kernels/fusion/defer.h"
 
 namespace hekla::kernels {
 namespace {
@@ -73,9 +73,10 @@ void describe_result(gpu::Launch& launch, IndexWidth width, const Gemm& problem,
 
 void dispatch_result(gpu::Launch& launch, int64_t groups, const Gemm& problem) {
   const int64_t matrices = problem.groups_rows() ? 1 : problem.batch();
-  dispatch_before_epilogue(launch, groups, problem.result.range, problem.result.dtype,
-                           matrices * problem.m() * problem.n(),
-                           /*takes_generated=*/true);
+  fusion::dispatch_producer(launch, groups, problem.result.range, problem.result.dtype,
+                            matrices * problem.m() * problem.n(),
+                            static_cast<int>(launch.number("RESULT_WIDTH")),
+                            /*takes_generated=*/true);
 }
 
 void reduce_split_k(gpu::Device& device, IndexWidth width, const Gemm& problem,

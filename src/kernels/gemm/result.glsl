@@ -6,7 +6,7 @@
 
 #include "kernels/gemm/axis.glsl"
 #include "kernels/glsl/types.glsl"
-#include "kernels/elementwise/epilogue_hook.glsl"
+#include "kernels/fusion/epilogue_hook.glsl"
 
 #define Value VALUE_TYPE(RESULT)
 

@@ -28,6 +28,7 @@ void normalise_channels(const View& output, const View& input, Axes axes, const 
       .given(moments.mean)
       .given(moments.variance)
       .scalar(epsilon)
+      .same_as({"kernels/elementwise/functions/exponential.glsl", "normalise"}, {1, 0, 0, 1})
       .run();
 }
 

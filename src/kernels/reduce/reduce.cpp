@@ -5,13 +5,15 @@
 #include <cstdlib>
 
 #include "gpu/launch.h"
-#include "kernels/elementwise/epilogue.h"
+#include "kernels/fusion/defer.h"
+#include "kernels/fusion/library.h"
 
 namespace hekla::kernels {
 namespace {
 
 // Below this a launch costs more than its memory traffic, so one scalar variant serves all layouts.
 constexpr int64_t kFewestPackedElements = 2048;
+constexpr int64_t kFewestFillingElements = int64_t{1} << 15;
 // Whole vectors that a thread loads at once.
 constexpr int kWideSlots = 4;
 // Across slices each component has a state of its own, in registers and then in shared memory.
@@ -69,6 +71,12 @@ Reduce& Reduce::scalar(Scalar value) {
   return *this;
 }
 
+Reduce& Reduce::same_as(MapFunction function, std::initializer_list<double> defaults) {
+  map_ = function;
+  defaults_ = defaults;
+  return *this;
+}
+
 void Reduce::add(const View* view, const Dims& strides, bool is_written) {
   kept_.add(strides);
   if (view == nullptr) {
@@ -118,11 +126,17 @@ Workload Reduce::workload() const {
   // Eight-byte states would overflow shared memory.
   if (is_across && size_of(common_) == 8) vector_width = std::min<int64_t>(vector_width, 2);
   const bool is_narrow = vector_width * size_of(operands_[0].dtype) < kVectorBytes;
+  int64_t slots = is_narrow && !is_small ? 2 * kWideSlots : kWideSlots;
+  // Work that cannot fill the device takes as long as one thread does.
+  if (!is_across && kept_.count() * reduced_.count() < kFewestFillingElements) {
+    slots = std::min(
+        slots, power_above(divide_up(reduced_.count(), vector_width * gpu::kDefaultWorkgroupSize)));
+  }
   return {.slices = kept_.count(),
           .length = reduced_.count(),
           .adjacent_slices = is_across ? kept_.sizes[0] : 1,
           .vector_width = static_cast<int>(vector_width),
-          .slots = is_narrow && !is_small ? 2 * kWideSlots : kWideSlots,
+          .slots = static_cast<int>(std::max<int64_t>(slots, 1)),
           .gathers = function_.fields > 0,
           .rewrites = rewrites_,
           .is_heavy = function_.is_heavy};
@@ -243,12 +257,61 @@ void Reduce::launch(const Stage& stage, const Tiling& tiling, IndexWidth width) 
   const int64_t items = kept_.count() * (reads_elements ? reduced_.count() : stage.parts_read);
   launch.computes(static_cast<double>(items) * function_.operations);
   const int64_t groups = tiling.tiles * tiling.parts;
-  if (stage.rewrites && !is_ragged_ && value_type(common_) == DType::Float32) {
+  const bool has_whole_slices =
+      stage.source == Source::Elements && !stores_states && tiling.team_shift == 0 &&
+      tiling.columns == 1 && reduced_.count() > 1 && fusion::is_fusable_reduction(function_.file);
+  if (!is_ragged_ && !width.is_wide() && (has_whole_slices || map_.file != nullptr)) {
+    defer(launch, tiling);
+  } else if (stage.rewrites && !is_ragged_ && value_type(common_) == DType::Float32) {
     const Operand& output = operands_[inputs_];
-    dispatch_before_epilogue(launch, groups, output.range, output.dtype, product(sizes_));
+    fusion::dispatch_producer(launch, groups, output.range, output.dtype, product(sizes_),
+                              tiling.vector_width);
   } else {
     launch.dispatch(groups);
   }
+}
+
+void Reduce::defer(gpu::Launch& launch, const Tiling& tiling) const {
+  Dims sizes;
+  for (const Indexer* part : {&kept_, &reduced_}) {
+    for (int dim = part->rank() - 1; dim >= 0; --dim) sizes.push_back(part->sizes[dim]);
+  }
+  Indexer all(sizes);
+  const auto add = [&](int index) {
+    Dims& strides = all.strides.emplace_back(
+        index < element_operands() ? reduced_.strides[index] : Dims(reduced_.sizes.size(), 0));
+    for (const int64_t stride : kept_.strides[index]) strides.push_back(stride);
+  };
+  const bool is_map = map_.file != nullptr;
+  // A map's output comes first.
+  const auto operand_at = [&](int place) { return is_map && place < 2 ? 1 - place : place; };
+  for (int place = 0; place < std::ssize(operands_); ++place) add(operand_at(place));
+  if (is_map) all.sort().merge();
+
+  fusion::Description description(
+      is_map ? fusion::Operation{.file = map_.file, .function = map_.name, .common = common_}
+             : fusion::Operation{.vector_width = tiling.vector_width,
+                                 .kind = fusion::Kind::Reduction,
+                                 .common = common_,
+                                 .reduced_rank = static_cast<int8_t>(reduced_.rank()),
+                                 .early_inputs = static_cast<int8_t>(early_inputs_),
+                                 .inputs = static_cast<int8_t>(inputs_),
+                                 .element_operands = static_cast<int8_t>(element_operands())},
+      all.sizes);
+  for (int place = 0; place < std::ssize(operands_); ++place) {
+    using enum fusion::Role;
+    const Operand& operand = operands_[operand_at(place)];
+    if (is_map && !operand.is_present) {
+      description.add_constant(common_, Scalar(defaults_[place - 2]).bits(common_));
+    } else {
+      description.add(!operand.is_present ? Absent : (operand.is_written ? Written : Read),
+                      operand.dtype, operand.range, all.strides[place]);
+    }
+  }
+  for (size_t index = 0; is_map && index < scalars_.size(); ++index) {
+    description.add_constant(common_, scalars_[index]);
+  }
+  description.dispatch(launch, tiling.tiles * tiling.parts);
 }
 
 }  // namespace hekla::kernels

@@ -12,7 +12,7 @@
 // outside the slice are read as the function's NEUTRAL. The two end vectors are rewritten element
 // by element.
 
-#include "kernels/elementwise/epilogue_hook.glsl"
+#include "kernels/fusion/epilogue_hook.glsl"
 #include "kernels/reduce/slices.glsl"
 // Functions come after what they use.
 #include FUNCTIONS
@@ -48,6 +48,27 @@ Index origins[OPERANDS];
                                  parameters.operands[n], origins[n] + offsets[n]); \
   }
 
+#if FUSED
+void fetch_early(const int slot, Index x, Index r);
+void fetch_late(const int slot, Index x, Index r);
+void make_items(const int slot, Index x, Index r);
+void store_elements(const int slot, Index x, Index r);
+void store_slice(const int slot, Index x, Index r);
+
+#define IN_EACH_SLOT(function)                        \
+  [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) \
+    if (is_filled(slot)) function(slot, tile_start + team, position_of(slot))
+
+void fetch(const bool is_early) {
+  IN_EACH_SLOT(fetch_early);
+  IN_EACH_SLOT(make_items);
+}
+
+void rewrite_chunk() {
+  IN_EACH_SLOT(fetch_late);
+  IN_EACH_SLOT(store_elements);
+}
+#else
 void fetch(const bool is_early) {
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
     if (is_filled(slot)) {
@@ -57,6 +78,7 @@ void fetch(const bool is_early) {
     }
   }
 }
+#endif
 
 #if RAGGED
 Index slice_start;
@@ -105,6 +127,7 @@ void neutralise_ends() {
 
 Summary summaries[COLUMNS];
 
+#if !FUSED
 void rewrite_chunk() {
   if (INPUTS > EARLY_INPUTS) fetch(false);
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
@@ -123,6 +146,7 @@ void rewrite_chunk() {
     }
   }
 }
+#endif
 
 #if RAGGED
 #define READ_ALONE(n) \
@@ -162,6 +186,9 @@ void conclude() {
   KEEP_SUMMARY(summaries[0]) finish();
 #else
   KEEP_SUMMARY(summaries[0]) finish(state);
+#endif
+#if FUSED
+  if (is_leader) store_slice(0, slice, 0);
 #endif
 }
 #else
@@ -240,7 +267,7 @@ void main() {
 
   conclude();
 
-#if REWRITES
+#if REVISITS
 #if RAGGED
   if (part == 0 && slice < parameters.slices) rewrite_ends();
 #endif
@@ -255,4 +282,5 @@ void main() {
 }
 
 #define EPILOGUE_WIDTH VECTOR_WIDTH
-#include "kernels/elementwise/epilogue.glsl"
+#include "kernels/fusion/epilogue.glsl"
+#include FUSED_TEXT

@@ -8,6 +8,7 @@
 
 #include "gpu/support/fixed_vector.h"
 #include "kernels/core/indexing.h"
+#include "kernels/core/map_function.h"
 #include "kernels/core/scalar.h"
 #include "kernels/core/view.h"
 #include "kernels/reduce/axes.h"
@@ -53,6 +54,10 @@ class Reduce {
 
   Reduce& scalar(Scalar value);
 
+  // For a function without a state: the map function that gives the same bits. It takes the input,
+  // what is given and the scalars. `defaults` stand for what is not given.
+  Reduce& same_as(MapFunction function, std::initializer_list<double> defaults);
+
   void run();
 
  private:
@@ -81,6 +86,7 @@ class Reduce {
   [[nodiscard]] int ragged_width() const;
   [[nodiscard]] int64_t state_bytes(IndexWidth width) const;
   void launch(const Stage& stage, const Tiling& tiling, IndexWidth width) const;
+  void defer(gpu::Launch& launch, const Tiling& tiling) const;
 
   ReduceFunction function_;
   DType common_;
@@ -89,6 +95,8 @@ class Reduce {
   gpu::Device* device_ = nullptr;
   gpu::FixedVector<Operand, Indexer::kMaxOperands> operands_;
   gpu::FixedVector<uint64_t, 4> scalars_;
+  MapFunction map_{};
+  gpu::FixedVector<double, 4> defaults_;
   int early_inputs_ = 0;
   int inputs_ = 0;
   bool rewrites_ = false;

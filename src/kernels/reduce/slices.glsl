@@ -18,6 +18,14 @@
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
 
+// A fused kernel does the loads and stores (see fusion/elements.glsl). It is 2 if that stores
+// elements.
+#ifndef FUSED
+#define FUSED 0
+#endif
+// Whether each thread goes over its chunks again, once the slice is finished.
+#define REVISITS (REWRITES != 0 || FUSED == 2)
+
 DECLARE_INDEXER(Kept, KEPT_RANK, OPERANDS)
 DECLARE_INDEXER(Reduced, REDUCED_RANK, ELEMENT_OPERANDS)
 
@@ -104,5 +112,10 @@ bool is_leader;
 #define IS_GIVEN(n) (parameters.operands[n] != 0)
 #define GIVEN(n) Value(LOAD(TYPE(n), parameters.operands[n], slice_offsets[n]))
 #define GIVEN_OR(n, otherwise) (IS_GIVEN(n) ? GIVEN(n) : Value(otherwise))
+#if FUSED
+uvec2 slice_results[OPERANDS];
+#define SET_RESULT(n, value) slice_results[n] = PASTE(encode_, TYPE(n))(value)
+#else
 #define SET_RESULT(n, value) \
   if (is_leader && IS_GIVEN(n)) STORE(TYPE(n), parameters.operands[n], slice_offsets[n], value)
+#endif

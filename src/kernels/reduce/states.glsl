@@ -57,6 +57,8 @@ shared State shared_states[COLUMNS][WORKGROUP_SIZE];
 
 #define SHUFFLE_FIELD(Type, name) other.name = subgroupShuffleXor(states[column].name, distance);
 
+#define TAKE_FIELD(Type, name) states[0].name = subgroupShuffle(states[0].name, leader);
+
 int team_span() { return 1 << parameters.team_shift + parameters.team_bits; }
 
 void merge_within_subgroup() {
@@ -89,7 +91,7 @@ State merge_shared(int column, int which_team) {
   return state;
 }
 
-// For one column. The whole workgroup must call it. Without REWRITES, only the first member's
+// For one column. The whole workgroup must call it. Without REVISITS, only the first member's
 // counts.
 State team_state(Index slice) {
 #if SOURCE == STATES
@@ -98,9 +100,14 @@ State team_state(Index slice) {
 #endif
   if (parameters.team_bits == 0 || team_span() <= SUBGROUP_SIZE) {
     merge_within_subgroup();
+    // Members merge in different orders, which may round differently.
+    const uint leader = gl_SubgroupInvocationID - (member << parameters.team_shift);
+    if (REVISITS) {
+      STATE(TAKE_FIELD)
+    }
     return states[0];
   }
   share_states();
-  if (REWRITES == 0 && member != 0) return states[0];
+  if (!REVISITS && member != 0) return states[0];
   return merge_shared(0, team);
 }

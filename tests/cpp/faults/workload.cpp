@@ -1,7 +1,10 @@
 #include "faults/workload.h"
 
+#include <deque>
+
 #include "gpu/compiler/sources.h"
 #include "gpu/launch.h"
+#include "gpu/stream/pending.h"
 #include "gpu/transfer.h"
 
 namespace hekla::gpu {
@@ -23,6 +26,21 @@ void main() {
       Words(parameters.target).at[i] * 3 + Words(parameters.other).at[i] + KERNEL;
 }
 )";
+
+// Puts launches off, and fuses none.
+class Queue final : public Pending {
+ public:
+  void flush(Outlet& outlet) override {
+    while (!dispatches.empty()) {
+      const Dispatch oldest = dispatches.front();
+      dispatches.pop_front();
+      outlet.send(oldest);
+    }
+  }
+  bool forget(const Range& /*freed*/) noexcept override { return false; }
+
+  std::deque<Dispatch> dispatches;
+};
 
 }  // namespace
 
@@ -55,7 +73,12 @@ void Words::launch_mix(const Words& other, int kernel, Route route) const {
     for (size_t size = 0; size < Dispatch::kMostPushedBytes; size += 4) launch.push<uint32_t>(0);
   }
   if (route == Route::Held) {
-    launch.dispatch_held(groups, {target, 0});
+    const bool is_held = device_.stream().with_pending([&](auto& pending, Outlet& /*outlet*/) {
+      if (!pending) pending = std::make_unique<Queue>();
+      static_cast<Queue&>(*pending).dispatches.push_back(launch.finish(groups));
+      return true;
+    });
+    if (!is_held) launch.dispatch(groups);
   } else {
     launch.dispatch(groups);
   }

@@ -16,6 +16,18 @@ void cat_out(const at::ITensorListRef& tensors, int64_t dim, int64_t /*valid*/,
              at::MemoryFormat /*memory_format*/, const at::Tensor& out) {
   if (out.numel() == 0) return;
   const kernels::View output = bits_of(out);
+  if (tensors.size() <= kernels::kFewPieces &&
+      std::all_of(tensors.begin(), tensors.end(), [&](const at::Tensor& input) {
+        return input.numel() == 0 || input.dtype() == out.dtype();
+      })) {
+    gpu::FixedVector<kernels::View, kernels::kFewPieces> inputs;
+    for (const at::Tensor& input : tensors) {
+      if (input.numel() == 0) continue;
+      check_same_device(out, input);
+      inputs.push_back(bits_of(input));
+    }
+    if (kernels::concatenate_few(output, static_cast<int>(dim), inputs)) return;
+  }
   kernels::Concatenation concatenation(output, static_cast<int>(dim));
   int64_t start = 0;
   for (const at::Tensor& input : tensors) {

@@ -9,6 +9,10 @@ Value map_log(Value x) { return precise_log(x); }
 Value map_log1p(Value x) { return precise_log1p(x); }
 Value map_sqrt(Value x) { return precise_sqrt(x); }
 Value map_rsqrt(Value x) { return precise_rsqrt(x); }
+// Batch norm's inference, rounded as in normalisation/channels.glsl.
+Value map_normalise(Value x, Value weight, Value bias, Value mean, Value variance, Value epsilon) {
+  return fma(x - mean, precise_rsqrt(variance + epsilon) * weight, bias);
+}
 Value map_pow(Value base, Value exponent) { return precise_pow(base, exponent); }
 Value map_tanh(Value x) { return precise_tanh(x); }
 

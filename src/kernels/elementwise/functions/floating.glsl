@@ -3,6 +3,12 @@
 
 #include "kernels/glsl/types.glsl"
 
+// A fused kernel includes this once for each dtype.
+#undef Float
+#undef FLOAT_BITS
+#undef sufficient_exp
+#undef sufficient_reciprocal
+
 #if IS_FLOAT(COMMON)
 #include "kernels/glsl/maths.glsl"
 

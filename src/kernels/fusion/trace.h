@@ -1,0 +1,100 @@
+// Operations that have been put off, in the order in which the program asked for them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <type_traits>
+
+#include "gpu/support/address.h"
+#include "gpu/support/fixed_vector.h"
+#include "kernels/core/dtype.h"
+
+namespace hekla::kernels::fusion {
+
+inline constexpr int kMostDims = 6;
+inline constexpr size_t kMostOperations = 32;
+inline constexpr size_t kMostOperands = 120;
+inline constexpr int8_t kNone = -1;
+
+// A number for each dimension, from the innermost.
+using Extents = std::array<int32_t, kMostDims>;
+
+enum class Role : uint8_t { Read, Written, Constant, Absent };
+
+struct Operand {
+  Extents strides{};
+  int32_t length = 0;  // Of a piece, along the joined dimension.
+  int32_t offset = 0;  // In elements, from its source's origin.
+  Role role = Role::Absent;
+  DType dtype = DType::Float32;
+  uint8_t misalignment = 0;  // Bytes past a whole vector.
+  int8_t operation = 0;
+
+  // If it is read: the last operand that wrote within its range, and the first with the same values
+  // at the same origin.
+  int8_t source = kNone;
+  int8_t twin = kNone;
+  // If it is written: the last operation that reads it, and whether it has since been freed or
+  // overwritten.
+  int8_t last_reader = kNone;
+  bool is_dead = false;
+};
+
+enum class Kind : uint8_t {
+  Map,            // An output, then the function's inputs.
+  Concatenation,  // An output, then the pieces.
+  Reduction,      // The operands of reduce/reduce.h. The reduced dimensions come first.
+  Producer,       // The dense result of a kernel that takes an epilogue, such as a gemm.
+};
+
+struct Operation {
+  const char* name = nullptr;  // The operator's.
+  const char* file = nullptr;  // These two give a map's function.
+  const char* function = nullptr;
+  Extents sizes{};
+  int32_t vector_width = 0;  // That of a reduction's or a producer's kernel.
+  Kind kind = Kind::Map;
+  DType common = DType::Float32;
+  int8_t rank = 0;
+  int8_t first_operand = 0;
+  int8_t end_operand = 0;
+  int8_t joined_dim = 0;
+  int8_t reduced_rank = 0;
+  int8_t early_inputs = 0;
+  int8_t inputs = 0;
+  int8_t element_operands = 0;
+  bool takes_generated = false;  // Whether a producer can also take a compiled graph's kernel.
+  bool is_cheap = true;          // Whether a map is only a few instructions.
+
+  // Its kernel is the frame of what it is fused with.
+  [[nodiscard]] bool is_anchor() const { return kind >= Kind::Reduction; }
+};
+
+// Plans are looked up by these bytes, so they hold no address and no scalar.
+static_assert(std::has_unique_object_representations_v<Operand>);
+static_assert(std::has_unique_object_representations_v<Operation>);
+
+struct Trace {
+  gpu::FixedVector<Operation, kMostOperations> operations;
+  gpu::FixedVector<Operand, kMostOperands> operands;
+  // For each operand. A constant has its bits as the origin of an empty range.
+  gpu::FixedVector<gpu::Range, kMostOperands> ranges;
+};
+
+// The product of `sizes` from `first` up to `end`.
+constexpr int64_t count_of(const Extents& sizes, int first, int end) {
+  int64_t count = 1;
+  for (int dim = first; dim < end; ++dim) count *= sizes[dim];
+  return count;
+}
+
+// The strides of a dense tensor of those dimensions. The others get zero.
+constexpr Extents dense_strides(const Extents& sizes, int first, int end) {
+  Extents strides{};
+  for (int dim = first; dim < end; ++dim) {
+    strides[dim] = static_cast<int32_t>(count_of(sizes, first, dim));
+  }
+  return strides;
+}
+
+}  // namespace hekla::kernels::fusion
