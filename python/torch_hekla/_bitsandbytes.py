@@ -96,21 +96,12 @@ def _step(
         raise NotImplementedError(
             "Hekla's 8-bit optimisers have no skip_zeros, as the CPU's have none."
         )
-    states = [state1, absmax1, qmap1]
+    states: list[Any] = [state1, absmax1, qmap1]
     if name == "ademamix":  # Its first state holds two averages.
-        states = [
-            state1[0],
-            absmax1[0],
-            qmap1,
-            state2,
-            absmax2,
-            qmap2,
-            state1[1],
-            absmax1[1],
-            qmap1,
-        ]  # type: ignore[list-item]
+        states = [state1[0], absmax1[0], qmap1, state2, absmax2, qmap2]
+        states += [state1[1], absmax1[1], qmap1]
     elif _RULES[name] == _RULES["adam"]:
-        states += [state2, absmax2, qmap2]  # type: ignore[list-item]
+        states += [state2, absmax2, qmap2]
     numbers = [beta1, beta2, beta3, alpha, eps, rate, decay, gradient_scale]
     control.step_quantised(_RULES[name], weight, gradient.contiguous(), states, numbers, step)
 

@@ -11,13 +11,13 @@ from torch_hekla.device.gguf import GGUF_FORMATS, gguf_linear
 def install() -> None:
     expanding = GGUFLinear.forward
 
-    def forward(layer: Any, inputs: torch.Tensor) -> Any:
+    def forward(layer: Any, inputs: Any) -> Any:
         format = getattr(getattr(layer.weight, "quant_type", None), "name", None)
         if (
             format not in GGUF_FORMATS
             or inputs.device != layer.weight.device
             or not inputs.is_hekla
-        ):  # type: ignore[attr-defined]
+        ):
             return expanding(layer, inputs)
         dtype = layer.compute_dtype
         if torch.is_autocast_enabled("hekla"):

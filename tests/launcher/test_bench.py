@@ -103,3 +103,11 @@ def test_the_worst_result_decides_the_error():
     assert relative_error([[1, 2], [3, 5]], [[1, 2], [3, 4]]) == pytest.approx(0.2)
     assert relative_error([[1], [math.nan]], [[1], [1]]) == math.inf
     assert relative_error([[1]], [[1, 1]]) == math.inf
+
+
+def test_a_seed_draws_the_same_cases_on_both_sides():
+    def drawn(seed):
+        arguments = "random-*-1", "random-*-8", "--seconds", "0.001", "--seed", seed, "--json", "-"
+        return [case["description"] for case in json.loads(bench(*arguments).stdout)["cases"]]
+
+    assert len({*drawn("1"), *drawn("2")}) == 4

@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 
 from hekla_cli.bench import (
+    awkward,
     chains,
     convolutions,
+    drawn,
     generation,
     inference,
     language,
@@ -89,6 +91,8 @@ GROUPS: dict[str, dict[str, Callable[[Setting], Work]]] = {
     },
     "chains": chains.CASES,
     "language": language.CASES,
+    "awkward": awkward.CASES,
+    "random": drawn.CASES,
     "chat": {
         "chat-f16": llama.captured_decoding,
         "chat-int4": partial(llama.captured_decoding, bits=4),

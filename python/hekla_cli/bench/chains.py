@@ -1,7 +1,7 @@
 """Chains of operators that transformers spell out, and a diffusion transformer made of them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
@@ -28,7 +28,9 @@ def modulate(x: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
     return functional.layer_norm(x, x.shape[-1:]) * (1 + scale) + shift
 
 
-def chain(setting: Setting, function: Callable[..., Tensor], shapes: list[tuple[int, ...]]) -> Work:
+def chain(
+    setting: Setting, function: Callable[..., Tensor], shapes: Sequence[tuple[int, ...]]
+) -> Work:
     """Below the full size, each matrix has fewer rows."""
     fraction = setting.pick(512, 8, 1)
     shapes = [(*s[:-2], s[-2] // fraction, s[-1]) if len(s) > 1 else s for s in shapes]
@@ -74,7 +76,7 @@ class DiffusionBlock(nn.Module):
         query, key = (rotate(rms_norm(each, self.head_weight), *angles) for each in pair)
         mixed = functional.scaled_dot_product_attention(query, key, value)
         x = x + numbers[2] * self.output(mixed.transpose(1, 2).flatten(2))
-        return x + numbers[5] * self.mlp(modulate(x, *numbers[3:5]))  # type: ignore[no-any-return]
+        return x + numbers[5] * self.mlp(modulate(x, *numbers[3:5]))
 
 
 def diffusion_transformer(setting: Setting) -> Work:

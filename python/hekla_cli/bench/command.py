@@ -21,9 +21,9 @@ from hekla_cli.bench.side import Side, SideError, ask_together
 # see the same clocks and the same load on the machine.
 ROUND_SECONDS = 0.1
 # These groups have hundreds of cases, and each is over in a moment.
-SWEEPS = ("conv-", "ops-")
+SWEEPS = ("conv-", "ops-", "random")
 MOST_SWEEP_ROUND_SECONDS = 0.01
-ONLY_WHEN_NAMED = ("ops-", "chat")  # They take many minutes.
+ONLY_WHEN_NAMED = ("ops-", "chat", "random")  # They take many minutes.
 CACHE_VARIABLES = ("HEKLA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 
 
@@ -34,7 +34,7 @@ def make_parser() -> argparse.ArgumentParser:
         "cases",
         nargs="*",
         metavar="CASE",
-        help="a case, group or pattern; by default all but chat and ops-*",
+        help="a case, group or pattern; by default all but chat, random and ops-*",
     )
     add("--list", action="store_true", help="print the groups and their cases")
     add("--json", type=Path, metavar="FILE", help="also write the results here; - prints only them")
@@ -46,6 +46,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("--rounds", type=int, default=7, help="timed rounds on each side (default: 7)")
     add("--seconds", type=float, default=ROUND_SECONDS, help="of a round (default: %(default)s)")
+    add("--seed", type=int, default=0, help="of the shapes in the group random")
     add("--channels-last", action="store_true", help="use that memory format on both sides")
     add("--portable", action="store_true", help="also time models without the matrix units")
     add("--best", action="store_true", help="also time models on CUDA, channels last and as graphs")
@@ -151,7 +152,7 @@ def run_cases(
             seconds = options.seconds
             if group.startswith(SWEEPS):
                 seconds = min(seconds, MOST_SWEEP_ROUND_SECONDS)
-            method = Method(size, options.channels_last, options.rounds, seconds)
+            method = Method(size, options.channels_last, options.rounds, seconds, options.seed)
             chosen = sides if group in table.COMPARED_GROUPS else pair
             case = run_case(name, chosen, method, bool(options.kernels))
         cases.append({**case, "group": group})

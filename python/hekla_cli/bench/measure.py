@@ -17,6 +17,7 @@ class Method:
     channels_last: bool
     rounds: int
     round_seconds: float
+    seed: int
 
 
 def relative_error(
@@ -55,7 +56,14 @@ def measure(case: str, sides: Mapping[str, Side], method: Method) -> dict[str, A
     order = list(sides.values())
     work = ask_together(
         {
-            side: ("build", case, method.size, method.channels_last or side is best, side.mode)
+            side: (
+                "build",
+                case,
+                method.size,
+                method.channels_last or side is best,
+                side.mode,
+                method.seed,
+            )
             for side in order
         }
     )[hekla]

@@ -17,6 +17,7 @@ COMPARISONS = (
     ("replayed", "replayed", "reference"),
     ("both replayed", "replayed", "best"),
 )
+WORST_LISTED = 10  # Of the random cases.
 WIDTHS = (19, 15, 15, 6, 13, 13, 17, 12, 0)
 
 
@@ -133,6 +134,11 @@ def summary(cases: Sequence[dict[str, Any]]) -> str:
                 f"\n{group}: geometric mean {mean:.2f} over {len(members)} cases; the median is "
                 f"{median:.2f}; the worst is {worst['name']} at {worst['time_ratio']:.2f}"
             )
+    drawn = sorted(groups.get("random", []), key=lambda case: -case["time_ratio"])
+    lines += [
+        f"\n  {case['time_ratio']:6.2f}  {case['name']}: {case['description']}"
+        for case in drawn[:WORST_LISTED]
+    ]
     return "".join(lines)
 
 

@@ -31,6 +31,7 @@ class Setting:
     size: str
     channels_last: bool
     compile_mode: str | None = None
+    seed: int = 0
 
     def compiled(self, model: CallableT) -> CallableT:
         if self.compile_mode is None:

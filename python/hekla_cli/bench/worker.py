@@ -58,13 +58,15 @@ class Worker:
             "start_seconds": time.perf_counter() - started,
         }
 
-    def build(self, case: str, size: str, channels_last: bool, mode: str | None) -> dict[str, Any]:
+    def build(
+        self, case: str, size: str, channels_last: bool, mode: str | None, seed: int
+    ) -> dict[str, Any]:
         self._is_compiled = mode is not None
         self._bytes_before = self._memory("memory_allocated")
         self._fallbacks_before = self._fallbacks()
         torch.manual_seed(0)
         try:
-            work = self._work = CASES[case](Setting(self._device, size, channels_last, mode))
+            work = self._work = CASES[case](Setting(self._device, size, channels_last, mode, seed))
         except ModuleNotFoundError as error:
             return {"skipped": f"it needs the package {error.name}"}
         except NotApplicableError as error:

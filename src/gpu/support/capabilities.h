@@ -61,6 +61,7 @@ struct Capabilities {
   bool float64 = false;  // In hardware. Kernels may use doubles without it, at a cost in speed.
   bool float16 = false;
   bool float32_atomic_add = false;
+  bool float64_atomic_add = false;  // Only to be used with `float64` and the one above.
   bool int64_atomics = false;
   bool subgroup_arithmetic = false;
   bool integer_dots = false;  // Of four bytes with four, in one instruction.

@@ -280,6 +280,7 @@ void Adapter::read_features() {
   capabilities.float64 = core.shaderFloat64 != VK_FALSE;
   capabilities.float16 = features.v12.shaderFloat16 != VK_FALSE;
   capabilities.int64_atomics = features.v12.shaderBufferInt64Atomics != VK_FALSE;
+  capabilities.float64_atomic_add = features.atomic.shaderBufferFloat64AtomicAdd != VK_FALSE;
   capabilities.float32_atomic_add = features.atomic.shaderBufferFloat32AtomicAdd != VK_FALSE;
   capabilities.integer_dots =
       capabilities.integer_dots && features.integer_dot.shaderIntegerDotProduct;

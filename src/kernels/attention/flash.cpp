@@ -134,8 +134,7 @@ void run_pass(FlashPass pass, const FlashTiling& tiling, const Attention& attent
   launch.dispatch(heads * tiling.tiles);
 }
 
-// The gradient of the keys or the values: itself or, if the queries are split, a part for each
-// span.
+// A gradient itself or, if the other side is split, a part of it for each span.
 class SummedGradient {
  public:
   SummedGradient(const View& result, int64_t spans) : result_(result) {
@@ -178,13 +177,16 @@ void flash_attention_backward(const Attention& attention, const AttentionGradien
                               const View& means) {
   const Temporary shares(means.device(), means.dtype, {attention.mask ? means.numel() : 0});
   const auto read = {&attention.query, &attention.key, &attention.value, &gradients.output};
-  run_pass(FlashPass::QueryGradient, choose_tiling(attention, FlashPass::QueryGradient), attention,
-           {read, {&gradients.query}, attention.log_sums, means, shares.view()});
+  const FlashTiling by_queries = choose_tiling(attention, FlashPass::QueryGradient);
+  const SummedGradient queries(gradients.query, by_queries.spans);
+  run_pass(FlashPass::QueryGradient, by_queries, attention,
+           {read, {&queries.view()}, attention.log_sums, means, shares.view()});
   const FlashTiling tiling = choose_tiling(attention, FlashPass::KeyGradient);
   const SummedGradient keys(gradients.key, tiling.spans);
   const SummedGradient values(gradients.value, tiling.spans);
   run_pass(FlashPass::KeyGradient, tiling, attention,
            {read, {&keys.view(), &values.view()}, attention.log_sums, means, shares.view()});
+  queries.add_up();
   keys.add_up();
   values.add_up();
 }

@@ -174,7 +174,7 @@ void add_weighted(inout Totals totals[DOWN], Sums weights[DOWN][ACROSS], const i
     FOR(across, ACROSS) {
       factors[down][across] = ZERO_LEFT;
       FOR_EACH_ELEMENT(element) {
-        factors[down][across][element] = Element(weights[down][across][element]);
+        factors[down][across][element] = to_element(weights[down][across][element]);
       }
     }
 #else

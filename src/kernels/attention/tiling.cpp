@@ -145,7 +145,7 @@ FlashTiling choose_tiling(const Attention& attention, FlashPass pass) {
                 tiling.share;
   tiling.tiles = divide_up(work.rows, tiling.rows);
   // With a mask, the queries' gradient needs each row's whole total.
-  const int64_t wanted = pass == FlashPass::QueryGradient
+  const int64_t wanted = pass == FlashPass::QueryGradient && attention.mask
                              ? 1
                              : int64_t{2} * device.core_count / (work.heads * tiling.tiles);
   tiling.span = round_up(

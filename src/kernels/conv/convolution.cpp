@@ -5,16 +5,15 @@
 
 #include "kernels/conv/depthwise/depthwise.h"
 #include "kernels/conv/direct/direct.h"
+#include "kernels/conv/joined_phases.h"
 #include "kernels/conv/layout/im2col.h"
 #include "kernels/conv/layout/packing.h"
+#include "kernels/conv/winograd/winograd.h"
 #include "kernels/elementwise/copy.h"
 #include "kernels/gemm/gemm.h"
 
 namespace hekla::kernels {
 namespace {
-
-// The matrix units need vectors of at least this many elements.
-constexpr int kNarrowestVector = 4;
 
 int64_t pixel_count(const View& image) {
   int64_t count = image.sizes[kItemDim];
@@ -35,6 +34,24 @@ Sweeps forward_sweeps(const Convolution& geometry, const View& output, const Vie
   return sweeps;
 }
 
+// Leaves out the taps that read nothing but padding, as most do on an image that is smaller than
+// they.
+void drop_idle_taps(Sweeps& sweeps, View& weight, const View& image) {
+  int dim = kFirstSpatialDim;
+  for (Sweep& sweep : sweeps) {
+    const int64_t last = sweep.first + (sweep.positions - 1) * sweep.stride;
+    const int64_t from = divide_up(std::max<int64_t>(-last, 0), sweep.dilation);
+    const int64_t end =
+        std::min(sweep.taps, divide_up(image.sizes[dim] - sweep.first, sweep.dilation));
+    if (from < end) {
+      weight = weight.narrow(dim, from, end - from);
+      sweep.taps = end - from;
+      sweep.first += from * sweep.dilation;
+    }
+    ++dim;
+  }
+}
+
 // The bias at each element of the grouped image `target`.
 std::optional<View> spread(const std::optional<View>& bias, const View& target) {
   if (!bias) return std::nullopt;
@@ -47,19 +64,6 @@ std::optional<View> spread(const std::optional<View>& bias, const View& target) 
 void fill_with_bias(const View& target, const std::optional<View>& bias) {
   const std::optional<View> values = spread(bias, target);
   values ? copy(target, *values) : fill(target, 0);
-}
-
-// Whether an image's patches would reach the matrix units in short pieces.
-bool needs_packing(const View& image, const Sweeps& sweeps) {
-  const int vector_width =
-      patches_of(image, sweeps, natural_order(image)).vector_width(kNarrowestVector);
-  return vector_width <
-         std::min<int64_t>(kNarrowestVector, packed_channels(image.sizes[kChannelDim]));
-}
-
-void pack_for_patches(Packable& image, const Sweeps& sweeps) {
-  if (needs_packing(image.view(), sweeps))
-    image.pack(packed_channels(image.view().sizes[kChannelDim]));
 }
 
 // Runs a convolution's gemm, by a plan that has been chosen or else by the best.
@@ -142,6 +146,9 @@ void correlate(const View& output, Packable& image, const Sweeps& sweeps, const 
                Packable own(image.view());
                by_im2col(own, plan);
              });
+  } else if (!on_units && precision == Precision::Reduced &&
+             winograd::is_faster(output, weight, sweeps)) {
+    winograd::correlate(output, image.view(), sweeps, weight, values);
   } else {
     by_im2col(image, std::nullopt);
   }
@@ -265,9 +272,10 @@ void convolve(const Convolution& geometry, const View& output, const View& input
     fill_with_bias(target, bias);
     return;
   }
-  const View filters = grouped(weight, 0, geometry.groups);
+  View filters = grouped(weight, 0, geometry.groups);
   const Precision precision = precision_of(geometry, output, weight);
-  const Sweeps sweeps = forward_sweeps(geometry, target, filters);
+  Sweeps sweeps = forward_sweeps(geometry, target, filters);
+  drop_idle_taps(sweeps, filters, grouped(input, 1, geometry.groups));
   const bool on_units = uses_matrix_units(output.device(), input.dtype, precision,
                                           pixel_count(target), target.sizes[kChannelDim]);
   Packable image(grouped(input, 1, geometry.groups));
@@ -294,6 +302,10 @@ void convolve_transposed(const Convolution& geometry, const View& input, const V
   int64_t phases = 1;
   for (int axis = 0; axis < static_cast<int>(geometry.stride.size()); ++axis) {
     phases *= std::min(geometry.stride[axis], target.sizes[kFirstSpatialDim + axis]);
+  }
+  if (prefers_joined_phases(geometry, target, filters, phases)) {
+    join_phases(geometry, target, image, filters, spread(bias, target), precision);
+    return;
   }
   for (int64_t number = 0; number < phases; ++number) {
     if (phase_of(geometry, target, adjoint, number)) continue;
@@ -336,6 +348,9 @@ void convolution_weight_gradient(const Convolution& geometry, const View& weight
     run_best(gpu::TuningKey::Work::WeightGradient,
              DirectWeightGradient{target, gradient, image, sweeps}, gradient, filters,
              pixel_count(gradient), by_im2col);
+  } else if (!on_units && precision == Precision::Reduced &&
+             winograd::is_faster(gradient, target, sweeps)) {
+    winograd::weight_gradient(target, gradient, image, sweeps);
   } else {
     by_im2col(std::nullopt);
   }

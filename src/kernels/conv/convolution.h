@@ -8,19 +8,10 @@
 #include <cstdint>
 #include <optional>
 
+#include "kernels/conv/geometry.h"
 #include "kernels/core/view.h"
-#include "kernels/gemm/precision.h"
 
 namespace hekla::kernels {
-
-// Each list has an entry for each spatial dimension.
-struct Convolution {
-  Dims stride;
-  Dims padding;
-  Dims dilation;
-  int64_t groups;
-  Precision allowed;
-};
 
 void convolve(const Convolution& geometry, const View& output, const View& input,
               const View& weight, const std::optional<View>& bias);

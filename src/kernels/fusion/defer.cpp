@@ -22,7 +22,7 @@ bool with_graph(gpu::Device& device, Action action) {
 
 Description::Description(const Operation& operation, const Dims& sizes)
     : operation(operation), is_fusable_(sizes.size() <= kMostDims) {
-  this->operation.rank = static_cast<int8_t>(sizes.size());
+  this->operation.rank = static_cast<int16_t>(sizes.size());
   if (is_fusable_) std::ranges::copy(sizes, this->operation.sizes.begin());
 }
 

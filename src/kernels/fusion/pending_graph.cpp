@@ -23,8 +23,8 @@ bool PendingGraph::add(const Addition& addition, const gpu::Dispatch& dispatch,
     flush(outlet);
   }
 
-  const auto number = static_cast<int8_t>(trace_.operations.size());
-  const auto first = static_cast<int8_t>(trace_.operands.size());
+  const auto number = static_cast<int16_t>(trace_.operations.size());
+  const auto first = static_cast<int16_t>(trace_.operands.size());
   launches_[number].emplace(dispatch);
   time_ += time;
   Operation& operation = trace_.operations.emplace_back(addition.operation);
@@ -34,7 +34,7 @@ bool PendingGraph::add(const Addition& addition, const gpu::Dispatch& dispatch,
     trace_.operands.emplace_back(addition.operands[index]).operation = number;
     trace_.ranges.push_back(addition.ranges[index]);
   }
-  operation.end_operand = static_cast<int8_t>(trace_.operands.size());
+  operation.end_operand = static_cast<int16_t>(trace_.operands.size());
 
   for (int index = first; index < operation.end_operand; ++index) {
     if (trace_.operands[index].role == Role::Read) link(index);
@@ -60,7 +60,7 @@ void PendingGraph::link(int reader) {
       continue;
     }
     output.last_reader = input.operation;
-    input.source = static_cast<int8_t>(index);
+    input.source = static_cast<int16_t>(index);
   }
   if (input.source != kNone) {
     const auto bytes = static_cast<int64_t>(range.origin - trace_.ranges[input.source].origin);

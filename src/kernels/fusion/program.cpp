@@ -92,7 +92,7 @@ int Builder::read_all(Value value, int first, int end, const Placement& placemen
   for (int operand = first; operand < end; ++operand) {
     const int argument = read(operand, placement);
     if (argument == kNone) return kNone;
-    value.arguments.push_back(static_cast<int8_t>(argument));
+    value.arguments.push_back(static_cast<int16_t>(argument));
   }
   return add(value);
 }
@@ -158,7 +158,7 @@ int Builder::choose(const Operation& operation, int piece, int64_t start, Placem
   test.high[outer] = box.high[outer];
   return add({Choice,
               operation.first_operand,
-              {static_cast<int8_t>(within), static_cast<int8_t>(beyond)},
+              {static_cast<int16_t>(within), static_cast<int16_t>(beyond)},
               {.box = test}});
 }
 

@@ -25,7 +25,7 @@ struct Value {
 
   Origin origin;
   int operand;
-  gpu::FixedVector<int8_t, 12> arguments;
+  gpu::FixedVector<int16_t, 12> arguments;
   Access access;
 
   bool operator==(const Value&) const = default;

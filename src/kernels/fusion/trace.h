@@ -14,7 +14,7 @@ namespace hekla::kernels::fusion {
 inline constexpr int kMostDims = 6;
 inline constexpr size_t kMostOperations = 32;
 inline constexpr size_t kMostOperands = 120;
-inline constexpr int8_t kNone = -1;
+inline constexpr int16_t kNone = -1;
 
 // A number for each dimension, from the innermost.
 using Extents = std::array<int32_t, kMostDims>;
@@ -28,16 +28,15 @@ struct Operand {
   Role role = Role::Absent;
   DType dtype = DType::Float32;
   uint8_t misalignment = 0;  // Bytes past a whole vector.
-  int8_t operation = 0;
+  bool is_dead = false;      // It was written, and has since been freed or overwritten.
+  int16_t operation = 0;
 
   // If it is read: the last operand that wrote within its range, and the first with the same values
   // at the same origin.
-  int8_t source = kNone;
-  int8_t twin = kNone;
-  // If it is written: the last operation that reads it, and whether it has since been freed or
-  // overwritten.
-  int8_t last_reader = kNone;
-  bool is_dead = false;
+  int16_t source = kNone;
+  int16_t twin = kNone;
+  // If it is written: the last operation that reads it.
+  int16_t last_reader = kNone;
 };
 
 enum class Kind : uint8_t {
@@ -55,16 +54,16 @@ struct Operation {
   int32_t vector_width = 0;  // That of a reduction's or a producer's kernel.
   Kind kind = Kind::Map;
   DType common = DType::Float32;
-  int8_t rank = 0;
-  int8_t first_operand = 0;
-  int8_t end_operand = 0;
-  int8_t joined_dim = 0;
-  int8_t reduced_rank = 0;
-  int8_t early_inputs = 0;
-  int8_t inputs = 0;
-  int8_t element_operands = 0;
   bool takes_generated = false;  // Whether a producer can also take a compiled graph's kernel.
   bool is_cheap = true;          // Whether a map is only a few instructions.
+  int16_t rank = 0;
+  int16_t first_operand = 0;
+  int16_t end_operand = 0;
+  int16_t joined_dim = 0;
+  int16_t reduced_rank = 0;
+  int16_t early_inputs = 0;
+  int16_t inputs = 0;
+  int16_t element_operands = 0;
 
   // Its kernel is the frame of what it is fused with.
   [[nodiscard]] bool is_anchor() const { return kind >= Kind::Reduction; }

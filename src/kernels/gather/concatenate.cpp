@@ -1,6 +1,7 @@
 #include "kernels/gather/concatenate.h"
 
 #include <algorithm>
+#include <array>
 
 #include "gpu/launch.h"
 #include "kernels/core/indexing.h"
@@ -16,6 +17,9 @@ constexpr int64_t kFewestUnrolledUnits = int64_t{1} << 19;
 
 // A smaller copy stays in the cache, where scattered reads cost little.
 constexpr int64_t kFewestTransposedElements = int64_t{1} << 15;
+
+// A larger piece takes longer than a launch does, and has one of its own, which moves vectors.
+constexpr int64_t kMostAlikeElements = int64_t{1} << 18;
 
 int units_for_each_thread(int64_t units, int64_t unit) {
   return units < kFewestUnrolledUnits ? 1 : (unit > 8 ? 2 : (unit > 2 ? 4 : 8));
@@ -107,7 +111,7 @@ bool concatenate_few(const View& output, int dim, std::span<const View> inputs) 
       .writes(output);
   width.define(launch);
   fusion::Description description(
-      {.kind = fusion::Kind::Concatenation, .joined_dim = static_cast<int8_t>(joining.dim)},
+      {.kind = fusion::Kind::Concatenation, .joined_dim = static_cast<int16_t>(joining.dim)},
       joining.indexer.sizes);
   description.add(fusion::Role::Written, output.dtype, output, joining.indexer.strides[0]);
   gpu::FixedVector<int64_t, kFewPieces + 1> starts{0};
@@ -151,8 +155,13 @@ std::optional<Concatenation::Rows> Concatenation::as_rows(const View& view) cons
 
 void Concatenation::add(const View& input) {
   const int64_t length = input.sizes[dim_];
-  if (const std::optional<Rows> rows = has_rows_ ? as_rows(input) : std::nullopt) {
-    if (pieces_.size() == kMostPieces) flush();
+  const std::optional<Rows> rows = has_rows_ ? as_rows(input) : std::nullopt;
+  // Rows share a launch only while no other piece comes between them.
+  if (input.numel() <= kMostAlikeElements && (!rows || !alike_.empty())) {
+    add_alike(input);
+    skip(length);
+  } else if (rows) {
+    if (pieces_.size() == kMostPieces) skip(0);
     pieces_.push_back(*rows);
     added_ += length;
   } else {
@@ -161,13 +170,63 @@ void Concatenation::add(const View& input) {
   }
 }
 
+void Concatenation::add_alike(const View& input) {
+  Alike* own = std::ranges::find_if(alike_, [&](const Alike& each) {
+    return each.model.sizes == input.sizes && each.model.strides == input.strides;
+  });
+  if (own == alike_.end() && alike_.size() == kMostLayouts) flush_alike(*--own);
+  if (own == alike_.end()) alike_.emplace_back();
+  own->model = input;
+  own->pieces.emplace_back(input, added_);
+  if (own->pieces.size() == kMostPieces) flush_alike(*own);
+}
+
 void Concatenation::skip(int64_t length) {
-  flush();
+  if (!pieces_.empty()) flush_rows();
   flushed_ = added_ += length;
 }
 
 void Concatenation::flush() {
-  if (pieces_.empty()) return;
+  skip(0);
+  for (Alike& each : alike_) flush_alike(each);
+}
+
+void Concatenation::flush_alike(Alike& alike) const {
+  auto& [model, pieces] = alike;
+  if (pieces.size() == 1) copy(output_.narrow(dim_, pieces[0].second, model.sizes[dim_]), model);
+  if (pieces.size() <= 1) {
+    pieces.clear();
+    return;
+  }
+  // Threads follow the output as they would if the pieces were neighbours.
+  Dims sizes = model.sizes;
+  std::array strides{output_.strides, model.strides, Dims(sizes.size(), 0)};
+  sizes.push_back(static_cast<int64_t>(pieces.size()));
+  strides[0].push_back(model.sizes[dim_] * output_.strides[dim_]);
+  strides[1].push_back(0);
+  strides[2].push_back(1);
+  Indexer indexer(sizes);
+  indexer.add(strides[0]).add(strides[1]).add(strides[2]).sort().merge();
+  indexer.strides[0][std::ranges::find(indexer.strides[2], 1) - indexer.strides[2].begin()] = 0;
+  const IndexWidth width(std::max(indexer.largest_index(), output_.extent()));
+
+  gpu::Launch launch(output_.device(), "kernels/gather/concatenate_alike.glsl");
+  launch.define("ELEMENT", glsl_name(model.dtype))
+      .define("PIECES", kMostPieces)
+      .define("RANK", indexer.kernel_rank())
+      .writes(output_);
+  width.define(launch);
+  pieces.resize(kMostPieces, {});
+  for (const auto& [range, start] : pieces) launch.reads(range);
+  for (const auto& [range, start] : pieces) width.push(launch, start * output_.strides[dim_]);
+  pieces.clear();
+  width.push(launch, indexer.count());
+  indexer.push(launch, width);
+  launch.computes(indexer.count(), 3 * gpu::kOperationsPerAccess);
+  launch.dispatch(divide_up(indexer.count(), gpu::kDefaultWorkgroupSize));
+}
+
+void Concatenation::flush_rows() {
   const View part = output_.narrow(dim_, flushed_, added_ - flushed_);
   const Rows target = as_rows(part).value();
   const int64_t bytes = part.numel() * size_of(part.dtype);
@@ -203,7 +262,6 @@ void Concatenation::flush() {
     column += piece.length / unit;
   }
   pieces_.clear();
-  flushed_ = added_;
   launch.computes(units, 3 * gpu::kOperationsPerAccess);
   launch.dispatch(divide_up(units, int64_t{gpu::kDefaultWorkgroupSize} * units_per_thread));
 }

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "gpu/support/fixed_vector.h"
 #include "kernels/core/view.h"
@@ -29,6 +30,7 @@ class Concatenation {
 
  private:
   static constexpr size_t kMostPieces = 64;
+  static constexpr size_t kMostLayouts = 4;
 
   // Memory as dense rows, each from the joined dimension inwards. Lengths are in bytes.
   struct Rows {
@@ -37,7 +39,17 @@ class Concatenation {
     int64_t stride;
   };
 
+  // Small pieces that are all laid out like the first, and where each begins in the joined
+  // dimension.
+  struct Alike {
+    View model;
+    gpu::FixedVector<std::pair<gpu::Range, int64_t>, kMostPieces> pieces;
+  };
+
   [[nodiscard]] std::optional<Rows> as_rows(const View& view) const;
+  void flush_rows();
+  void add_alike(const View& input);
+  void flush_alike(Alike& alike) const;
 
   const View& output_;
   int dim_;
@@ -46,6 +58,7 @@ class Concatenation {
   int64_t flushed_ = 0;
   int64_t added_ = 0;
   gpu::FixedVector<Rows, kMostPieces> pieces_;
+  gpu::FixedVector<Alike, kMostLayouts> alike_;
 };
 
 }  // namespace hekla::kernels

@@ -87,8 +87,8 @@ void Lookup::launch(Action action, const View& dense, const View& table) const {
   const IndexWidth width(std::max(largest, indexer.largest_index()));
   const int64_t tile = int64_t{gpu::kDefaultWorkgroupSize} * items;
   const int64_t places = extent();
-  const bool is_local =
-      action == Action::Sum && vectors >= kFewestLocalSums && places > 0 && places <= kLocalCells;
+  const bool is_local = action == Action::Sum && dense.dtype != DType::Float64 &&
+                        vectors >= kFewestLocalSums && places > 0 && places <= kLocalCells;
   const int64_t tiles =
       is_local ? std::max(kFewestLocalTiles, divide_up(kLocalSumsPerPlace * places, tile)) : 1;
   const int64_t copies =

@@ -36,12 +36,14 @@ struct Parameters {
 #define Word int
 #define WORD_BYTES 4
 #endif
-layout(buffer_reference, scalar, buffer_reference_align = 4) buffer FloatCell { float value; };
 layout(buffer_reference, scalar, buffer_reference_align = WORD_BYTES) buffer WordCell {
   Word value;
 };
 
 #if ACTION == SUM && IS_FLOAT(ELEMENT)
+layout(buffer_reference, scalar, buffer_reference_align = WORD_BYTES) buffer FloatCell {
+  Value value;
+};
 void update(uint64_t address, Value value) { atomicAdd(FloatCell(address).value, value); }
 #elif ACTION == SUM
 void update(uint64_t address, Value value) { atomicAdd(WordCell(address).value, value); }

@@ -46,7 +46,7 @@ class Lookup {
   };
 
   [[nodiscard]] View whole_table() const;
-  [[nodiscard]] bool reaches_whole_table() const;
+  [[nodiscard]] View all_places() const;
   [[nodiscard]] bool is_slice(int dim) const;
   // The most elements that can move as one vector along the innermost dimension of `indexer`, whose
   // operands are `dense`, the table and any indices. The result also divides `multiples`.

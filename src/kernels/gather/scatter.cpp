@@ -13,6 +13,7 @@ namespace {
 // Narrow dtypes have no atomics. Widening the whole table beats sorting up to this many of its
 // elements for each update.
 constexpr int64_t kMostWidenedPerUpdate = 16;
+constexpr int64_t kMostQueuedSums = 1 << 16;
 // With fewer updates, one thread can take them all sooner than a second launch would run.
 constexpr int64_t kFewestSummarisedUpdates = 64;
 
@@ -20,7 +21,8 @@ bool has_atomics(const gpu::Capabilities& device, DType dtype, Action action, Se
   if (action == Action::Product || (is_floating(dtype) && sequence == Sequence::Fixed))
     return false;
   if (action == Action::Sum && is_floating(dtype)) {
-    return dtype != DType::Float64 && device.float32_atomic_add;
+    return device.float32_atomic_add &&
+           (dtype != DType::Float64 || (device.float64 && device.float64_atomic_add));
   }
   return size_of(dtype) < 8 || device.int64_atomics;
 }
@@ -34,30 +36,40 @@ bool Lookup::is_slice(int dim) const {
          });
 }
 
-// False for a table with gaps, which belong to other tensors.
-bool Lookup::reaches_whole_table() const {
-  int64_t places = 1;
-  for (int dim = 0; dim < table_.rank(); ++dim) {
-    if (table_.strides[dim] != 0) places *= table_.sizes[dim];
+// Without its gaps, which belong to other tensors.
+View Lookup::all_places() const {
+  View places = table_;
+  for (int dim = 0; dim < places.rank(); ++dim) {
+    if (places.strides[dim] == 0) places.sizes[dim] = 1;
   }
-  for (const Choice& choice : choices_) places *= choice.size;
-  return places == extent() && merged_choices_.empty();
+  for (const Choice& choice : choices_) {
+    places.sizes.push_back(choice.size);
+    places.strides.push_back(choice.stride);
+  }
+  return places;
 }
 
 bool Lookup::try_atomics(const View& values, Action action, Sequence sequence) const {
   gpu::Device& device = values.device();
   if (!has_atomics(device.capabilities(), values.dtype, action, sequence)) return false;
   const View table = whole_table();
+  // Doubles have no sums in shared memory, so many for a few places would queue.
+  if (values.dtype == DType::Float64 && action == Action::Sum &&
+      values.numel() > kMostQueuedSums * table.numel())
+    return false;
   if (size_of(values.dtype) >= 4) {
     launch(action, values, table);
     return true;
   }
-  if (!reaches_whole_table() || table.numel() > kMostWidenedPerUpdate * values.numel())
+  if (!merged_choices_.empty() || table_.sizes.size() + choices_.size() > kMaxRank ||
+      table.numel() > kMostWidenedPerUpdate * values.numel())
     return false;
   const Temporary wide(device, value_type(table.dtype), table.sizes);
-  copy(wide.view(), table);
+  const View places = all_places();
+  const View wide_places{wide.view().address, wide.view().dtype, places.sizes, places.strides};
+  copy(wide_places, places);
   launch(action, values, wide.view());
-  copy(table, wide.view());
+  copy(places, wide_places);
   return true;
 }
 

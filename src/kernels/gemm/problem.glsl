@@ -78,7 +78,7 @@ void choose_layer(Index layer) {
   batch = layer - split * parameters.batch_count;
 #else
   const Index split = layer;
-  batch = layer;
+  batch = BATCHED != 0 ? layer : 0;
 #endif
 #if SPLIT_K
   first_k = split * parameters.k_per_split;

@@ -4,7 +4,7 @@
 //   LOAD_LEFT, LOAD_RIGHT, LOAD_SUMS, STORE_SUMS (matrix, array, offset, pitch, layout)
 //   STORE_SUMS_AS_FLOATS, for an array of floats and not of vectors
 //   sums_of(value), multiply_matrices(left, right, sums), scale_sums(sums, sums or a number)
-//   pack_elements(pair), which rounds two floats into a word
+//   to_element(value), and pack_elements(pair), which rounds two floats into a word
 //
 // A lane's elements of a matrix are indexed as those of an array.
 
@@ -21,9 +21,14 @@
 #if IS_BFLOAT16
 #extension GL_EXT_bfloat16 : require
 #define Element bfloat16_t
-uint pack_elements(vec2 pair) { return packUint2x16(bfloat16BitsToUintEXT(bf16vec2(pair))); }
+// A driver's own conversion may truncate, as NVIDIA's does. This rounds ties away from zero, which
+// takes a third of the instructions of rounding them to even. The bound keeps NaN from wrapping.
+uint nearest_bits(float value) { return min(floatBitsToInt(value), 0x7fff0000) + 0x8000 >> 16; }
+#define to_element(value) uintBitsToBFloat16EXT(uint16_t(nearest_bits(value)))
+uint pack_elements(vec2 pair) { return nearest_bits(pair.x) & 0xffff | nearest_bits(pair.y) << 16; }
 #else
 #define Element float16_t
+#define to_element float16_t
 uint pack_elements(vec2 pair) { return packFloat2x16(f16vec2(pair)); }
 #endif
 

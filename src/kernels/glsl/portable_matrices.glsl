@@ -6,7 +6,7 @@
 #include "kernels/glsl/types.glsl"
 
 #if IS_PORTABLE_VARIANT
-#define Element(value) CONVERT(ELEMENT, value)
+#define to_element(value) CONVERT(ELEMENT, value)
 #define Left float[MATRIX_M * MATRIX_K / SUBGROUP_SIZE]
 #define Right float[MATRIX_K * MATRIX_N / SUBGROUP_SIZE]
 #define Sums float[MATRIX_M * MATRIX_N / SUBGROUP_SIZE]

@@ -293,10 +293,10 @@ void Reduce::defer(gpu::Launch& launch, const Tiling& tiling) const {
              : fusion::Operation{.vector_width = tiling.vector_width,
                                  .kind = fusion::Kind::Reduction,
                                  .common = common_,
-                                 .reduced_rank = static_cast<int8_t>(reduced_.rank()),
-                                 .early_inputs = static_cast<int8_t>(early_inputs_),
-                                 .inputs = static_cast<int8_t>(inputs_),
-                                 .element_operands = static_cast<int8_t>(element_operands())},
+                                 .reduced_rank = static_cast<int16_t>(reduced_.rank()),
+                                 .early_inputs = static_cast<int16_t>(early_inputs_),
+                                 .inputs = static_cast<int16_t>(inputs_),
+                                 .element_operands = static_cast<int16_t>(element_operands())},
       all.sizes);
   for (int place = 0; place < std::ssize(operands_); ++place) {
     using enum fusion::Role;

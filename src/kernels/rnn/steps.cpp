@@ -74,40 +74,36 @@ class Walk {
 
   void step() const {
     const View& shares = shares_.view();
-    const View sequence = of_step(own_.sequence);
-    const int64_t units = own_.hidden.sizes[1];
-    const IndexWidth width(
-        std::max({shares.numel(), sequence.extent(), kept_count(CellKind::Lstm) * rows_ * units}));
+    const int64_t count = rows_ * own_.hidden.sizes[1];
     gpu::Launch launch(device_, "kernels/rnn/step.glsl");
-    width.define(launch);
-    launch.define("CELL", static_cast<int>(layer_.cell))
-        .define("GATES", gate_count(layer_.cell))
-        .define("KEPT", kept_count(layer_.cell))
-        .define("COMMON", glsl_name(right_.dtype))
-        .define("SUM", glsl_name(shares.dtype))
-        .define("BACKWARD", is_backward_)
-        .define("HAS_BIAS", own_.hidden_bias.has_value())
-        .reads(shares)
-        .writes(own_.hidden)
-        .writes(own_.cell ? gpu::Range(*own_.cell) : gpu::Range());
-    if (is_backward_) {
-      launch.reads(sequence).reads(range_of_step(own_.workspace));
-      launch.writes(of_step(own_.input_gates)).writes(of_step(own_.hidden_gates));
-    } else {
-      launch.writes(sequence)
-          .writes(range_of_step(own_.workspace))
-          .reads(of_step(own_.input_gates));
-      launch.reads(own_.hidden_bias ? gpu::Range(*own_.hidden_bias) : gpu::Range());
-      launch.writes(range_of_step(own_.old_hidden));
+    describe(launch.reads(shares), {count, shares.sizes[0], shares.strides[0]});
+    launch.computes(count, kOperationsPerCell +
+                               static_cast<double>(shares.sizes[0]) * gpu::kOperationsPerAccess);
+    launch.dispatch(divide_up(count, gpu::kDefaultWorkgroupSize));
+  }
+
+  // All the steps, with the weight in registers. Afterwards it stands at the last.
+  void run_resident() {
+    // A step waits for two barriers and for memory, which takes as long as this much arithmetic.
+    constexpr double kOperationsPerStep = 4e5;
+    constexpr int64_t kMostSteps = 512;
+    constexpr int64_t kFewestUnits = 16;
+    const int64_t samples = own_.hidden.sizes[0];
+    const int64_t steps = std::ssize(layer_.batch_sizes);
+    const View& weight = own_.hidden_weight;
+    first_row_ = 0;
+    rows_ = steps * samples;
+    for (int64_t done = 0; done < steps; done += kMostSteps) {
+      const int64_t count = std::min(kMostSteps, steps - done);
+      gpu::Launch launch(device_, "kernels/rnn/step.glsl");
+      launch.define("UNITS", std::max(power_above(own_.hidden.sizes[1]), kFewestUnits));
+      describe(launch.reads(weight), {count, weight.strides[0], weight.strides[1],
+                                      (is_descending_ ? steps - 1 - done : done) * samples,
+                                      is_descending_ ? -samples : samples, done});
+      launch.computes(count * samples, kOperationsPerStep).dispatch(samples);
     }
-    for (const int64_t value :
-         {rows_ * units, shares.sizes[0], shares.strides[0], sequence.strides[0]}) {
-      width.push(launch, value);
-    }
-    width.push_divisor(launch, units);
-    launch.computes(rows_ * units, kOperationsPerCell + static_cast<double>(shares.sizes[0]) *
-                                                            gpu::kOperationsPerAccess);
-    launch.dispatch(divide_up(rows_ * units, gpu::kDefaultWorkgroupSize));
+    first_row_ = is_descending_ ? 0 : rows_ - samples;
+    rows_ = samples;
   }
 
   // Each sample's last product is still in the shares.
@@ -122,6 +118,37 @@ class Walk {
   }
 
  private:
+  // All of step.glsl's parameters after the first, for the current rows.
+  void describe(gpu::Launch& launch, std::initializer_list<int64_t> numbers) const {
+    const View sequence = of_step(own_.sequence);
+    const int64_t units = own_.hidden.sizes[1];
+    const IndexWidth width(std::max({shares_.view().numel(), right_.extent(), sequence.extent(),
+                                     kept_count(CellKind::Lstm) * rows_ * units}));
+    width.define(launch);
+    launch.define("CELL", static_cast<int>(layer_.cell))
+        .define("GATES", gate_count(layer_.cell))
+        .define("KEPT", kept_count(layer_.cell))
+        .define("COMMON", glsl_name(right_.dtype))
+        .define("SUM", glsl_name(shares_.view().dtype))
+        .define("BACKWARD", is_backward_)
+        .define("HAS_BIAS", own_.hidden_bias.has_value())
+        .writes(own_.hidden)
+        .writes(own_.cell ? gpu::Range(*own_.cell) : gpu::Range());
+    if (is_backward_) {
+      launch.reads(sequence).reads(range_of_step(own_.workspace));
+      launch.writes(of_step(own_.input_gates)).writes(of_step(own_.hidden_gates));
+    } else {
+      launch.writes(sequence)
+          .writes(range_of_step(own_.workspace))
+          .reads(of_step(own_.input_gates));
+      launch.reads(own_.hidden_bias ? gpu::Range(*own_.hidden_bias) : gpu::Range());
+      launch.writes(range_of_step(own_.old_hidden));
+    }
+    for (const int64_t value : numbers) width.push(launch, value);
+    width.push(launch, sequence.strides[0]);
+    width.push_divisor(launch, units);
+  }
+
   [[nodiscard]] View of_step(const View& view) const { return view.narrow(0, first_row_, rows_); }
   [[nodiscard]] gpu::Range range_of_step(const std::optional<View>& view) const {
     return view ? of_step(*view) : gpu::Range();
@@ -139,6 +166,18 @@ class Walk {
   int64_t rows_ = 0;
 };
 
+// With more samples a gemm is quicker, and with more units a thread's weights outgrow its
+// registers.
+bool can_be_resident(const Recurrence& layer) {
+  constexpr int64_t kMostSamplesPerCore = 8;
+  constexpr int64_t kMostUnits = 64;
+  const View& weight = layer.directions[0].hidden_weight;
+  return weight.sizes[1] <= kMostUnits && value_type(weight.dtype) == DType::Float32 &&
+         layer.batch_sizes.size() > 1 && layer.batch_sizes.front() == layer.batch_sizes.back() &&
+         layer.batch_sizes.front() <=
+             kMostSamplesPerCore * weight.device().capabilities().core_count;
+}
+
 // The directions take turns, so that their kernels overlap.
 void walk(const Recurrence& layer, bool is_backward) {
   std::array<std::optional<Walk>, 2> walks;
@@ -150,10 +189,15 @@ void walk(const Recurrence& layer, bool is_backward) {
       if (each) std::invoke(action, *each);
     }
   };
-  for (size_t number = 0; number < layer.batch_sizes.size(); ++number) {
-    for_each([&](Walk& each) { each.advance(number); });
-    for_each(is_backward ? &Walk::step : &Walk::multiply);
-    for_each(is_backward ? &Walk::multiply : &Walk::step);
+  if (can_be_resident(layer)) {
+    for_each(&Walk::run_resident);
+    if (is_backward) for_each(&Walk::multiply);
+  } else {
+    for (size_t number = 0; number < layer.batch_sizes.size(); ++number) {
+      for_each([&](Walk& each) { each.advance(number); });
+      for_each(is_backward ? &Walk::step : &Walk::multiply);
+      for_each(is_backward ? &Walk::multiply : &Walk::step);
+    }
   }
   if (is_backward) for_each(&Walk::finish_gradient);
 }

@@ -2,6 +2,8 @@
 //
 // Each pass counts the next digit of the keys that still match, which fixes that digit of the
 // answer. A last pass finds the entry among those of equal key. CHOICE is a kernels::Rank::Kind.
+// With KEEPS, the last pass instead copies that entry and all that come before it, in the row's
+// order.
 
 #include "kernels/glsl/subgroups.glsl"
 #include "kernels/sort/entries.glsl"
@@ -28,12 +30,18 @@ shared int rank_within;
 int thread;
 Index offsets[4];
 
-// Picks the thread whose share of `count` entries holds the one of that rank, and its rank there.
-void choose_thread(int count, int rank) {
+// Of the counts of the threads before this one. A barrier must follow.
+int total_before(int count) {
   int before = sum_before(count);
   if (gl_SubgroupInvocationID == SUBGROUP_SIZE - 1) subgroup_totals[gl_SubgroupID] = before + count;
   barrier();
   for (uint other = 0; other < gl_SubgroupID; ++other) before += subgroup_totals[other];
+  return before;
+}
+
+// Picks the thread whose share of `count` entries holds the one of that rank, and its rank there.
+void choose_thread(int count, int rank) {
+  const int before = total_before(count);
   if (before <= rank && rank < before + count) {
     chosen_thread = thread;
     rank_within = rank - before;
@@ -70,6 +78,39 @@ int wanted_rank(int size) {
   return ((numbers > 0 ? numbers : size) - 1) / 2;
 }
 
+const Key key_bits = (Key(1) << SIZE(TYPE) * 8 - 1 << 1) - 1;
+
+// The entries whose key is `known` come last, and only the first `ties` of them are kept.
+void keep_winners(Key known, int ties, int size) {
+  const bool descends = parameters.flipped_bits != 0;
+  const int kept = descends ? size - parameters.rank : parameters.rank + 1;
+  ivec2 starts = ivec2(0, kept - ties);
+  for (int start = thread * ITEMS; start < size + thread * ITEMS; start += WORKGROUP_SIZE * ITEMS) {
+    Key values[ITEMS];
+    int marks[ITEMS];  // Winners count in the low half, and ties in the high one.
+    int count = 0;
+    [[unroll]] for (int item = 0; item < ITEMS; ++item) {
+      values[item] = LOAD_VALUE(offsets, min(start + item, size - 1));
+      const Key key = ascending_key(values[item]) & key_bits;
+      marks[item] =
+          start + item >= size ? 0 : (key == known ? 1 << 16 : int(key > known == descends));
+      count += marks[item];
+    }
+    int before = total_before(count);
+    if (thread == WORKGROUP_SIZE - 1) rank_within = before + count;
+    barrier();
+    [[unroll]] for (int item = 0; item < ITEMS; ++item) {
+      const int place = marks[item] == 1 ? starts.x + (before & 0xffff) : starts.y + (before >> 16);
+      if (marks[item] != 0 && place < kept) {
+        STORE_VALUE(offsets, place, values[item]);
+        STORE_POSITION(offsets, place, start + item);
+      }
+      before += marks[item];
+    }
+    starts += ivec2(rank_within & 0xffff, rank_within >> 16);
+  }
+}
+
 void main() {
   thread = int(gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID);
   locate(parameters.rows.batch, Index(group_index()), offsets);
@@ -85,8 +126,13 @@ void main() {
     rank = rank_within;
   }
 
+  if (KEEPS != 0) {
+    keep_winners(known, parameters.flipped_bits != 0 ? counts[chosen_thread] - rank : rank + 1,
+                 size);
+    return;
+  }
+
   // Threads take stretches of what is left of the row, until those are single entries.
-  const Key key_bits = (Key(1) << SIZE(TYPE) * 8 - 1 << 1) - 1;
   int first = 0;
   for (int left = size; left > 1;) {
     const int stretch = (left + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE;

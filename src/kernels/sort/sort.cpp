@@ -163,6 +163,25 @@ void radix_sort(Order order, const Entries& to, const Entries& from) {
   }
 }
 
+// With room for several entries, `to` gets all that come up to that rank in this order, unsorted.
+void select(Rank rank, Order order, const Entries& to, View rows) {
+  gpu::Device& device = rows.device();
+  // A row is read once for each of its digits, so a copy that makes it dense pays.
+  std::optional<Temporary> dense;
+  if (rows.strides.back() != 1) {
+    copy(dense.emplace(device, rows.dtype, rows.sizes).view(), rows);
+    rows = dense->view();
+  }
+  Entries from{rows, rows};
+  from.positions.address = 0;
+  gpu::Launch launch(device, "kernels/sort/select.glsl", kDigits);
+  launch.define("CHOICE", static_cast<int>(rank.kind)).define("KEEPS", to.values.sizes.back() > 1);
+  const int64_t count = describe(launch, order, to, from, 1, true);
+  launch.push(static_cast<int32_t>(rank.given))
+      .computes(rows.numel() * size_of(rows.dtype), 4 * gpu::kOperationsPerAccess)
+      .dispatch(count);
+}
+
 View move_to_end(View view, int dim) {
   for (; dim + 1 < view.rank(); ++dim) view = view.transpose(dim, dim + 1);
   return view;
@@ -181,8 +200,16 @@ void sort(Order order, const View& values, const View& positions, const View& in
   Entries from{move_to_end(input, dim), move_to_end(input, dim)};
   from.positions.address = 0;
   const Entries to{move_to_end(values, dim), move_to_end(positions, dim)};
-  if (length <= kBitonicCapacity || values.sizes[dim] <= kMostTournamentWinners) {
+  const int64_t kept = values.sizes[dim];
+  if (length <= kBitonicCapacity || kept <= kMostTournamentWinners) {
     hold_tournament(order, to, from);
+  } else if (4 * kept <= length && length <= kLongestSelectedRow &&
+             2 * values.numel() / kept >= input.device().capabilities().core_count) {
+    const Scratch winners(from.values, kept);
+    select({Rank::Kind::Given, order == Order::Ascending ? kept - 1 : length - kept}, order,
+           winners.entries(), from.values);
+    kept <= kBitonicCapacity ? hold_tournament(order, to, winners.entries())
+                             : radix_sort(order, to, winners.entries());
   } else {
     radix_sort(order, to, from);
   }
@@ -196,21 +223,8 @@ bool try_select(Rank rank, const View& values, const View& positions, const View
       length > (fills_device ? kLongestSelectedRow : kLongestLoneSelectedRow)) {
     return false;
   }
-  View rows = move_to_end(input, dim);
-  // A row is read once for each of its digits, so a copy that makes it dense pays.
-  std::optional<Temporary> dense;
-  if (rows.strides.back() != 1) {
-    copy(dense.emplace(device, rows.dtype, rows.sizes).view(), rows);
-    rows = dense->view();
-  }
-  Entries from{rows, rows};
-  from.positions.address = 0;
-  gpu::Launch launch(device, "kernels/sort/select.glsl", kDigits);
-  describe(launch.define("CHOICE", static_cast<int>(rank.kind)), Order::Ascending,
-           {move_to_end(values, dim), move_to_end(positions, dim)}, from, 1, true);
-  launch.push(static_cast<int32_t>(rank.given))
-      .computes(input.numel() * size_of(input.dtype), 4 * gpu::kOperationsPerAccess)
-      .dispatch(values.numel());
+  select(rank, Order::Ascending, {move_to_end(values, dim), move_to_end(positions, dim)},
+         move_to_end(input, dim));
   return true;
 }
 

@@ -279,3 +279,11 @@ def test_large_matrices_go_in_wide_blocks() -> None:
 @pytest.mark.slow
 def test_a_workgroup_takes_several_chunks_of_a_very_tall_panel() -> None:
     assert_matches_cpu(linalg.lu_factor, general(70_000, 4))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex128])
+@pytest.mark.parametrize("upper", [False, True])
+def test_a_large_triangular_system_takes_one_vector(dtype, upper):
+    matrix = torch.randn(555, 555, dtype=dtype) / 50 + 2 * torch.eye(555)
+    side = torch.randn(555, 1, dtype=dtype)
+    assert_matches_cpu(linalg.solve_triangular, matrix, side, upper=upper)

@@ -98,3 +98,11 @@ def test_scales_of_the_wrong_size_raise():
     )
     with pytest.raises(RuntimeError, match="blocks of 1x128 need 16 by 2 scales"):
         torch._scaled_mm(left, right.T, scales, scales.T)
+
+
+@pytest.mark.parametrize("rows", [1, 17])
+def test_a_long_sum_is_split_within_one_matrix(rows):
+    left, right = (sample(lines, 8192).to(torch.float8_e4m3fn) for lines in (rows, 24))
+    one = torch.ones(())
+    product = torch._scaled_mm(*on_device(left, right.T, one, one), out_dtype=torch.float32)
+    assert_is_product(product, left.float(), right.float().T)

@@ -249,3 +249,21 @@ def test_rows_that_a_finite_number_masks_have_the_gradients_of_their_own_weights
 
     bound = 8 * torch.finfo(dtype).eps
     assert_matches_cpu(attend, query, key, value, mask, rtol=bound, atol=bound)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_rounding_the_weights_does_not_shrink_the_result(dtype):
+    operands = [*sample(2, 1, 2, 96, 32).to(dtype), (torch.rand(1, 2, 96, 32) + 1).to(dtype)]
+    actual = F.scaled_dot_product_attention(*(each.to(DEVICE) for each in operands)).cpu()
+    exact = F.scaled_dot_product_attention(*(each.double() for each in operands))
+    assert abs((actual / exact).mean() - 1) < torch.finfo(dtype).eps / 20
+
+
+@pytest.mark.parametrize("is_causal", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32])
+def test_the_gradient_of_few_queries_is_summed_over_spans_of_keys(dtype, is_causal):
+    operands = [sample(1, 1, length, 24).to(dtype).requires_grad_() for length in (5, 1100, 1100)]
+    bound = 1e-5 if dtype == torch.float32 else 4e-3
+    assert_matches_cpu(
+        F.scaled_dot_product_attention, *operands, is_causal=is_causal, rtol=bound, atol=bound
+    )

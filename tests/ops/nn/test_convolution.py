@@ -259,3 +259,28 @@ def test_bad_arguments_raise():
         F.conv_transpose2d(image, weight, padding=4)
     with pytest.raises(RuntimeError, match="Kernel size"):
         F.conv2d(image[:, :, :2], weight)
+
+
+@pytest.mark.parametrize("dtype", PATHS)
+@settings(max_examples=settings().max_examples // 2)
+@given(data=st.data())
+def test_transposed_convolutions_with_many_phases_take_few_gemms(dtype, data):
+    stride, taps = data.draw(
+        st.sampled_from([((8,), (16,)), ((20,), (47,)), ((3, 4), (6, 4)), ((4, 5), (3, 11))])
+    )
+    case = Case(
+        batch=2,
+        inputs=data.draw(st.sampled_from([1, 3, 12])),
+        outputs=data.draw(st.sampled_from([1, 5, 8])),
+        size=(9, 6)[: len(taps)],
+        taps=taps,
+        stride=stride,
+        padding=(data.draw(st.sampled_from([0, 1, 4, 9])),),
+        groups=data.draw(st.sampled_from([1, 2])),
+        transposed=True,
+        output_padding=(data.draw(st.integers(0, 2)),),
+        layouts=data.draw(st.sampled_from([("dense",) * 3, LAST, ("stepped",) * 3])),
+    )
+    with torch.hekla.profile_kernels() as kernels:
+        check(case, dtype)
+    assert sum("gemm/" in each.kernel for each in kernels) <= 9

@@ -43,17 +43,26 @@ def test_wide_layers_share_out_their_products(layer):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_step_takes_two_launches(kind):
-    layer = kind(4, 6).to(DEVICE)
+@pytest.mark.parametrize("units", [1, 33, 64])
+def test_narrow_layers_walk_long_sequences(kind, units):
+    layer = kind(2, units, bidirectional=True)
+    sequence = sample(520, 2, 2).requires_grad_()
+    assert_layer_matches(layer, sequence, state_for(layer, 2), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("units", "each"), [(6, 0), (70, 2)])
+def test_a_step_takes_two_launches_and_in_a_narrow_layer_none(kind, units, each):
+    layer = kind(4, units).to(DEVICE)
 
     def launches(steps):
         sequence = torch.ones(steps, 3, 4, device=DEVICE)
         layer.zero_grad()
         with torch.hekla.profile_kernels() as kernels:
             layer(sequence)[0].sum().backward()
-        return len(kernels)
+        return sum("rnn/" in each.kernel or "gemm/" in each.kernel for each in kernels)
 
-    assert launches(7) - launches(5) == 2 * 2 * 2
+    assert launches(7) - launches(5) == 2 * 2 * each
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -114,3 +114,19 @@ def test_searchsorted(right):
 def test_bad_arguments_raise(call, message):
     with pytest.raises(RuntimeError, match=message):
         call(torch.ones(3, dtype=torch.int64, device=DEVICE))
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.bfloat16, torch.float64])
+@pytest.mark.parametrize("count", [600, 2100])
+@pytest.mark.parametrize("largest", [False, True])
+def test_topk_of_many_from_long_rows_breaks_ties_as_a_stable_sort(dtype, count, largest):
+    rows = (
+        torch.randn(max(torch.hekla.get_device_properties().multi_processor_count, 2), 9001) * 9
+    ).round()
+    rows[0, ::50] = torch.nan if dtype.is_floating_point else 0
+    values, places = rows.to(dtype).sort(descending=largest, stable=True)
+    actual = rows.to(dtype).to(DEVICE).topk(count, largest=largest)
+    expected = values[:, :count], places[:, :count]
+    torch.testing.assert_close(
+        tuple(each.cpu() for each in actual), expected, rtol=0, atol=0, equal_nan=True
+    )

@@ -84,3 +84,13 @@ def test_flip_takes_any_size(shape):
 @pytest.mark.parametrize(("shifts", "dims"), [(7, None), (-1, 1), ((2, -9), (0, 2))])
 def test_roll(shifts, dims):
     assert_matches_cpu(torch.roll, sample(3, 4, 5).requires_grad_(), shifts, dims, exact=True)
+
+
+@pytest.mark.parametrize("dim", [0, 1, 2])
+def test_many_strided_pieces_share_launches(dim):
+    def stack(x, y):
+        return torch.stack([*x.unbind(2), y, y.t(), *x.transpose(0, 1).unbind(2)], dim)
+
+    with torch.hekla.profile_kernels() as kernels:
+        assert_matches_cpu(stack, sample(5, 5, 150), sample(5, 5), exact=True)
+    assert len(kernels) < 20

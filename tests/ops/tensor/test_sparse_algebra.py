@@ -1,7 +1,10 @@
 """Conversions, products and reductions of sparse tensors in every layout."""
 
+from functools import partial
+
 import pytest
 import torch
+import torch.nn.functional as F
 
 from support.comparison import DEVICE, assert_matches_cpu, laid_out, sample
 
@@ -197,3 +200,23 @@ def test_sampled_products(batch, depth, dtype):
     left, right = (torch.randn(*batch, *shape, dtype=dtype) for shape in [(9, depth), (depth, 70)])
     pattern = holed(9, 70, dtype=dtype)
     assert_matches_cpu(multiply, pattern, laid_out(left, "offset"), right, rtol=1e-5, atol=2e-4)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
+@pytest.mark.parametrize("columns", [1, 6, 80])
+def test_rows_of_very_different_lengths_are_summed(columns, dtype):
+    lengths = torch.tensor([3, 9000, 0, 129, 128, 2049, 1, 2048, 700] + [1] * 2000)
+    starts = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
+    tokens = torch.randint(50, (int(starts[-1]),))
+    table = sample(50, columns, dtype=torch.int8, low=-2, high=2).to(dtype)
+    factors = sample(len(tokens), dtype=torch.int8, low=-1, high=1).to(dtype)
+
+    def pool(table, tokens, starts, factors):
+        bags = partial(F.embedding_bag, tokens, table, starts, include_last_offset=True)
+        return bags(mode="sum", per_sample_weights=factors), bags(mode="mean", padding_idx=7)
+
+    expected = pool(table.double(), tokens, starts, factors.double())
+    actual = pool(*(each.to(DEVICE) for each in (table, tokens, starts, factors)))
+    torch.testing.assert_close(
+        [each.cpu() for each in actual], [each.to(dtype) for each in expected]
+    )

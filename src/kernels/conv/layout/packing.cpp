@@ -23,6 +23,18 @@ int64_t packed_channels(int64_t channels) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(channels)));
 }
 
+bool needs_packing(const View& image, const Sweeps& sweeps) {
+  const int vector_width =
+      patches_of(image, sweeps, natural_order(image)).vector_width(kNarrowestVector);
+  return vector_width <
+         std::min<int64_t>(kNarrowestVector, packed_channels(image.sizes[kChannelDim]));
+}
+
+void pack_for_patches(Packable& image, const Sweeps& sweeps) {
+  if (needs_packing(image.view(), sweeps))
+    image.pack(packed_channels(image.view().sizes[kChannelDim]));
+}
+
 double packing_cycles(const gpu::Capabilities& device, const View& view) {
   constexpr double kLaunches = 1.86;  // It is a short kernel, and waits for memory twice.
   const auto bytes = static_cast<double>(view.numel() * size_of(view.dtype));

@@ -3,29 +3,13 @@
 // A workgroup takes TILE right-hand sides. A row of `sides` is complete once the rows above it have
 // been taken out, and is not written again, so a step needs one barrier.
 
-#include "kernels/linalg/core/matrix.glsl"
-
-struct Parameters {
-  Matrix sides;
-  Matrix triangle;
-  Matrix diagonal;
-  int kind;
-  int groups;
-};
-#include "gpu/compiler/parameters.glsl"
-
-const int kDivides = 0;
-const int kUnit = 1;
+#include "kernels/linalg/triangular/system.glsl"
 
 shared Number triangle[TILE][TILE + 1];
 shared Number sides[TILE][TILE + 1];
 shared Number diagonal[TILE];
 
-Number unknown(int row, int column) {
-  const Number side = sides[row][column];
-  if (parameters.kind == kUnit) return side;
-  return parameters.kind == kDivides ? over(side, diagonal[row]) : times(side, diagonal[row]);
-}
+Number unknown(int row, int column) { return solved(sides[row][column], diagonal[row]); }
 
 void main() {
   const int first_column = select_matrix(group_index(), parameters.groups) * TILE;

@@ -17,12 +17,15 @@ void substitute(Triangle triangle, Matrix sides, int tile) {
     triangle.diagonal = triangle.diagonal.upside_down();
     sides = sides.upside_down();
   }
-  Kernel("kernels/linalg/triangular/substitute.glsl", sides, tile)
-      .writes(sides)
+  const bool by_columns = tile > kLargeTile;
+  Kernel kernel = by_columns ? Kernel("kernels/linalg/triangular/substitute_column.glsl", sides,
+                                      tile_for(sides, tile), tile)
+                             : Kernel("kernels/linalg/triangular/substitute.glsl", sides, tile);
+  kernel.writes(sides)
       .reads(triangle.matrix)
       .reads(triangle.diagonal)
       .push(static_cast<int>(triangle.kind))
-      .run(divide_up(sides.columns, tile), sides.rows);
+      .run(by_columns ? sides.columns : divide_up(sides.columns, tile), sides.rows);
 }
 
 void solve_in_halves(const Triangle& triangle, const Matrix& sides, int tile) {
@@ -50,7 +53,12 @@ void solve_in_halves(const Triangle& triangle, const Matrix& sides, int tile) {
 }  // namespace
 
 void solve(const Triangle& triangle, const Matrix& sides) {
-  if (!sides.empty()) solve_in_halves(triangle, sides, tile_for(sides, sides.rows));
+  if (sides.empty()) return;
+  // While each side can have a core, launches take most of the time, so each solves a larger block.
+  const int tile = tile_for(sides, sides.rows);
+  const bool has_few = sides.columns * sides.count <= sides.device().capabilities().core_count;
+  solve_in_halves(triangle, sides,
+                  has_few && sides.rows > tile ? gpu::kDefaultWorkgroupSize : tile);
 }
 
 }  // namespace hekla::kernels::linalg

@@ -7,7 +7,7 @@
 
 namespace hekla::kernels::linalg {
 
-// How a system's diagonal acts on an unknown. substitute.glsl has the same numbers.
+// How a system's diagonal acts on an unknown. system.glsl has the same numbers.
 enum class Diagonal : uint8_t { Divides, Unit, Multiplies };
 
 // One triangle of square matrices. The other is never read.
