@@ -1,5 +1,6 @@
 """Shapes on which a kernel could leave most of the device idle, or take a launch for each piece."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -34,6 +35,7 @@ def hub(setting: Setting, nodes: int, columns: int) -> Step:
     ends = torch.arange(nodes - 1, 2 * nodes)
     ends[0] = 0
     neighbours = torch.arange(2 * nodes - 1) % nodes
+    warnings.filterwarnings("ignore", "Sparse")  # PyTorch calls the layout a beta.
     graph = torch.sparse_csr_tensor(ends, neighbours, torch.rand(len(neighbours)), (nodes, nodes))
     return partial(torch.matmul, graph.to(setting.device), setting.random(nodes, columns).squeeze())
 
