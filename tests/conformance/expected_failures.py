@@ -115,7 +115,7 @@ ROWS = [
     ),
     Row(
         SOME_STEPS_ROUND,
-        "*.cosine_embedding_loss *.softmin *.kl_div native_group_norm linalg.vector_norm dist",
+        "*.cosine_embedding_loss nn.*.softmin *.kl_div native_group_norm linalg.vector_norm dist",
         "compiled",
         "float16",
         "llvmpipe",
