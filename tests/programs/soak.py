@@ -1,6 +1,7 @@
 """Mixed work for a given time: `soak.py SECONDS`. Prints a digest and the memory after each cycle.
 
-Every cycle has the same shapes and new values, so memory should stop growing after the first few.
+Every cycle has the same shapes and new values. Chains that repeat get fused kernels, which take
+memory, so a cycle counts as settled once a few in a row have built none.
 """
 
 import hashlib
@@ -15,11 +16,12 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-import torch_hekla  # noqa: F401
+from torch_hekla._library import control
 
 DEVICE = "hekla"
 STEPS_PER_CYCLE = 4
-FEWEST_CYCLES = 4
+QUIET_CYCLES = 4
+FEWEST_SETTLED_CYCLES = 4
 
 
 class Network(nn.Module):
@@ -89,10 +91,10 @@ def round_trip(seed):
 def main(seconds):
     torch.use_deterministic_algorithms(True)
     soak, chooser = Soak(), random.Random(0)
-    end, cycle = time.monotonic() + seconds, 0
+    end, kernels, settled = time.monotonic() + seconds, [], 0
     with ThreadPoolExecutor(1) as pool:
-        while time.monotonic() < end or cycle < FEWEST_CYCLES:
-            transfer = pool.submit(round_trip, cycle)
+        while time.monotonic() < end or settled < FEWEST_SETTLED_CYCLES:
+            transfer = pool.submit(round_trip, len(kernels))
             results = [
                 result
                 for step in range(STEPS_PER_CYCLE)
@@ -101,14 +103,17 @@ def main(seconds):
             values = torch.cat([each.flatten().double() for each in results]).cpu()
             assert values.isfinite().all()
             transfer.result()
+            control.finish_kernels(0)
+            kernels.append(torch.hekla.kernel_count())
+            settled += bool(settled or kernels.count(kernels[-1]) > QUIET_CYCLES)
             record = {
+                "is_settled": settled > 0,
                 "digest": hashlib.sha256(values.numpy().tobytes()).hexdigest(),
                 "allocated": torch.hekla.memory_allocated(),
                 "reserved": torch.hekla.memory_reserved(),
                 "resident": psutil.Process().memory_info().rss,
             }
             print(json.dumps(record))
-            cycle += 1
 
 
 if __name__ == "__main__":

@@ -35,10 +35,11 @@ def test_memory_stays_flat_and_bits_are_those_of_a_barrier_after_every_kernel(re
     digests = [[cycle["digest"] for cycle in run[:both]] for run in (free, ordered)]
     assert digests[0] == digests[1] and len(set(digests[0])) == both
 
-    settled = max(len(free) // 4, 2)
+    warm = [cycle for cycle in free if cycle["is_settled"]]
+    settled = max(len(warm) // 4, 1)
     for name, slack in SLACK.items():
         early, late = (
-            max(each[name] for each in part) for part in (free[:settled], free[settled:])
+            max(each[name] for each in part) for part in (warm[:settled], warm[settled:])
         )
         print(f"{name}: {early} bytes in the first {settled} cycles, {late} after; {both} compared")
         assert late <= early + slack, name
