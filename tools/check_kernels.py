@@ -88,7 +88,9 @@ def compile_with(compilers: SimpleQueue[Compiler], module: Module) -> Report:
     finally:
         compilers.put(compiler)
 
-    report = Report(f"{built.registers} registers, {built.spills} spills")
+    report = Report(
+        f"{built.instructions} instructions, {built.registers} registers, {built.spills} spills"
+    )
     if built.truncations:
         report.faults["truncating float16 conversions"] = str(built.truncations)
     if built.spills and MUST_NOT_SPILL.match(module.description):

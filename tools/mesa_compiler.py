@@ -26,6 +26,7 @@ class CompilerError(Exception):
 
 @dataclass(frozen=True)
 class Executable:
+    instructions: int
     registers: int
     spills: int
     scratch_bytes: int
@@ -88,6 +89,7 @@ class Compiler:
             return int(statistics.get(radv) or statistics[asahi])
 
         return Executable(
+            instructions=either("Instructions", "Instructions"),
             registers=either("VGPRs", "GPRs"),
             spills=either("Spilled VGPRs", "Spills"),
             scratch_bytes=either("Scratch size", "Scratch"),

@@ -9,7 +9,7 @@ import torch
 REINSTALL = "pip install --force-reinstall --no-deps --no-cache-dir"
 
 
-def _library_for_torch() -> Path:
+def library_path() -> Path:
     """Each minor version of PyTorch has its own library. Another's may crash as it loads."""
     if torch.xpu._is_compiled():
         raise ImportError(
@@ -39,7 +39,7 @@ def _load() -> Any:
             f"PyTorch has one slot for an outside device, and '{occupant}' holds it. "
             "Do not import that back end together with torch_hekla."
         )
-    library = _library_for_torch()
+    library = library_path()
     try:
         torch.ops.load_library(str(library))
     except OSError as error:

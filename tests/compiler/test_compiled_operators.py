@@ -32,6 +32,14 @@ def test_a_chain_of_maps_reductions_and_views_is_one_dispatch():
     torch.testing.assert_close(chain(*ours).cpu(), chain.__wrapped__(x, y))
 
 
+def test_special_functions_of_every_family_share_a_kernel():
+    def total(x):
+        polynomial = torch.special.hermite_polynomial_h(x, torch.full_like(x, 3))
+        return x.exp() + x.sin() + x.erfc() + x.fmod(0.3) + x.lgamma() + x.i0() + polynomial
+
+    assert_compiled_matches_cpu(total, sample(40).abs() + 0.5)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_functions_of_floats(dtype):
     names = [

@@ -8,6 +8,7 @@ import torch
 from torch._inductor.codegen import common
 from torch._inductor.custom_graph_pass import CustomGraphModulePass
 
+from torch_hekla._library import library_path
 from torch_hekla.compiler import (
     convolutions,
     corrections,
@@ -22,7 +23,7 @@ from torch_hekla.compiler.wrapper import Wrapper
 
 @functools.cache
 def _digest() -> bytes:
-    files = sorted(Path(__file__).parent.glob("*.py"))
+    files = [library_path(), *sorted(Path(__file__).parent.glob("*.py"))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 

@@ -14,7 +14,7 @@ from torch._prims_common import make_channels_last_strides_for, suggest_memory_f
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, Node
 
-from torch_hekla.compiler.vectorisation import VECTOR_BYTES
+from torch_hekla._library import control
 
 aten = torch.ops.aten
 
@@ -22,6 +22,7 @@ aten = torch.ops.aten
 FORWARD, TRANSPOSED, WEIGHT = range(3)
 # Of the convolutions' results. Beyond it, transposing them back costs what the layout gains.
 MOST_COPIED_SHARE = 0.25
+VECTOR_BYTES: int = control.vector_bytes()
 _DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
 

@@ -12,8 +12,8 @@ from torch._inductor.virtualized import V
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND
 
 from torch_hekla.compiler import propagation
+from torch_hekla.compiler.builder import DTYPES
 from torch_hekla.compiler.patching import Patches, diverted, is_hekla, is_on_hekla
-from torch_hekla.compiler.program import DTYPES
 
 aten = torch.ops.aten
 

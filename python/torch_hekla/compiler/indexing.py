@@ -9,11 +9,9 @@ import sympy
 from torch._inductor.virtualized import V
 from torch.utils._sympy.functions import FloorDiv
 
-from torch_hekla.compiler.operations import Builder
-from torch_hekla.compiler.program import BOOL, DOUBLE, FLOAT, INDEX, LONG, Value
+from torch_hekla.compiler.builder import BOOL, DOUBLE, FLOAT, INDEX, LONG, Builder, Value
 
 ONE = sympy.S.One
-MOST_NARROW = 2**30  # What is surely within an Index, with room for a component.
 
 # By the names of sympy's and PyTorch's classes.
 _FOLDED = {"Min": "smaller", "Max": "larger", "FloorDiv": "floored_quotient"}
@@ -74,16 +72,14 @@ class Indexer:
     def name_loaded(self, index: Value) -> sympy.Symbol:
         """An index that is within its dimension wherever it is used."""
         symbol = sympy.Symbol(f"tmp{len(self._loaded)}", integer=True, nonnegative=True)
-        self._loaded[symbol] = self._builder.make("cast", INDEX, index, bounds=(0, math.inf))
+        self._loaded[symbol] = self._builder.loaded_index(index)
         return symbol
 
     def axis(self, name: str) -> Value:
         extent = self._extents[name]
         if extent == 1:
             return self._builder.constant(0, INDEX)
-        highest = int(extent) if extent.is_number else math.inf
-        facts = {"axes": frozenset(name), "is_positional": True, "bounds": (0, highest)}
-        return self._builder.make("axis", INDEX, detail=name, **facts)
+        return self._builder.axis(name, int(extent) if extent.is_number else math.inf)
 
     def offset(self, expression: sympy.Expr) -> Value:
         return self._builder.cast(self._value(sympy.sympify(expression), INDEX), INDEX)
@@ -94,13 +90,7 @@ class Indexer:
         if not expression.is_integer and self._is_known_on_host(expression):
             return self._host_value(expression, type if type in (FLOAT, BOOL) else DOUBLE)
         value = self._value(expression, INDEX)
-        return value if self._is_narrow(value) else self._value(expression, LONG)
-
-    def _is_narrow(self, value: Value) -> bool:
-        if value.op in ("natural_rest", "natural_quotient") and value.args[0].op == "axis":
-            return True
-        is_bounded = value.type != INDEX or max(map(abs, value.bounds)) < MOST_NARROW
-        return is_bounded and all(map(self._is_narrow, value.args))
+        return value if self._builder.is_narrow(value) else self._value(expression, LONG)
 
     def _is_known_on_host(self, expression: sympy.Basic) -> bool:
         return not any(s in self._dimensions or s in self._loaded for s in expression.free_symbols)
@@ -110,10 +100,7 @@ class Indexer:
             return self._builder.constant(expression.expand(identity=True), type)
         if expression in (sympy.true, sympy.false):
             return self._builder.constant(expression, type)
-        lowest = 0 if type != BOOL and expression.is_nonnegative else -math.inf
-        return self._builder.make(
-            "word", type, detail=expression, is_positional=True, bounds=(lowest, math.inf)
-        )
+        return self._builder.size(expression, type)
 
     def _value(self, expression: sympy.Expr, type: str) -> Value:
         """`type` is that of integers."""
@@ -148,7 +135,7 @@ class Indexer:
             holds = builder.apply(_RELATIONS.get(kind, "eq"), *args)
             return holds if kind in _RELATIONS else builder.apply("not", holds)
         if kind == "Where":
-            return builder.where(*args)
+            return builder.apply("where", *args)
         if kind in _OPERATIONS:
             first = builder.apply(_OPERATIONS[kind], *args[:2])
             return reduce(lambda a, b: builder.apply(_OPERATIONS[kind], a, b), args[2:], first)

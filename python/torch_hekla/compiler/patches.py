@@ -23,10 +23,10 @@ from torch._inductor.virtualized import V
 from torch.utils._sympy.functions import ModularIndexing
 
 from torch_hekla.compiler import epilogues, views, waves
+from torch_hekla.compiler.builder import DTYPES
 from torch_hekla.compiler.decompositions import EAGER_OPERATORS
 from torch_hekla.compiler.fakes import ATTENTION
 from torch_hekla.compiler.patching import Patches, diverted, is_hekla, is_on_hekla
-from torch_hekla.compiler.program import DTYPES
 from torch_hekla.compiler.replay import Replayer
 from torch_hekla.compiler.scheduling import have_matching_extents
 

@@ -1,8 +1,6 @@
-"""What generated code calls. It lives on in Inductor's cache, whose key covers this package."""
+"""What generated code calls. It lives on in Inductor's cache, whose key covers all of Hekla."""
 
-import itertools
 import struct
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -44,10 +42,8 @@ def laid_out(
     return result.new_empty_strided(sizes, strides).copy_(result)
 
 
-def define_kernel(
-    name: str, operands: Sequence[Sequence[int]], facts: dict[str, int], text: str
-) -> int:
-    return int(control.define_generated(name, text, list(itertools.chain(*operands)), facts))
+def define_kernel(name: str, facts: list[int], text: str) -> int:
+    return int(control.define_generated(name, text, facts))
 
 
 def float_bits(number: float) -> int:

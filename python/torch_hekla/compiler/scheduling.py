@@ -23,9 +23,7 @@ from torch.utils._ordered_set import OrderedSet
 
 from torch_hekla.compiler import epilogues, wrapper
 from torch_hekla.compiler.indexing import divides_into_slices, product
-from torch_hekla.compiler.kernel import Kernel
-from torch_hekla.compiler.program import Operand, Program, Store
-from torch_hekla.compiler.tracing import Tracer
+from torch_hekla.compiler.tracing import Operand, Store, Tracer
 
 # A launch can declare 256 ranges of memory.
 MOST_BUFFERS = 128
@@ -78,20 +76,20 @@ class Scheduling(BaseScheduling):
         tracer = Tracer(slices, length)
         for each in nodes:
             tracer.trace(each)
-        program, own = tracer.program, None
-        for store in program.stores():
-            if replaced := _replaceable_input(program, store, names):
+        for store in tracer.stores:
+            if replaced := _replaceable_input(tracer, store, names):
+                tracer.builder.store_over(store.operand.number, replaced.number)
                 _work_in_place(store, replaced)
-                if not program.has_slices and store.index is tracer.position:
-                    own = replaced
         with V.set_kernel_handler(InductorKernel()):
             for each in nodes:
                 each.mark_run()
-        if program.stores():
+        if tracer.stores or tracer.has_checks:
             title = get_fused_kernel_name(nodes, config.triton.descriptive_names or "original_aten")
-            wrapper.call_kernel(Kernel(program, own), title, slices, length)
-        elif program.effects:
-            wrapper.call_kernel(Kernel(program), "check", slices, length)
+            kernel = tracer.builder.emit()
+            tensors = [tracer.operands[each].name for each in kernel.operands]
+            wrapper.call_kernel(
+                kernel, title if tracer.stores else "check", tensors, slices, length
+            )
         scheduler.free_buffers()
 
     def codegen_sync(self) -> None:
@@ -119,7 +117,7 @@ def _needs(node: BaseSchedulerNode, other: BaseSchedulerNode) -> bool:
     return node is other or other.get_name() in node.ancestors
 
 
-def _replaceable_input(program: Program, store: Store, group: OrderedSet[str]) -> Operand | None:
+def _replaceable_input(tracer: Tracer, store: Store, group: OrderedSet[str]) -> Operand | None:
     """An input that nothing needs afterwards, and that is loaded just where `store` stores."""
     scheduler = V.graph.scheduler
     output = _buffer(store.operand.name)
@@ -128,15 +126,13 @@ def _replaceable_input(program: Program, store: Store, group: OrderedSet[str]) -
     writes = output.defining_op.read_writes.writes
     if not all(isinstance(dep, MemoryDep) and not dep.is_indirect() for dep in writes):
         return None
-    loads = program.loads()
     finished = group | scheduler.completed_operations | V.graph.removed_operations
-    operands = dict.fromkeys(load.detail for load in loads)
+    operands = [tracer.operands[each] for each in tracer.builder.loaded_only_at(store.index)]
     for operand in sorted(operands, key=lambda operand: not epilogues.is_leader(operand.name)):
         buffer = _buffer(operand.name)
         if (
             buffer is not None
             and not operand.is_written
-            and all(load.args[0] is store.index for load in loads if load.detail is operand)
             and all(user.node.get_name() in finished for user in buffer.users)
             and _stands_alone(buffer)
             and V.graph.wrapper_code.can_reuse(buffer)
@@ -169,4 +165,3 @@ def _work_in_place(store: Store, replaced: Operand) -> None:
     input, output = (_buffer(each.name).node for each in (replaced, store.operand))
     V.graph.wrapper_code.codegen_inplace_reuse(input, output)
     replaced.name, replaced.is_written = store.operand.name, True
-    store.operand = replaced

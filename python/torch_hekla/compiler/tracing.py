@@ -1,7 +1,8 @@
-"""Runs the bodies of Inductor's nodes on symbolic values, which gives a Program."""
+"""Runs the bodies of Inductor's nodes on symbolic values, which builds a kernel's graph."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
@@ -12,26 +13,13 @@ from torch._inductor.ops_handler import DefaultHandler
 from torch._inductor.scheduler import SchedulerNode
 from torch._inductor.virtualized import V
 
+from torch_hekla.compiler.builder import BOOL, DOUBLE, DTYPES, FLOAT, INT, LONG, Builder, Value
 from torch_hekla.compiler.indexing import Indexer, are_equal, dimensions_of, product
-from torch_hekla.compiler.operations import COMPARISONS, LIBRARY, Builder, is_float
-from torch_hekla.compiler.program import (
-    BOOL,
-    DOUBLE,
-    DTYPES,
-    FLOAT,
-    INT,
-    LONG,
-    Check,
-    Operand,
-    Program,
-    Reducer,
-    Store,
-    Value,
-)
+from torch_hekla.compiler.library import LIBRARY
 
 # Inductor's operations that are one of ours under another name.
 _RENAMED = {
-    **{op: op for op in (*COMPARISONS, "add", "sub", "mul", "neg", "abs")},
+    **{op: op for op in ("eq", "lt", "le", "gt", "ge", "add", "sub", "mul", "neg", "abs")},
     "maximum": "larger",
     "minimum": "smaller",
     "mul_rn": "rounded_mul",
@@ -46,7 +34,6 @@ _RENAMED = {
     "bitwise_right_shift": "shift_right",
     "lshift": "shift_left",
     "rshift": "shift_right",
-    "isnan": "is_nan",
 }
 _ON_FLOATS = {"sqrt": "precise_sqrt", "rsqrt": "precise_rsqrt", "copysign": "copy_sign"}
 _ON_FLOATS |= dict.fromkeys(("truediv", "div_rn", "int_truediv"), "float_quotient")
@@ -64,17 +51,35 @@ _HELD_IN |= {FLOAT: torch.float32, DOUBLE: torch.float64}
 _NARROW_INTEGERS = (torch.uint8, torch.int8, torch.int16)
 
 
+@dataclass(eq=False)
+class Operand:
+    """A tensor that the kernel is given."""
+
+    number: int
+    name: str
+    dtype: torch.dtype
+    is_written: bool = False
+
+
+@dataclass
+class Store:
+    operand: Operand
+    index: Value
+    # Whether it happens at every position, and not just once for each slice.
+    is_everywhere: bool
+
+
 class Tracer(DefaultHandler):
     """An operations handler for Inductor. The public methods have its names."""
 
     def __init__(self, slices: sympy.Expr, length: sympy.Expr) -> None:
         self._slices, self._length = slices, length
-        self.program = Program(has_slices=length != 1)
-        self.operands: dict[str, Operand] = {}
-        self._builder = Builder()
+        self._operands: dict[str, Operand] = {}
+        self._builder = Builder(has_slices=length != 1)
+        self.stores: list[Store] = []
+        self.has_checks = False
         self._indexer = Indexer(self._builder, slices, length)
         self._stored: dict[str, Value] = {}
-        self._reducers: dict[tuple[Any, ...], Reducer] = {}
         self._validity: dict[sympy.Symbol, Value] = {}
         # The checks that Inductor has left out, which stores make all the same.
         self._waived: dict[sympy.Symbol, Callable[[], Value]] = {}
@@ -82,13 +87,18 @@ class Tracer(DefaultHandler):
         self._is_everywhere = True
 
     @property
-    def position(self) -> Value:
-        return self._indexer.axis("x")
+    def builder(self) -> Builder:
+        return self._builder
+
+    @property
+    def operands(self) -> list[Operand]:
+        """By their numbers."""
+        return list(self._operands.values())
 
     def trace(self, node: SchedulerNode) -> None:
         outer, inner = node.get_ranges()
         is_per_slice = not inner and are_equal(product(outer), self._slices)
-        self._is_everywhere = not (is_per_slice and self.program.has_slices)
+        self._is_everywhere = not (is_per_slice and self._length != 1)
         self._mask = self._builder.true
         first_axis = "x" if inner or is_per_slice else "xr"
         symbols = [
@@ -106,14 +116,13 @@ class Tracer(DefaultHandler):
             )
         values = [self._value(arg) for arg in args]
         if name in _RENAMED:
-            return self._wrapped(builder.apply(_RENAMED[name], *values), values)
+            return self._builder.wrapped(builder.apply(_RENAMED[name], *values), values)
         if name in _LOGICAL:
             return builder.apply(_LOGICAL[name], *(builder.convert(v, torch.bool) for v in values))
         if name in _ON_FLOATS:
-            reals = builder.promote(*values, builder.constant(0, FLOAT))[:-1]
-            return builder.apply(_ON_FLOATS[name], *reals)
+            return builder.apply(_ON_FLOATS[name], *builder.promote(*values, lowest=FLOAT))
         if name in _ROUNDINGS:
-            return builder.apply(_ROUNDINGS[name], *values) if is_float(values[0]) else values[0]
+            return builder.apply(_ROUNDINGS[name], *values) if values[0].is_float else values[0]
         if name in _DIVISIONS:
             return self._divide(*_DIVISIONS[name], values)
         if name in LIBRARY:
@@ -126,33 +135,27 @@ class Tracer(DefaultHandler):
         type = BOOL if isinstance(given, bool) else INT if isinstance(given, int) else FLOAT
         return self._builder.constant(given, type)
 
-    def _wrapped(self, result: Value, args: Sequence[Value]) -> Value:
-        """An integer may be held in a type that is wider than its dtype, and must be cut back."""
-        tensors = [arg for arg in args if arg.op != "constant" and arg.type != BOOL]
-        if result.type not in (INT, LONG) or not tensors:
-            return result
-        dtypes = (arg.dtype or _HELD_IN.get(arg.type, torch.int64) for arg in tensors)
-        return self._builder.convert(result, reduce(torch.promote_types, dtypes))
-
     def _divide(self, for_integers: str, for_floats: str, args: Sequence[Value]) -> Value:
         builder = self._builder
-        if any(map(is_float, args)):
+        if any(arg.is_float for arg in args):
             if for_floats:
                 return builder.library(for_floats, *args)
             return builder.apply("trunc", builder.apply("float_quotient", *args))
-        if args[1].op != "constant" or args[1].is_constant(0):
+        if not builder.is_nonzero_constant(args[1]):
             self._check("FAULT_DIVISION_BY_ZERO", builder.convert(args[1], torch.bool))
-        return self._wrapped(builder.apply(for_integers, *args), args)
+        return self._builder.wrapped(builder.apply(for_integers, *args), args)
 
     def _check(self, fault: str, holds: Value, *figures: Value) -> None:
         builder = self._builder
         failed = builder.apply("both", self._mask, builder.apply("not", holds))
         value, limit, *_ = *figures, *[builder.constant(0, LONG)] * 2
-        self.program.effects.append(Check(fault, failed, value, limit, self._is_everywhere))
+        builder.check(fault, failed, value, limit, is_everywhere=self._is_everywhere)
+        self.has_checks = True
 
     def _operand(self, name: str) -> Operand:
         name = V.graph.scheduler.mutation_real_name.get(name, name)
-        return self.operands.setdefault(name, Operand(name, V.graph.get_dtype(name)))
+        operand = Operand(len(self._operands), name, V.graph.get_dtype(name))
+        return self._operands.setdefault(name, operand)
 
     def _access(self, index: sympy.Expr) -> tuple[Value, Value]:
         """An offset, and where it may be used."""
@@ -162,22 +165,22 @@ class Tracer(DefaultHandler):
         return self._indexer.offset(index), mask
 
     def constant(self, value: Any, dtype: torch.dtype) -> Value:
-        constant = self._builder.constant(value, DTYPES[dtype][1])
+        constant = self._builder.constant(value, DTYPES[dtype])
         if dtype in _NARROW_INTEGERS or (dtype == torch.int32 and abs(value) >= 2**31):
-            return self._builder.make("round", INT, constant, detail=dtype, dtype=dtype)
+            return self._builder.round(constant, dtype)
         return constant
 
     def index_expr(self, expr: sympy.Expr, dtype: torch.dtype) -> Value:
-        value = self._indexer.number(expr, DTYPES[dtype][1])
+        value = self._indexer.number(expr, DTYPES[dtype])
         # Inductor asks for int32 wherever it is content with the kernel's own index type.
         if dtype == torch.int32 and value.type == LONG:
             return self._builder.labelled(value, dtype)
         if dtype.is_floating_point:
-            return self._builder.cast(value, DTYPES[dtype][1])
+            return self._builder.cast(value, DTYPES[dtype])
         return self._builder.convert(value, dtype)
 
     def value_expr(self, expr: sympy.Expr, dtype: torch.dtype) -> Value:
-        return self._builder.convert(self._indexer.number(expr, DTYPES[dtype][1]), dtype)
+        return self._builder.convert(self._indexer.number(expr, DTYPES[dtype]), dtype)
 
     def to_dtype(
         self,
@@ -189,16 +192,16 @@ class Tracer(DefaultHandler):
         return self._builder.convert(self._value(x), dtype)
 
     def to_dtype_bitcast(self, x: Value, dtype: torch.dtype, src_dtype: torch.dtype) -> Value:
-        return self._builder.make(
-            "bits", DTYPES[dtype][1], x, detail=(src_dtype, dtype), dtype=dtype
-        )
+        return self._builder.reinterpret(x, src_dtype, dtype)
 
     def identity(self, x: Value) -> Value:
         return x
 
     def where(self, condition: Value, input: Value, other: Value) -> Value:
         args = [self._value(input), self._value(other)]
-        return self._wrapped(self._builder.where(self._value(condition), *args), args)
+        return self._builder.wrapped(
+            self._builder.apply("where", self._value(condition), *args), args
+        )
 
     def masked(self, mask: Value, body: Callable[[], Value], other: Any) -> Value:
         mask, outer = self._builder.convert(self._value(mask), torch.bool), self._mask
@@ -224,32 +227,37 @@ class Tracer(DefaultHandler):
     def fma(self, x: Value, y: Value, z: Value) -> Value:
         args = self._builder.promote(*map(self._value, (x, y, z)))
         return (
-            self._builder.apply("fma", *args) if is_float(args[0]) else self.add(self.mul(x, y), z)
+            self._builder.apply("fma", *args) if args[0].is_float else self.add(self.mul(x, y), z)
         )
 
     def sign(self, x0: Value) -> Value:
         one, zero = self._builder.constant(1, x0.type), self._builder.constant(0, x0.type)
         if x0.type == BOOL:
             return x0
-        negative = self._builder.where(self.lt(x0, zero), self.neg(one), zero)
-        return self._wrapped(self._builder.where(self.gt(x0, zero), one, negative), [x0])
+        negative = self._builder.apply("where", self.lt(x0, zero), self.neg(one), zero)
+        return self._builder.wrapped(
+            self._builder.apply("where", self.gt(x0, zero), one, negative), [x0]
+        )
 
     def signbit(self, x0: Value) -> Value:
-        return self._builder.apply("has_sign", x0) if is_float(x0) else self.lt(x0, 0)
+        return self._builder.call("has_sign", BOOL, x0) if x0.is_float else self.lt(x0, 0)
+
+    def isnan(self, x0: Value) -> Value:
+        return self._builder.call("is_nan", BOOL, x0) if x0.is_float else self._value(False)
 
     def isinf(self, x0: Value) -> Value:
-        return self._builder.apply("is_inf", x0) if is_float(x0) else self._value(False)
+        return self._builder.call("is_inf", BOOL, x0) if x0.is_float else self._value(False)
 
     def pow(self, x0: Value, x1: Value) -> Value:
         args = [self._value(x0), self._value(x1)]
-        op = "precise_pow" if any(map(is_float, args)) else "integer_power"
-        return self._wrapped(self._builder.apply(op, *args), args)
+        op = "precise_pow" if any(arg.is_float for arg in args) else "integer_power"
+        return self._builder.wrapped(self._builder.apply(op, *args), args)
 
     def rand(self, seed: Value, offset: Value) -> Value:
-        return self._builder.make("random_uniform", FLOAT, seed, self._builder.cast(offset, LONG))
+        return self._builder.call("random_uniform", FLOAT, seed, self._builder.cast(offset, LONG))
 
     def randn(self, seed: Value, offset: Value) -> Value:
-        return self._builder.make("random_normal", FLOAT, seed, self._builder.cast(offset, LONG))
+        return self._builder.call("random_normal", FLOAT, seed, self._builder.cast(offset, LONG))
 
     def randint64(self, seed: Value, offset: Value, low: Value, high: Value) -> Value:
         return self._builder.apply("random_integer", seed, offset, low, high)
@@ -259,15 +267,11 @@ class Tracer(DefaultHandler):
 
     def load(self, name: str, index: sympy.Expr) -> Value:
         operand = self._operand(name)
-        type = DTYPES[operand.dtype][1]
         if operand.name in self._stored:
             return self._stored[operand.name]
         if V.graph.get_buffer(name).get_device_or_error().type == "cpu":
-            facts: dict[str, Any] = {"detail": f"{operand.name}.item()", "dtype": operand.dtype}
-            return self._builder.make("word", type, **facts)
-        return self._builder.make(
-            "load", type, *self._access(index), detail=operand, dtype=operand.dtype
-        )
+            return self._builder.scalar(f"{operand.name}.item()", operand.dtype)
+        return self._builder.load(operand.number, operand.dtype, *self._access(index))
 
     def store(self, name: str, index: sympy.Expr, value: Value, mode: Any = None) -> None:
         for symbol in [each for each in self._waived if sympy.sympify(index).has(each)]:
@@ -279,11 +283,9 @@ class Tracer(DefaultHandler):
         if name in V.graph.removed_buffers:
             return
         operand.is_written = True
-        # Storing rounds by itself.
-        exact = value.args[0] if value.op == "round" and mode is None else value
-        self.program.effects.append(
-            Store(operand, offset, exact, mask, self._is_everywhere, is_atomic=mode is not None)
-        )
+        self.stores.append(Store(operand, offset, self._is_everywhere))
+        place = operand.number, operand.dtype, offset, mask
+        self._builder.store(*place, value, is_everywhere=self._is_everywhere, adds=mode is not None)
 
     def store_reduction(self, name: str, index: sympy.Expr, value: Value) -> None:
         # The checks of single elements do not bear on the slice's result.
@@ -303,7 +305,7 @@ class Tracer(DefaultHandler):
         index = given = self._builder.convert(self._value(x), torch.int64)
         if wrap_neg:
             wrapped = self._builder.apply("add", given, self._indexer.number(size, LONG))
-            index = self._builder.where(self.lt(given, 0), wrapped, given)
+            index = self._builder.apply("where", self.lt(given, 0), wrapped, given)
         symbol = self._indexer.name_loaded(index)
         if check:
             self._validity[symbol] = self._is_within(index, size, given)
@@ -321,7 +323,7 @@ class Tracer(DefaultHandler):
     def device_assert_async(self, cond: Value, msg: str) -> Value:
         """Inductor stores what this gives."""
         holds = self._builder.convert(self._value(cond), torch.bool)
-        number = self._builder.make("word", LONG, detail=f"hekla.assertion_number({msg!r})")
+        number = self._builder.scalar(f"hekla.assertion_number({msg!r})", torch.int64)
         self._check("FAULT_ASSERTION", holds, number)
         return holds
 
@@ -332,36 +334,31 @@ class Tracer(DefaultHandler):
         if reduction_type == "any":
             value = builder.convert(value, torch.bool)
         elif reduction_type in ("sum", "prod"):
-            value = builder.cast(value, DTYPES[dtype][1])
+            value = builder.cast(value, DTYPES[dtype])
         given = value.type
         value = builder.cast(value, INT if given == BOOL else given)
         if not reduction_type.startswith("arg"):
             kind = _REDUCERS[reduction_type]
-            fields = self._reduce(kind, _HELD_IN[given], value)
+            fields = builder.reduce(kind, _HELD_IN[given], value)
             if given == BOOL:
                 return self.gt(fields[0], 0)
             if kind != "MOMENTS":
                 return builder.convert(fields[0], dtype) if given == INT else fields[0]
             mean, squares, count, _ = fields
             if not V.graph.sizevars.statically_known_gt(self._length, 0):
-                mean = builder.where(self.gt(count, 0), mean, builder.constant(math.nan, given))
+                mean = builder.apply(
+                    "where", self.gt(count, 0), mean, builder.constant(math.nan, given)
+                )
             return mean, squares, count
 
-        is_highest = builder.constant(reduction_type.startswith("argmax"), BOOL)
-        key = builder.make("key_of", LONG, value, is_highest)
-        key, position = self._reduce("BEST", torch.int64, key, self._indexer.axis("r"))
-        if is_float(value):
-            best = builder.make(f"{given}_of_key", given, key, is_highest)
+        is_maximum = reduction_type.startswith("argmax")
+        is_highest = builder.constant(is_maximum, BOOL)
+        key = builder.call("key_of", LONG, value, is_highest)
+        key, position = builder.reduce("BEST", torch.int64, key, self._indexer.axis("r"))
+        if value.is_float:
+            best = builder.call(f"{given}_of_key", given, key, is_highest)
         else:
-            best = key if is_highest.detail else builder.apply("bit_not", key)
+            best = key if is_maximum else builder.apply("bit_not", key)
         if reduction_type.endswith("_with_value"):
             return best, position
         return best if reduction_type.endswith("_value") else position
-
-    def _reduce(self, kind: str, dtype: torch.dtype, *args: Value) -> tuple[Value, ...]:
-        reducer = self._reducers.setdefault((kind, dtype, args), Reducer(kind, dtype, args))
-        facts = {"axes": frozenset("x"), "phase": reducer.sweep + 1}
-        return tuple(
-            self._builder.make("result", DTYPES[dtype][1], detail=(reducer, field), **facts)
-            for field in range(reducer.fields)
-        )

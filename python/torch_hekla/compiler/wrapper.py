@@ -9,8 +9,7 @@ from torch._inductor.codegen.wrapper import PythonWrapperCodegen, SubgraphPython
 from torch._inductor.virtualized import V
 
 from torch_hekla.compiler import epilogues
-from torch_hekla.compiler.kernel import Kernel
-from torch_hekla.compiler.program import BOOL, DOUBLE, DTYPES, FLOAT, Value
+from torch_hekla.compiler.builder import BOOL, DOUBLE, FLOAT, Kernel, Parameter
 
 MOST_TITLE_LENGTH = 60
 
@@ -54,19 +53,15 @@ def _size(expression: sympy.Expr) -> str:
     return str(V.graph.wrapper_code.codegen_python_sizevar(expression))
 
 
-def _word(word: Value) -> str:
-    text = word.detail if isinstance(word.detail, str) else _size(word.detail)
+def _word(word: Parameter) -> str:
+    text = word.source if isinstance(word.source, str) else _size(word.source)
     encoder = {FLOAT: "hekla.float_bits", DOUBLE: "hekla.double_bits", BOOL: "int"}.get(word.type)
     return f"{encoder}({text})" if encoder else text
 
 
 def _define(kernel: Kernel, title: str) -> str:
     code = V.graph.wrapper_code
-    operands = [
-        (list(DTYPES).index(each.dtype), int(each.is_written), int(kernel.has_runs(each)))
-        for each in kernel.operands
-    ]
-    arguments = f"{operands}, {kernel.facts()}, r'''\n{kernel.text}'''"
+    arguments = f"{kernel.facts}, r'''\n{kernel.text}'''"
     if arguments not in code.src_to_kernel:
         name = f"{title[:MOST_TITLE_LENGTH]}_{code.next_kernel_suffix()}"
         code.src_to_kernel[arguments] = name
@@ -77,13 +72,8 @@ def _define(kernel: Kernel, title: str) -> str:
     return code.src_to_kernel[arguments]
 
 
-def call_kernel(kernel: Kernel, title: str, slices: sympy.Expr, length: sympy.Expr) -> None:
-    divided = {slices if kernel.is_across or length == 1 else length, *kernel.conditions}
-    if kernel.row_length is not None:
-        length = kernel.row_length
-        divided.add(length)
-    alignment = " | ".join(sorted(f"({_size(each)})" for each in divided))
-    numbers = [_define(kernel, title), _size(slices), _size(length), alignment]
-    numbers += map(_word, kernel.words)
-    tensors = [operand.name for operand in kernel.operands]
+def call_kernel(
+    kernel: Kernel, title: str, tensors: list[str], slices: sympy.Expr, length: sympy.Expr
+) -> None:
+    numbers = [_define(kernel, title), _size(slices), _size(length), *map(_word, kernel.parameters)]
     V.graph.wrapper_code.writeline(f"hekla.run([{', '.join(tensors)}], [{', '.join(numbers)}])")

@@ -9,6 +9,8 @@
 
 #include "kernels/codegen/runs.glsl"
 
+#define FOR_EACH_FETCH FOR_EACH_SLOT
+
 void compute();
 
 #ifdef EPILOGUE

@@ -1,180 +1,151 @@
-// One reduction of a generated kernel, of the KIND that reduction.glsl lists.
+// One reduction of a generated kernel, of the KIND that passes.glsl lists.
 //
 // It is called REDUCER, runs in the pass PASS, and computes in the dtype TOTAL. Its state has one
 // field, or for MOMENTS a mean, a sum of squared deviations, a count and what rounding took from
-// the mean, or for BEST a key and the first position that has it. Stored states begin at the field
-// FIRST_FIELD.
+// the mean, or for BEST a key and the first position that has it. The reducers before it have
+// FIRST_FIELD fields in all, for each of which the stored states have 8 bytes.
 
-#define FIELDS (KIND == MOMENTS ? 4 : (KIND == BEST ? 2 : 1))
 #define Total VALUE_TYPE(TOTAL)
 #define OWN(name) PASTE(name, REDUCER)
+#define State OWN(State_)
+#define identity OWN(identity_)
 
-Total REDUCER[COLUMNS][FIELDS];
+#if KIND == MOMENTS
+#define STATE(FIELD) \
+  FIELD(Total, field0) FIELD(Total, field1) FIELD(Total, field2) FIELD(Total, field3)
+#elif KIND == BEST
+#define STATE(FIELD) FIELD(Total, field0) FIELD(Total, field1)
+#else
+#define STATE(FIELD) FIELD(Total, field0)
+#endif
+DECLARE_STATE
 
-void OWN(clear_)(out Total state[FIELDS]) {
-  [[unroll]] for (int field = 0; field < FIELDS; ++field)
-    state[field] = Total(KIND == PRODUCT);
-  if (KIND == MINIMUM) state[0] = HIGHEST(TOTAL);
-  if (KIND == MAXIMUM || KIND == BEST) state[0] = LOWEST(TOTAL);
-  if (KIND == BEST) state[FIELDS - 1] = HIGHEST(TOTAL);
+State REDUCER[COLUMNS];
+
+State identity() {
+#if KIND == MOMENTS
+  return State(Total(0), Total(0), Total(0), Total(0));
+#elif KIND == BEST
+  return State(LOWEST(TOTAL), HIGHEST(TOTAL));
+#elif KIND == MINIMUM || KIND == MAXIMUM
+  return State(KIND == MINIMUM ? HIGHEST(TOTAL) : LOWEST(TOTAL));
+#else
+  return State(Total(KIND == PRODUCT));
+#endif
 }
 
 #if KIND == MOMENTS
-void OWN(move_mean_)(inout Total state[FIELDS], Total step) {
-  const Total before = state[0];
-  state[3] += step;
-  state[0] += state[3];
-  state[3] -= state[0] - before;
+void move_mean(inout State state, Total step) {
+  const Total before = state.field0;
+  state.field3 += step;
+  state.field0 += state.field3;
+  state.field3 -= state.field0 - before;
 }
 #endif
 
-void OWN(merge_)(inout Total state[FIELDS], Total other[FIELDS]) {
+State merge(State state, State other) {
 #if KIND == SUM
-  state[0] += other[0];
+  state.field0 += other.field0;
 #elif KIND == PRODUCT
-  state[0] *= other[0];
+  state.field0 *= other.field0;
 #elif KIND == MINIMUM
-  state[0] = smaller(state[0], other[0]);
+  state.field0 = smaller(state.field0, other.field0);
 #elif KIND == MAXIMUM
-  state[0] = larger(state[0], other[0]);
+  state.field0 = larger(state.field0, other.field0);
 #elif KIND == EXCLUSIVE_OR
-  state[0] ^= other[0];
+  state.field0 ^= other.field0;
 #elif KIND == BEST
-  if (other[0] > state[0] || other[0] == state[0] && other[1] < state[1]) state = other;
-#else
-  const Total count = state[2] + other[2];
-  if (state[2] == 0) {
-    state[0] = other[0];
-    state[3] = other[3];
+  if (other.field0 > state.field0 || other.field0 == state.field0 && other.field1 < state.field1) {
+    state = other;
   }
-  const Total gap = other[0] - state[0] + (other[3] - state[3]);
-  const Total step = gap * (other[2] * quick_reciprocal(max(count, 1)));
-  state[1] += fma(step, gap * state[2], other[1]);
-  OWN(move_mean_)(state, step);
-  state[2] = count;
+#else
+  const Total count = state.field2 + other.field2;
+  if (state.field2 == 0) {
+    state.field0 = other.field0;
+    state.field3 = other.field3;
+  }
+  const Total gap = other.field0 - state.field0 + (other.field3 - state.field3);
+  const Total step = gap * (other.field2 * quick_reciprocal(max(count, 1)));
+  state.field1 += fma(step, gap * state.field2, other.field1);
+  move_mean(state, step);
+  state.field2 = count;
 #endif
+  return state;
 }
+
+#define STATE_BYTES ((KIND == MOMENTS ? 4 : (KIND == BEST ? 2 : 1)) * SIZE(TOTAL))
+#define STATE_ALIGNMENT SIZE(TOTAL)
+#include "kernels/reduce/state_template.glsl"
 
 #if KIND == MOMENTS
 // A chunk's deviations from the mean so far: their sum, the sum of their squares, and their count.
 Total OWN(chunk_of_)[COLUMNS][3];
 
 void OWN(add_to_)(const int column, Total value, const bool is_first) {
-  if (is_first && REDUCER[column][2] == 0) REDUCER[column][0] = value;
-  const Total deviation = value - REDUCER[column][0] - REDUCER[column][3];
+  if (is_first && REDUCER[column].field2 == 0) REDUCER[column].field0 = value;
+  const Total deviation = value - REDUCER[column].field0 - REDUCER[column].field3;
   OWN(chunk_of_)[column][0] += deviation;
   OWN(chunk_of_)[column][1] = fma(deviation, deviation, OWN(chunk_of_)[column][1]);
   OWN(chunk_of_)[column][2] += 1;
 }
 
 void OWN(end_chunk_of_)() {
-  const Total count = REDUCER[0][2] + OWN(chunk_of_)[0][2];
+  const Total count = REDUCER[0].field2 + OWN(chunk_of_)[0][2];
   const Total inverse = quick_reciprocal(max(count, 1));
   [[unroll]] for (int column = 0; column < COLUMNS; ++column) {
     const Total step = OWN(chunk_of_)[column][0] * inverse;
     const Total squares = fma(-step, OWN(chunk_of_)[column][0], OWN(chunk_of_)[column][1]);
-    OWN(move_mean_)(REDUCER[column], step);
-    REDUCER[column][1] += larger(squares, Total(0));
-    REDUCER[column][2] = count;
+    move_mean(REDUCER[column], step);
+    REDUCER[column].field1 += larger(squares, Total(0));
+    REDUCER[column].field2 = count;
     OWN(chunk_of_)[column] = Total[3](0, 0, 0);
   }
 }
 #elif KIND == BEST
 void OWN(add_to_)(const int column, Total key, Total position) {
-  OWN(merge_)(REDUCER[column], Total[2](key, position));
+  REDUCER[column] = merge(REDUCER[column], State(key, position));
 }
 #else
-void OWN(add_to_)(const int column, Total value) { OWN(merge_)(REDUCER[column], Total[1](value)); }
+void OWN(add_to_)(const int column, Total value) {
+  REDUCER[column] = merge(REDUCER[column], State(value));
+}
 #endif
 
 void OWN(start_)() {
   [[unroll]] for (int column = 0; column < COLUMNS; ++column) {
-    OWN(clear_)(REDUCER[column]);
+    REDUCER[column] = identity();
 #if KIND == MOMENTS
     OWN(chunk_of_)[column] = Total[3](0, 0, 0);
 #endif
   }
 }
 
-void OWN(load_)(out Total state[FIELDS], Index part, Index slice) {
-  [[unroll]] for (int field = 0; field < FIELDS; ++field) {
-    state[field] = LOAD(TOTAL, state_address(FIRST_FIELD + field, part, slice), 0);
-  }
-}
-
-// Every member ends with the team's state, unless only the leader needs it.
-void OWN(merge_team_)(inout Total state[FIELDS]) {
-  const int kWords = SIZE(TOTAL) / 4;
-  Total other[FIELDS];
-  [[unroll]] for (int distance = 1 << TEAM_SHIFT; distance < min(TEAM_SPAN, SUBGROUP_SIZE);
-                  distance *= 2) {
-    [[unroll]] for (int field = 0; field < FIELDS; ++field) {
-      uvec4 words = uvec4(PASTE(encode_, TOTAL)(state[field]), 0, 0);
-      [[unroll]] for (int word = 0; word < kWords; ++word) {
-        words[word] = subgroupShuffleXor(words[word], distance);
-      }
-      other[field] = COMPONENT(TOTAL, words, 0);
-    }
-    OWN(merge_)(state, other);
-  }
-  if (TEAM_SPAN <= FIRST_FAR_DISTANCE) return;
-
-  [[unroll]] for (int word = 0; word < FIELDS * kWords; ++word) {
-    team_words[word * WORKGROUP_SIZE + thread] =
-        PASTE(encode_, TOTAL)(state[word / kWords])[word % kWords];
-  }
-  barrier();
-  if (STAGE < 0 || member == 0) {
-    const int first = thread & ~(TEAM_SPAN - 1) | thread & (1 << TEAM_SHIFT) - 1;
-    OWN(clear_)(state);
-    for (int distance = 0; distance < TEAM_SPAN; distance += FIRST_FAR_DISTANCE) {
-      [[unroll]] for (int field = 0; field < FIELDS; ++field) {
-        uvec4 words = uvec4(0);
-        [[unroll]] for (int word = 0; word < kWords; ++word) {
-          words[word] = team_words[(field * kWords + word) * WORKGROUP_SIZE + first + distance];
-        }
-        other[field] = COMPONENT(TOTAL, words, 0);
-      }
-      OWN(merge_)(state, other);
-    }
-  }
-  barrier();
-}
-
-void OWN(merge_parts_)() {
-  const int kTogether = 4;
-  for (Index first = member; first < parameters.parts; first += kTogether * TEAM) {
-    Total others[kTogether][FIELDS];
-    [[unroll]] for (int slot = 0; slot < kTogether; ++slot) {
-      OWN(load_)(others[slot], min(first + slot * TEAM, parameters.parts - 1), slice);
-    }
-    [[unroll]] for (int slot = 0; slot < kTogether; ++slot) {
-      if (first + slot * TEAM < parameters.parts) OWN(merge_)(REDUCER[0], others[slot]);
-    }
-  }
-}
-
-// After the pass: leaves whole slices' states in REDUCER, if this stage has them.
+// After the pass: leaves whole slices' states in REDUCER, if this stage has them. A slice has a
+// stored state for each part, and then the merged one.
 void OWN(settle_)() {
-  if (STAGE == 2 * PASS + 1) OWN(merge_parts_)();
+  const int64_t row = parameters.parts + 1;
+  const uint64_t base = parameters.states + uint64_t(FIRST_FIELD * 8 * row * parameters.slices);
+  if (STAGE == 2 * PASS + 1) {
+    merge_stored(REDUCER[0], base, SLICE * row, int(parameters.parts), member, 1 << TEAM_BITS);
+  }
+  if (STAGE <= 2 * PASS + 1) merge_team(REDUCER, STAGE < 0, false);
   [[unroll]] for (int column = 0; column < COLUMNS; ++column) {
+    const int64_t index = (SLICE + column) * row + (STAGE == 2 * PASS ? part : parameters.parts);
     if (STAGE > 2 * PASS + 1) {
-      OWN(load_)(REDUCER[column], parameters.parts, slice + column);
-      continue;
-    }
-    OWN(merge_team_)(REDUCER[column]);
-    if (STAGE < 0 || !IS_LEADER) continue;
-    const Index place = STAGE == 2 * PASS ? part : parameters.parts;
-    [[unroll]] for (int field = 0; field < FIELDS; ++field) {
-      STORE(TOTAL, state_address(FIRST_FIELD + field, place, slice + column), 0,
-            REDUCER[column][field]);
+      load_state(base, index, REDUCER[column]);
+    } else if (STAGE >= 0 && IS_LEADER) {
+      store_state(base, index, REDUCER[column]);
     }
   }
 }
 
-#undef FIELDS
 #undef Total
 #undef OWN
+#undef State
+#undef identity
+#undef STATE
+#undef STATE_BYTES
+#undef STATE_ALIGNMENT
 #undef REDUCER
 #undef KIND
 #undef TOTAL

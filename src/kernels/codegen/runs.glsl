@@ -23,8 +23,26 @@
   STORE_VECTOR(T, VECTOR_WIDTH_OF(T), WORD(word), (index) + vector * VECTOR_WIDTH_OF(T), \
                run[vector])
 
-// The component `component` of a run.
+uvec2 extract_bits(uvec4 words, uint component, const uint size) {
+  if (size == 8) return component == 0 ? words.xy : words.zw;
+  return uvec2(words[component * size >> 2] >> (component * size & 3) * 8 & ~0u >> 32 - size * 8,
+               0);
+}
+
+// The component `component` of a run, as a value or as the bits that memory holds.
 #define RUN_COMPONENT(T, run) \
   COMPONENT(T, run[component / VECTOR_WIDTH_OF(T)], component % VECTOR_WIDTH_OF(T))
-#define SET_RUN_COMPONENT(T, run, value) \
-  SET_COMPONENT(T, run[component / VECTOR_WIDTH_OF(T)], component % VECTOR_WIDTH_OF(T), value)
+#define RUN_BITS(T, run) \
+  extract_bits(run[component / VECTOR_WIDTH_OF(T)], component % VECTOR_WIDTH_OF(T), SIZE(T))
+#define SET_RUN_BITS(T, run, bits) \
+  insert_bits(run[component / VECTOR_WIDTH_OF(T)], component % VECTOR_WIDTH_OF(T), SIZE(T), bits)
+
+#define LOAD_BITS(T, base, index) LOAD_VECTOR(T, 1, base, index).xy
+#define STORE_BITS(T, base, index, bits) STORE_VECTOR(T, 1, base, index, uvec4(bits, 0, 0))
+#define DECODE(T, bits) COMPONENT(T, uvec4(bits, 0, 0), 0)
+// Keeps the driver from contracting arithmetic across two operators. bfloat16 is rounded by integer
+// arithmetic, which does that already.
+#define HIDE(T, bits) (IS_SAME(T, bf16) || IS_SAME(T, i16) ? (bits) : OPAQUE(bits))
+
+Index natural_quotient(Index position, Divisor divisor) { return quotient(position, divisor); }
+Index natural_rest(Index position, Divisor divisor) { return peel(position, divisor); }

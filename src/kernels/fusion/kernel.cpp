@@ -40,13 +40,13 @@ std::string name_of(const Trace& trace, int first, int end) {
 
 }  // namespace
 
-Hazards::Hazards(const Trace& trace, const Program& program) {
+Hazards::Hazards(const Trace& trace, const Chain& chain) {
   const auto size = [&](int operand) { return size_of(trace.operands[operand].dtype); };
-  for (const Store& store : program.stores) {
-    for (const Store& other : program.stores) {
+  for (const Store& store : chain.stores) {
+    for (const Store& other : chain.stores) {
       if (other.operand < store.operand) pairs_.push_back({store.operand, other.operand, {}});
     }
-    for (const Value& load : program.values) {
+    for (const Value& load : chain.values) {
       if (load.origin != Value::Origin::Load) continue;
       Pair& pair = pairs_.emplace_back(Pair{store.operand, load.operand, {}});
       if (!store.is_for_slice && load.access.strides == store.access.strides &&
@@ -55,8 +55,8 @@ Hazards::Hazards(const Trace& trace, const Program& program) {
       }
       loaded_.push_back(load.operand);
     }
-    if (program.anchor == kNone) continue;
-    const Operation& anchor = trace.operations[program.anchor];
+    if (chain.anchor == kNone) continue;
+    const Operation& anchor = trace.operations[chain.anchor];
     for (int given = anchor.first_operand + anchor.element_operands; given < anchor.end_operand;
          ++given) {
       if (trace.operands[given].role == Role::Read) pairs_.push_back({store.operand, given, {}});
@@ -87,32 +87,31 @@ bool Hazards::are_absent(const Trace& trace, const gpu::Dispatch& producer) cons
   });
 }
 
-std::optional<Kernel> Kernel::make(const Trace& trace, const Program& program, int first, int end) {
-  Emitted emitted = emit(trace, program);
+std::optional<Kernel> Kernel::make(const Trace& trace, const Chain& chain, int first, int end) {
+  Lowered lowered = lower(trace, chain);
   Kernel kernel;
   {
     Registry& all = registry();
     const std::scoped_lock lock(all.mutex);
-    kernel.source_ = all.sources.size() < kMostTexts ? gpu::add_source(emitted.text)
-                                                     : gpu::find_source(emitted.text);
+    kernel.source_ = all.sources.size() < kMostTexts ? gpu::add_source(lowered.text)
+                                                     : gpu::find_source(lowered.text);
     if (kernel.source_ == nullptr) return std::nullopt;
     all.sources.insert(kernel.source_);
     kernel.name_ = all.names.size() < kMostNames
                        ? all.names.insert(name_of(trace, first, end)).first->c_str()
                        : trace.operations[end - 1].name;
   }
-  kernel.words_ = std::move(emitted.words);
-  kernel.frame_ = program.anchor != kNone ? program.anchor : end - 1;
-  kernel.stored_ = program.stores[0].operand;
-  kernel.stores_elements_ = !std::ranges::all_of(program.stores, &Store::is_for_slice);
-  kernel.count_ = count_of(program.space.sizes(), 0, program.space.rank());
-  kernel.vector_width_ = program.vector_width;
-  if (kernel.count_ / program.vector_width >= kFewestUnrolledRuns &&
-      std::ranges::count(program.values, Value::Origin::Load, &Value::origin) <=
-          kMostUnrolledLoads) {
-    kernel.slots_ = program.vector_width > 2 ? 2 : 4;
+  kernel.words_ = std::move(lowered.words);
+  kernel.frame_ = chain.anchor != kNone ? chain.anchor : end - 1;
+  kernel.stored_ = chain.stores[0].operand;
+  kernel.stores_elements_ = !std::ranges::all_of(chain.stores, &Store::is_for_slice);
+  kernel.count_ = count_of(chain.space.sizes(), 0, chain.space.rank());
+  kernel.vector_width_ = chain.vector_width;
+  if (kernel.count_ / chain.vector_width >= kFewestUnrolledRuns &&
+      std::ranges::count(chain.values, Value::Origin::Load, &Value::origin) <= kMostUnrolledLoads) {
+    kernel.slots_ = chain.vector_width > 2 ? 2 : 4;
   }
-  kernel.operations_ = operations_of(trace, program) * static_cast<double>(kernel.count_);
+  kernel.operations_ = operations_of(trace, chain) * static_cast<double>(kernel.count_);
   return kernel;
 }
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "gpu/launch.h"
-#include "kernels/fusion/emitter.h"
-#include "kernels/fusion/program.h"
+#include "kernels/fusion/chain.h"
+#include "kernels/fusion/lowering.h"
 
 namespace hekla::kernels::fusion {
 
@@ -15,7 +15,7 @@ namespace hekla::kernels::fusion {
 // gives a freed input's memory to later results.
 class Hazards {
  public:
-  Hazards(const Trace& trace, const Program& program);
+  Hazards(const Trace& trace, const Chain& chain);
 
   // `producer` is the trace's first launch.
   [[nodiscard]] bool are_absent(const Trace& trace, const gpu::Dispatch& producer) const;
@@ -38,7 +38,7 @@ class Hazards {
 class Kernel {
  public:
   // Empty once the process has as many fused kernels as it may.
-  static std::optional<Kernel> make(const Trace& trace, const Program& program, int first, int end);
+  static std::optional<Kernel> make(const Trace& trace, const Chain& chain, int first, int end);
 
   // `launches` are those of the trace's operations.
   [[nodiscard]] gpu::Launch launch(gpu::Device& device, const Trace& trace,

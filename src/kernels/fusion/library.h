@@ -1,11 +1,9 @@
-// The engines' functions, as fused kernels use them.
+// Which of the engines' functions can be fused.
 #pragma once
 
-#include <span>
-#include <string>
 #include <string_view>
 
-#include "kernels/fusion/trace.h"
+#include "kernels/core/dtype.h"
 
 namespace hekla::kernels::fusion {
 
@@ -14,10 +12,5 @@ bool is_fusable(std::string_view file, std::string_view function, DType common);
 // Whether the reduce engine's functions in this file report no fault, and set every result without
 // reading it.
 bool is_fusable_reduction(std::string_view file);
-
-// GLSL that defines the functions of these maps. It may come after any other code.
-std::string define_functions(std::span<const Operation* const> maps);
-// The name that it gives to one.
-std::string function_name(const Operation& map);
 
 }  // namespace hekla::kernels::fusion

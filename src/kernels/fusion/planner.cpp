@@ -18,7 +18,7 @@ Plan make_plan(const Trace& trace, const gpu::Dispatch* producer) {
   struct Prefix {
     double cost = std::numeric_limits<double>::infinity();
     int first = 0;
-    std::optional<Program> program;
+    std::optional<Chain> chain;
   };
   constexpr double kUnknownCost = 1e12;
   const int count = static_cast<int>(trace.operations.size());
@@ -26,26 +26,25 @@ Plan make_plan(const Trace& trace, const gpu::Dispatch* producer) {
   prefixes[0].cost = 0;
   for (int end = 1; end <= count; ++end) {
     for (int first = end - 1; first >= 0; --first) {
-      std::optional<Program> program = make_program(trace, first, end);
+      std::optional<Chain> chain = make_chain(trace, first, end);
       const bool is_alone = first + 1 == end;
-      if (!program && !is_alone) continue;
-      const double cost =
-          prefixes[first].cost + (program ? cost_of(trace, *program) : kUnknownCost);
+      if (!chain && !is_alone) continue;
+      const double cost = prefixes[first].cost + (chain ? cost_of(trace, *chain) : kUnknownCost);
       if (is_alone) {
         prefixes[end] = {cost, first, std::nullopt};
-      } else if (program && cost < prefixes[end].cost &&
-                 (producer == nullptr || Hazards(trace, *program).are_absent(trace, *producer))) {
-        prefixes[end] = {cost, first, std::move(program)};
+      } else if (chain && cost < prefixes[end].cost &&
+                 (producer == nullptr || Hazards(trace, *chain).are_absent(trace, *producer))) {
+        prefixes[end] = {cost, first, std::move(chain)};
       }
     }
   }
 
   Plan plan{{}, prefixes[count].cost};
   for (int end = count; end > 0; end = prefixes[end].first) {
-    const auto& [cost, first, program] = prefixes[end];
-    if (!program) continue;
-    if (std::optional<Kernel> kernel = Kernel::make(trace, *program, first, end)) {
-      plan.segments.push_back({first, end, {trace, *program}, std::move(*kernel)});
+    const auto& [cost, first, chain] = prefixes[end];
+    if (!chain) continue;
+    if (std::optional<Kernel> kernel = Kernel::make(trace, *chain, first, end)) {
+      plan.segments.push_back({first, end, {trace, *chain}, std::move(*kernel)});
     }
   }
   std::ranges::reverse(plan.segments);

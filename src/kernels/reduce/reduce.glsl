@@ -1,8 +1,8 @@
 // Runs one function (see slices.glsl) over slices, or over parts of them.
 //
-// The threads of a team take turns along one part of COLUMNS slices. Each loads a chunk at a time,
-// summarises it and merges that into its state; then the team merges its states. That order is
-// fixed, so results repeat, and no chain of additions is long.
+// Each thread of a team (see teams.glsl) loads a chunk at a time, summarises it and merges that
+// into its state; then the team merges its states. That order is fixed, so results repeat, and no
+// chain of additions is long.
 //
 // SOURCE says whether states come from the elements, from an earlier launch or from nowhere. They
 // are then stored (STORES_STATES), or finished. With REWRITES, each thread goes back over its
@@ -35,11 +35,6 @@
 #error A reduction takes at most five inputs.
 #endif
 
-int thread;
-int team;    // Which of the tile's teams this thread is in,
-int member;  // and its place there.
-Index tile_start;
-Index part;
 Index origins[OPERANDS];
 
 #define FETCH(n)                                                                   \
@@ -49,25 +44,9 @@ Index origins[OPERANDS];
   }
 
 #if FUSED
-void fetch_early(const int slot, Index x, Index r);
-void fetch_late(const int slot, Index x, Index r);
-void make_items(const int slot, Index x, Index r);
-void store_elements(const int slot, Index x, Index r);
-void store_slice(const int slot, Index x, Index r);
-
-#define IN_EACH_SLOT(function)                        \
-  [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) \
-    if (is_filled(slot)) function(slot, tile_start + team, position_of(slot))
-
-void fetch(const bool is_early) {
-  IN_EACH_SLOT(fetch_early);
-  IN_EACH_SLOT(make_items);
-}
-
-void rewrite_chunk() {
-  IN_EACH_SLOT(fetch_late);
-  IN_EACH_SLOT(store_elements);
-}
+void fetch(const bool is_early);
+void store_slice();
+void rewrite_chunk();
 #else
 void fetch(const bool is_early) {
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
@@ -118,7 +97,34 @@ void neutralise_ends() {
 #endif
 
 #if SOURCE != NOTHING
-#include "kernels/reduce/states.glsl"
+#define STATE_ALIGNMENT (SIZE(COMMON) == 8 || INDEX_BITS == 64 ? 8 : 4)
+#include "kernels/reduce/state_template.glsl"
+
+#define STORE_PART(slice, state) \
+  store_state(parameters.states_written, int64_t(slice) * parameters.parts + part, state)
+#define MERGE_PARTS(state, slice, first, step)                                        \
+  merge_stored(state, parameters.states_read, int64_t(slice) * parameters.parts_read, \
+               parameters.parts_read, first, step)
+
+State states[COLUMNS];
+
+// Leaves the last chunk loaded.
+void gather(Index first, Index trip) {
+#ifdef CENTRE
+  [[unroll]] for (int column = 0; column < COLUMNS; ++column) {
+    slice_offsets[CENTRE] = origins[CENTRE] + column * parameters.kept.strides[0][CENTRE];
+    centres[column] = GIVEN_OR(CENTRE, 0);
+  }
+#endif
+  for (chunk_start = first;; chunk_start += trip) {
+    fetch(true);
+    neutralise_ends();
+    [[unroll]] for (int column = 0; column < COLUMNS; ++column) {
+      states[column] = merge(states[column], summarise(column));
+    }
+    if (chunk_start + trip >= part_end) break;
+  }
+}
 #endif
 
 #if REWRITES
@@ -153,7 +159,7 @@ void rewrite_chunk() {
   items[n] = CONVERT(COMMON, LOAD(TYPE(n), parameters.operands[n], origins[n] + place));
 
 void rewrite_ends() {
-  for (int turn = member; turn < 2 * VECTOR_WIDTH; turn += 1 << parameters.team_bits) {
+  for (int turn = member; turn < 2 * VECTOR_WIDTH; turn += 1 << TEAM_BITS) {
     const Index vector = turn < VECTOR_WIDTH ? 0 : SLICE_END & -VECTOR_WIDTH;
     const Index place = vector + turn % VECTOR_WIDTH;
     if (is_whole(vector) || place < slice_start || place >= SLICE_END) continue;
@@ -174,21 +180,26 @@ void rewrite_ends() {
 // Every member that rewrites ends with the team's state, and finishes it for itself.
 void conclude() {
   const Index slice = tile_start + team;
+#if SOURCE == STATES
+  states[0] = identity();
+  if (slice < parameters.slices) MERGE_PARTS(states[0], slice, member, 1 << TEAM_BITS);
+#endif
 #if SOURCE != NOTHING
-  const State state = team_state(slice);
+  merge_team(states, REVISITS, true);
+  const State state = states[0];
 #endif
   if (slice >= parameters.slices) return;
   slice_offsets = origins;
   is_leader = member == 0 && part == 0;
 #if STORES_STATES
-  if (member == 0) store_state(slice, state);
+  if (member == 0) STORE_PART(slice, state);
 #elif SOURCE == NOTHING
   KEEP_SUMMARY(summaries[0]) finish();
 #else
   KEEP_SUMMARY(summaries[0]) finish(state);
 #endif
 #if FUSED
-  if (is_leader) store_slice(0, slice, 0);
+  if (is_leader) store_slice();
 #endif
 }
 #else
@@ -199,21 +210,25 @@ shared Summary tile_summaries[WORKGROUP_SIZE * COLUMNS];
 // The tile's slices are dealt out afresh, so that each is finished once and stores coalesce.
 void conclude() {
 #if SOURCE == ELEMENTS
-  share_states();
+  merge_within_subgroup(states);
+  [[unroll]] for (int column = 0; column < COLUMNS; ++column)
+    share(states[column], column);
+  barrier();
 #endif
-  const int count = (WORKGROUP_SIZE >> parameters.team_bits) * COLUMNS;
-  for (int place = thread; place < count; place += WORKGROUP_SIZE) {
+  for (int place = thread; place < TEAMS * COLUMNS; place += WORKGROUP_SIZE) {
     const Index slice = tile_start + place;
     if (slice >= parameters.slices) break;
 #if SOURCE == ELEMENTS
-    const State state = merge_shared(place % COLUMNS, place / COLUMNS);
+    State state;
+    merge_shared(state, place % COLUMNS, place / COLUMNS);
 #elif SOURCE == STATES
-    const State state = merge_stored(slice, 0, 1);
+    State state;
+    MERGE_PARTS(state, slice, 0, 1);
 #endif
     locate(parameters.kept, slice, slice_offsets);
     is_leader = part == 0;
 #if STORES_STATES
-    store_state(slice, state);
+    STORE_PART(slice, state);
 #elif SOURCE == NOTHING
     KEEP_SUMMARY(tile_summaries[place]) finish();
 #else
@@ -230,15 +245,7 @@ void conclude() {
 #endif
 
 void main() {
-  thread = int(gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID);
-  const int teams = WORKGROUP_SIZE >> parameters.team_bits;
-  team = parameters.team_shift == 0 ? thread >> parameters.team_bits : thread & teams - 1;
-  member = thread >> parameters.team_shift & (1 << parameters.team_bits) - 1;
-
-  part = Index(group_index());
-  // What the first launch read last is still in the cache.
-  if (SOURCE == STATES) part = parameters.tiles.value * parameters.parts - 1 - part;
-  tile_start = peel(part, parameters.tiles) * teams * COLUMNS;
+  find_place(true, SOURCE == STATES);
   const Index slice = tile_start + team * COLUMNS;
   locate(parameters.kept, slice, origins);
 #if RAGGED
@@ -247,10 +254,8 @@ void main() {
     origins[n] -= slice_start;
 #endif
 
-  const Index part_start = part * parameters.part_length;
-  const Index first = part_start + member * RUN;
-  const Index trip = Index(SLOTS * RUN) << parameters.team_bits;
-  part_end = part_start + min(parameters.part_length, SLICE_END - part_start);
+  const Index first = enter_part(SLICE_END);
+  const Index trip = Index(SLOTS * RUN) << TEAM_BITS;
   const bool has_elements = slice < parameters.slices && first < part_end;
 
 #if SOURCE == ELEMENTS

@@ -18,7 +18,7 @@
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/types.glsl"
 
-// A fused kernel does the loads and stores (see fusion/elements.glsl). It is 2 if that stores
+// A fused kernel does the loads and stores (see codegen/engine_hooks.glsl). It is 2 if that stores
 // elements.
 #ifndef FUSED
 #define FUSED 0
@@ -54,11 +54,12 @@ struct Parameters {
 #define SCALAR(n) FROM_BITS(COMMON, parameters.scalars[n])
 #define LENGTH Value(parameters.slice_length)
 
-#define DECLARE_FIELD(Type, name) Type name;
-#define DECLARE_STATE    \
-  struct State {         \
-    STATE(DECLARE_FIELD) \
-  };
+#define TEAM_BITS parameters.team_bits
+#define TEAM_SHIFT parameters.team_shift
+#define RUN (VECTOR_WIDTH / COLUMNS)
+#define SHARED_BYTES (STATE_BYTES * COLUMNS)
+#include "kernels/reduce/teams.glsl"
+
 #define CLEAR_FIELD(Type, name) state.name = Type(0);
 #define ADD_FIELD(Type, name) first.name += second.name;
 #define DECLARE_SUMS                       \
@@ -75,12 +76,8 @@ struct Parameters {
 
 // For `summarise`. A chunk is SLOTS vectors, of which the first is always filled. Each vector has
 // RUN consecutive elements of each of COLUMNS slices; one of those two numbers is 1.
-#define RUN (VECTOR_WIDTH / COLUMNS)
 uvec4 chunk[SLOTS][INPUTS];
-Index chunk_start;
-Index part_end;
 
-Index position_of(const int slot) { return chunk_start + (slot * RUN << parameters.team_bits); }
 bool is_filled(const int slot) { return slot == 0 || position_of(slot) < part_end; }
 
 #define VECTOR 0

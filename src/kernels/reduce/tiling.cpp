@@ -24,7 +24,7 @@ constexpr int64_t kMostUnsplitTrips = 6;
 constexpr int64_t kFewestTripsPerPart = 2;
 // Rounding errors grow with the number of trips that one thread adds up.
 constexpr int64_t kMostTrips = 256;
-// reduce.glsl loads this many states at once.
+// state_template.glsl loads this many states at once.
 constexpr int64_t kStatesPerTrip = 4;
 
 int bits_of(int64_t power) { return std::countr_zero(static_cast<uint64_t>(power)); }

@@ -1,4 +1,4 @@
-// How the reduce engine shares slices out among threads.
+// How reductions share slices out among threads. teams.glsl is the other half.
 #pragma once
 
 #include <cstdint>

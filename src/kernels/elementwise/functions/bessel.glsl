@@ -5,9 +5,9 @@
 // After the file that defines `Float`.
 #include "kernels/glsl/maths_trigonometric.glsl"
 
-#define EPSILON BY_WIDTH(3e-8, 6e-17)
+#define BESSEL_EPSILON BY_WIDTH(3e-8, 6e-17)
 #define EULER_GAMMA Value(0.57721566490153286061lf)
-// From here on the terms of Hankel's expansions fall below EPSILON before they grow again.
+// From here on the terms of Hankel's expansions fall below BESSEL_EPSILON before they grow again.
 #define HANKEL_START BY_WIDTH(9, 19)
 
 // The sums of the even and the odd terms of Hankel's expansion. With `twist` -1 each alternates.
@@ -15,7 +15,7 @@ void hankel_sums(int order, Value x, Value twist, out Value even, out Value odd)
   Value term = 1;
   even = 1;
   odd = 0;
-  for (int k = 1; k < 2 * HANKEL_START && abs(term) > EPSILON; k += 2) {
+  for (int k = 1; k < 2 * HANKEL_START && abs(term) > BESSEL_EPSILON; k += 2) {
     term *= (4 * order - (2 * k - 1) * (2 * k - 1)) / (8 * k * x);
     odd += term;
     term *= twist * (4 * order - (2 * k + 1) * (2 * k + 1)) / (8 * (k + 1) * x);
@@ -35,7 +35,7 @@ Value bessel_i(int order, Value x, bool is_scaled) {
   }
   Value term = order == 0 ? 1 : 0.5 * x;
   Value sum = term;
-  for (int k = 1; term > sum * EPSILON; ++k) {
+  for (int k = 1; term > sum * BESSEL_EPSILON; ++k) {
     term *= quick_quotient(0.25 * x * x, Value(k * (k + order)));
     sum += term;
   }

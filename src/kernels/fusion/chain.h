@@ -1,4 +1,4 @@
-// What one fused kernel computes: a graph of values at each position of a space.
+// A run of a trace's operations: which of their elements each position of a space needs.
 #pragma once
 
 #include <cstdint>
@@ -38,7 +38,7 @@ struct Store {
   bool is_for_slice;  // It takes place once for each slice.
 };
 
-struct Program {
+struct Chain {
   Space space;
   int anchor = kNone;         // The reduction or the producer, if there is one.
   std::vector<Value> values;  // Each comes after its arguments.
@@ -49,14 +49,14 @@ struct Program {
 
 // The operations from `first` up to `end`, if they can be one kernel. It stores what is needed
 // after them. Operands that share memory may still rule it out: see kernel.h.
-std::optional<Program> make_program(const Trace& trace, int first, int end);
+std::optional<Chain> make_chain(const Trace& trace, int first, int end);
 
 // How many elements of an access one load or store can move.
 int alignment_of(const Operand& operand, const Access& access);
 
 // An estimate of its time, in the bytes that the device would move meanwhile.
-double cost_of(const Trace& trace, const Program& program);
+double cost_of(const Trace& trace, const Chain& chain);
 // For each position.
-double operations_of(const Trace& trace, const Program& program);
+double operations_of(const Trace& trace, const Chain& chain);
 
 }  // namespace hekla::kernels::fusion

@@ -1,4 +1,4 @@
-#include "kernels/fusion/program.h"
+#include "kernels/fusion/chain.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -26,8 +26,8 @@ struct Visit {
 // kNone where the operations cannot be fused.
 class Builder {
  public:
-  Builder(const Trace& trace, int first, Program& program)
-      : trace_(trace), first_(first), program_(program), space_(program.space) {}
+  Builder(const Trace& trace, int first, Chain& chain)
+      : trace_(trace), first_(first), chain_(chain), space_(chain.space) {}
 
   bool gather();
   bool store(int operand);
@@ -45,7 +45,7 @@ class Builder {
 
   const Trace& trace_;
   int first_;
-  Program& program_;
+  Chain& chain_;
   Space& space_;
   std::vector<Visit> visits_;
 };
@@ -64,7 +64,7 @@ int64_t elements_of(const Trace& trace, int operand) {
 }
 
 int Builder::add(const Value& value) {
-  std::vector<Value>& values = program_.values;
+  std::vector<Value>& values = chain_.values;
   const auto found = std::ranges::find(values, value);
   if (found != values.end()) return static_cast<int>(found - values.begin());
   if (values.size() == kMostValues) return kNone;
@@ -163,12 +163,12 @@ int Builder::choose(const Operation& operation, int piece, int64_t start, Placem
 }
 
 bool Builder::gather() {
-  if (program_.anchor == kNone) return true;
-  const Operation& anchor = trace_.operations[program_.anchor];
+  if (chain_.anchor == kNone) return true;
+  const Operation& anchor = trace_.operations[chain_.anchor];
   const auto placement =
       space_.place(space_.dense(), anchor.sizes, dense_strides(anchor.sizes, 0, anchor.rank));
   for (int input = 0; placement && input < anchor.early_inputs; ++input) {
-    if (program_.items.emplace_back(read(anchor.first_operand + input, *placement)) == kNone) {
+    if (chain_.items.emplace_back(read(anchor.first_operand + input, *placement)) == kNone) {
       return false;
     }
   }
@@ -199,7 +199,7 @@ bool Builder::store(int operand) {
                                : space_.place(space_.dense(first_dim), operation.sizes, dense);
   const int value = placement ? compute(operand, *placement) : kNone;
   if (!placement || value == kNone) return false;
-  program_.stores.push_back(
+  chain_.stores.push_back(
       {operand, value, placement->access(trace_.operands[operand].strides), first_dim > 0});
   return true;
 }
@@ -226,47 +226,47 @@ std::vector<int> needed_after(const Trace& trace, int first, int end) {
 }
 
 template <class Visitor>
-void for_each_access(const Trace& trace, const Program& program, Visitor visit) {
-  for (const Value& value : program.values) {
+void for_each_access(const Trace& trace, const Chain& chain, Visitor visit) {
+  for (const Value& value : chain.values) {
     if (value.origin == Load) visit(trace.operands[value.operand], value.access);
   }
-  for (const Store& store : program.stores) visit(trace.operands[store.operand], store.access);
+  for (const Store& store : chain.stores) visit(trace.operands[store.operand], store.access);
 }
 
 // False if the anchor's vectors would straddle rows or pieces.
-bool choose_vector_width(const Trace& trace, Program& program) {
-  const Space& space = program.space;
+bool choose_vector_width(const Trace& trace, Chain& chain) {
+  const Space& space = chain.space;
   int32_t edges = space.sizes()[0];
-  for (const Value& value : program.values)
+  for (const Value& value : chain.values)
     edges |= value.access.box.low[0] | value.access.box.high[0];
-  if (program.anchor != kNone) {
-    program.vector_width = trace.operations[program.anchor].vector_width;
-    return edges % program.vector_width == 0;
+  if (chain.anchor != kNone) {
+    chain.vector_width = trace.operations[chain.anchor].vector_width;
+    return edges % chain.vector_width == 0;
   }
   if (count_of(space.sizes(), 0, space.rank()) < kFewestPackedElements) return true;
   int width = 1;
-  for_each_access(trace, program, [&](const Operand& operand, const Access& access) {
+  for_each_access(trace, chain, [&](const Operand& operand, const Access& access) {
     if (access.strides[0] != 1) return;
     const int widest = widest_vector(operand.dtype);
     width = std::max(width, widest);
     if (const int alignment = alignment_of(operand, access); alignment < widest) edges |= alignment;
   });
-  program.vector_width = std::min({width, edges & -edges, kWidestVector});
+  chain.vector_width = std::min({width, edges & -edges, kWidestVector});
   return true;
 }
 
 // A producer stores the one result of its epilogue in place of its own.
-bool suits_producer(const Trace& trace, const Program& program) {
-  const Operand& own = trace.operands[trace.operations[program.anchor].first_operand];
-  const Operand& stored = trace.operands[program.stores[0].operand];
-  return program.stores.size() == 1 && program.stores[0].access == program.space.dense() &&
+bool suits_producer(const Trace& trace, const Chain& chain) {
+  const Operand& own = trace.operands[trace.operations[chain.anchor].first_operand];
+  const Operand& stored = trace.operands[chain.stores[0].operand];
+  return chain.stores.size() == 1 && chain.stores[0].access == chain.space.dense() &&
          size_of(stored.dtype) == size_of(own.dtype) && stored.misalignment == own.misalignment &&
-         std::ranges::count(program.values, Own, &Value::origin) == 1;
+         std::ranges::count(chain.values, Own, &Value::origin) == 1;
 }
 
 }  // namespace
 
-std::optional<Program> make_program(const Trace& trace, int first, int end) {
+std::optional<Chain> make_chain(const Trace& trace, int first, int end) {
   int anchor = kNone;
   for (int number = first; number < end; ++number) {
     if (!trace.operations[number].is_anchor()) continue;
@@ -277,22 +277,22 @@ std::optional<Program> make_program(const Trace& trace, int first, int end) {
   if (needed.empty()) return std::nullopt;
   const Operation& frame =
       trace.operations[anchor != kNone ? anchor : trace.operands[needed[0]].operation];
-  Program program{{frame.sizes, frame.rank, frame.reduced_rank}, anchor};
+  Chain chain{{frame.sizes, frame.rank, frame.reduced_rank}, anchor};
   while (true) {
-    Builder builder(trace, first, program);
+    Builder builder(trace, first, chain);
     if (builder.gather() &&
         std::ranges::all_of(needed, [&](int each) { return builder.store(each); })) {
       break;
     }
-    if (!program.space.refine()) return std::nullopt;
-    program = {program.space, anchor};
+    if (!chain.space.refine()) return std::nullopt;
+    chain = {chain.space, anchor};
   }
-  if (std::ranges::count(program.values, Load, &Value::origin) > kMostLoads ||
-      !choose_vector_width(trace, program) ||
-      (frame.kind == Kind::Producer && !suits_producer(trace, program))) {
+  if (std::ranges::count(chain.values, Load, &Value::origin) > kMostLoads ||
+      !choose_vector_width(trace, chain) ||
+      (frame.kind == Kind::Producer && !suits_producer(trace, chain))) {
     return std::nullopt;
   }
-  return program;
+  return chain;
 }
 
 int alignment_of(const Operand& operand, const Access& access) {
@@ -303,18 +303,18 @@ int alignment_of(const Operand& operand, const Access& access) {
   return static_cast<int>(bits & -bits);
 }
 
-double operations_of(const Trace& trace, const Program& program) {
+double operations_of(const Trace& trace, const Chain& chain) {
   constexpr double kCheap = 4;
   constexpr double kCostly = 24;
   // What a reduction sums is computed again for the stores.
-  const int last_item = program.items.empty() ? kNone : std::ranges::max(program.items);
-  const bool revisits = !std::ranges::all_of(program.stores, &Store::is_for_slice);
+  const int last_item = chain.items.empty() ? kNone : std::ranges::max(chain.items);
+  const bool revisits = !std::ranges::all_of(chain.stores, &Store::is_for_slice);
   double operations = 0;
-  for (int number = 0; number < std::ssize(program.values); ++number) {
-    const Value& value = program.values[number];
+  for (int number = 0; number < std::ssize(chain.values); ++number) {
+    const Value& value = chain.values[number];
     const Operation& operation = trace.operations[trace.operands[value.operand].operation];
     double own = value.origin == Map && !operation.is_cheap ? kCostly : kCheap;
-    if (value.origin == Load) own = 2 + 3 * kCheap / program.vector_width;
+    if (value.origin == Load) own = 2 + 3 * kCheap / chain.vector_width;
     if (value.origin != Constant) operations += revisits && number <= last_item ? 2 * own : own;
   }
   return operations;
@@ -322,23 +322,23 @@ double operations_of(const Trace& trace, const Program& program) {
 
 // Over laptops and large cards alike, a launch takes about as long as a few megabytes, and a byte
 // as long as ten to twenty operations.
-double cost_of(const Trace& trace, const Program& program) {
+double cost_of(const Trace& trace, const Chain& chain) {
   constexpr double kLaunch = 3e6;
   constexpr double kOperationsPerByte = 16;
   // A load or a store of fewer bytes takes as long.
   constexpr int64_t kShortestAccess = 6;
-  const Space& space = program.space;
+  const Space& space = chain.space;
   const auto count = static_cast<double>(count_of(space.sizes(), 0, space.rank()));
-  double cost = kLaunch + count * operations_of(trace, program) / kOperationsPerByte;
+  double cost = kLaunch + count * operations_of(trace, chain) / kOperationsPerByte;
   // A reduction's threads each take many elements, whatever work is added to them.
-  if (space.reduced_rank() > 0 && program.vector_width == 1) cost += cost - kLaunch;
-  for_each_access(trace, program, [&](const Operand& operand, const Access& access) {
+  if (space.reduced_rank() > 0 && chain.vector_width == 1) cost += cost - kLaunch;
+  for_each_access(trace, chain, [&](const Operand& operand, const Access& access) {
     double elements = 1;
     for (int dim = 0; dim < space.rank(); ++dim) {
       if (access.strides[dim] != 0) elements *= access.box.high[dim] - access.box.low[dim];
     }
     const int64_t size = size_of(operand.dtype);
-    const int64_t width = std::min(alignment_of(operand, access), program.vector_width);
+    const int64_t width = std::min(alignment_of(operand, access), chain.vector_width);
     const int64_t spread = std::min<int64_t>(std::abs(access.strides[0]) * size, kVectorBytes);
     cost += elements * static_cast<double>(std::max({size, spread, kShortestAccess / width}));
   });

@@ -1,11 +1,12 @@
-// Writes a program as GLSL. The text holds no size, stride, address or scalar.
+// Turns a chain into the generator's graph, and so into GLSL. The text holds no size, stride,
+// address or scalar.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "kernels/fusion/program.h"
+#include "kernels/fusion/chain.h"
 
 namespace hekla::kernels::fusion {
 
@@ -20,11 +21,11 @@ struct Word {
   bool operator==(const Word&) const = default;
 };
 
-struct Emitted {
+struct Lowered {
   std::string text;
   std::vector<Word> words;
 };
 
-Emitted emit(const Trace& trace, const Program& program);
+Lowered lower(const Trace& trace, const Chain& chain);
 
 }  // namespace hekla::kernels::fusion

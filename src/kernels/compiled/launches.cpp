@@ -1,4 +1,4 @@
-#include "kernels/codegen/generated.h"
+#include "kernels/compiled/launches.h"
 
 #include <algorithm>
 #include <utility>
@@ -23,7 +23,7 @@ constexpr int kThreadsAcross = 16;
 
 // Work that cannot fill the device takes as long as one thread does, most of it in fetching code
 // that runs once. So each thread is then given as few elements as can be.
-bool is_small(const gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
+bool is_small(const gpu::Device& device, const CompiledKernel& kernel, const CompiledCall& call) {
   const int64_t elements = call.slices * (kernel.passes > 0 ? call.slice_length : 1);
   return elements < std::min<int64_t>(
                         fusion::kFewestEpilogueElements,
@@ -31,27 +31,30 @@ bool is_small(const gpu::Device& device, const GeneratedKernel& kernel, const Ge
          !kernel.is_across && !kernel.is_transposing;
 }
 
-int vector_width_of(const gpu::Device& device, const GeneratedKernel& kernel,
-                    const GeneratedCall& call) {
+int vector_width_of(const gpu::Device& device, const CompiledKernel& kernel,
+                    const CompiledCall& call) {
   // Doubles made of integers take so much code that a copy for each component overwhelms a driver.
   if (!device.capabilities().float64 &&
-      std::ranges::count(kernel.operands, DType::Float64, &GeneratedOperand::dtype) > 0) {
+      std::ranges::count(kernel.operands, DType::Float64, &CompiledOperand::dtype) > 0) {
     return 1;
   }
-  int64_t bits = call.alignment | kernel.widest;
+  int64_t bits = kernel.widest;
+  if (kernel.passes == 0 || kernel.is_across) bits |= call.slices;
+  if (kernel.passes > 0 ? !kernel.is_across : kernel.is_transposing) bits |= call.slice_length;
+  for (const int word : kernel.divided_words) bits |= call.words[word];
   if (is_small(device, kernel, call)) {
     const int64_t length = kernel.passes > 0 ? call.slice_length : 1;
     bits |= power_above(divide_up(length, gpu::kDefaultWorkgroupSize));
   }
   for (size_t index = 0; index < kernel.operands.size(); ++index) {
-    const GeneratedOperand& operand = kernel.operands[index];
+    const CompiledOperand& operand = kernel.operands[index];
     const auto misalignment = static_cast<int64_t>(call.operands[index].origin % kVectorBytes);
     if (operand.has_runs) bits |= misalignment / size_of(operand.dtype);
   }
   return static_cast<int>(bits & -bits);
 }
 
-IndexWidth width_of(const GeneratedKernel& kernel, const GeneratedCall& call) {
+IndexWidth width_of(const CompiledKernel& kernel, const CompiledCall& call) {
   int64_t largest = kernel.passes == 0 ? call.slices + kMostTileRows * call.slice_length
                                        : call.slices * std::max<int64_t>(call.slice_length, 1);
   for (size_t index = 0; index < kernel.operands.size(); ++index) {
@@ -62,7 +65,7 @@ IndexWidth width_of(const GeneratedKernel& kernel, const GeneratedCall& call) {
   return IndexWidth(largest);
 }
 
-void push_words(gpu::Launch& launch, const GeneratedKernel& kernel, const GeneratedCall& call,
+void push_words(gpu::Launch& launch, const CompiledKernel& kernel, const CompiledCall& call,
                 size_t first = 0) {
   for (size_t index = first; index < kernel.operands.size(); ++index) {
     const gpu::Range& range = call.operands[index];
@@ -71,7 +74,7 @@ void push_words(gpu::Launch& launch, const GeneratedKernel& kernel, const Genera
   for (const int64_t word : call.words) launch.push(word);
 }
 
-bool try_as_epilogue(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call,
+bool try_as_epilogue(gpu::Device& device, const CompiledKernel& kernel, const CompiledCall& call,
                      int vector_width) {
   const DType dtype = kernel.operands[0].dtype;
   const auto result = gpu::Range::of(call.operands[0].origin, call.slices * size_of(dtype));
@@ -85,7 +88,7 @@ bool try_as_epilogue(gpu::Device& device, const GeneratedKernel& kernel, const G
   return fusion::join_producer(epilogue, result, dtype);
 }
 
-void run_tiles(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
+void run_tiles(gpu::Device& device, const CompiledKernel& kernel, const CompiledCall& call) {
   const int vector_width = vector_width_of(device, kernel, call);
   const IndexWidth width = width_of(kernel, call);
   const int runs = vector_width > 2 ? 8 : 16;
@@ -105,7 +108,7 @@ void run_tiles(gpu::Device& device, const GeneratedKernel& kernel, const Generat
   launch.dispatch(tiles_per_row * divide_up(call.slices, rows * call.slice_length));
 }
 
-void run_pointwise(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
+void run_pointwise(gpu::Device& device, const CompiledKernel& kernel, const CompiledCall& call) {
   const int vector_width = vector_width_of(device, kernel, call);
   const IndexWidth width = width_of(kernel, call);
   if (kernel.can_be_epilogue && !width.is_wide() &&
@@ -124,8 +127,8 @@ void run_pointwise(gpu::Device& device, const GeneratedKernel& kernel, const Gen
   launch.dispatch(divide_up(runs, int64_t{gpu::kDefaultWorkgroupSize} * slots));
 }
 
-Tiling tiling_of(const gpu::Device& device, const GeneratedKernel& kernel,
-                 const GeneratedCall& call) {
+Tiling tiling_of(const gpu::Device& device, const CompiledKernel& kernel,
+                 const CompiledCall& call) {
   const int vector_width = vector_width_of(device, kernel, call);
   int slots = std::min(kernel.most_slots * (vector_width > 2 ? 1 : 2), vector_width > 2 ? 4 : 8);
   if (is_small(device, kernel, call)) {
@@ -153,13 +156,13 @@ Tiling tiling_of(const gpu::Device& device, const GeneratedKernel& kernel,
   return tiling;
 }
 
-void run_reduction(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
+void run_reduction(gpu::Device& device, const CompiledKernel& kernel, const CompiledCall& call) {
   const IndexWidth width = width_of(kernel, call);
   const Tiling sweep = tiling_of(device, kernel, call);
   const bool is_split = sweep.parts > 1;
   const Temporary states(
       device, DType::UInt8,
-      {is_split ? kernel.state_fields : 0, sweep.parts + 1, call.slices, kStateBytes});
+      {is_split ? kernel.state_fields : 0, call.slices, sweep.parts + 1, kStateBytes});
 
   const auto run_stage = [&](int stage, const Tiling& tiling) {
     const int64_t chunk = int64_t{tiling.slots} * tiling.vector_width / tiling.columns
@@ -199,8 +202,11 @@ void run_reduction(gpu::Device& device, const GeneratedKernel& kernel, const Gen
 
 }  // namespace
 
-void run_generated(gpu::Device& device, const GeneratedKernel& kernel, const GeneratedCall& call) {
+void run_compiled(gpu::Device& device, const CompiledKernel& kernel, CompiledCall call) {
   if (call.slices == 0) return;
+  // For tiles, the length is that of their rows.
+  if (kernel.passes == 0) call.slice_length = kernel.row_factor;
+  for (const int word : kernel.row_words) call.slice_length *= call.words[word];
   const auto run_map = kernel.is_transposing ? run_tiles : run_pointwise;
   (kernel.passes == 0 ? run_map : run_reduction)(device, kernel, call);
 }
