@@ -74,6 +74,14 @@ Launch& Launch::restart(const char* source) {
   return forget_accesses();
 }
 
+Launch& Launch::forget_access(const Range& range) {
+  auto& accesses = dispatch_.accesses;
+  const auto gone = std::ranges::remove_if(
+      accesses, [&](const Access& access) { return access.range.overlaps(range); });
+  accesses.resize(accesses.size() - gone.size());
+  return *this;
+}
+
 Launch& Launch::redirect(const Range& from, const Range& to) {
   for (Access& access : dispatch_.accesses) {
     if (!access.writes || access.range.origin != from.origin) continue;

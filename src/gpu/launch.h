@@ -99,6 +99,8 @@ class Launch {
     dispatch_.accesses.clear();
     return *this;
   }
+  // The parameter stays, but the kernel must not use it.
+  Launch& forget_access(const Range& range);
   // Makes it write `to` in place of `from`.
   Launch& redirect(const Range& from, const Range& to);
   // The next `words` parameters, of 8 bytes each, are the kernel's `epilogue_words`.

@@ -31,6 +31,24 @@ def square_of(x):
     return x.flatten().repeat(side)[: side * side].view(side, side)
 
 
+def with_cast_weight(x, y, stored):
+    """One row, times a weight that is cast and scaled on use."""
+    row = x.flatten()[:64].clone()
+    weight = (y.detach().flatten().repeat(100)[: 64 * 96] * 9).to(stored).view(96, 64).clone()
+    scale = row[:1] / 64
+    return x + F.linear(row * 2, weight.to(x.dtype) * scale)[:1]
+
+
+def attend_to_repeated_heads(x, y, keys):
+    def repeated(cache):
+        return cache[:, :, None].expand(-1, -1, 2, -1, -1).reshape(1, 4, keys, 16)
+
+    cache = y.to(x.dtype).flatten().repeat(400)[: keys * 64].view(2, 1, 2, keys, 16)
+    query = x.flatten()[:64].view(1, 4, 1, 16)
+    result = F.scaled_dot_product_attention(query / 2, repeated(cache[0]), repeated(cache[1]))
+    return x + (result * query).sum()
+
+
 # Each takes two tensors of one shape.
 MAPS = [
     lambda x, y: x + y,
@@ -50,6 +68,8 @@ MAPS = [
     lambda x, y: ((x * 9).int() * 3 + y.long()).to(torch.int8).to(x.dtype),
     lambda x, y: torch.zeros_like(x).add_(y),
     lambda x, y: x.clone(),
+    lambda x, y: x + (torch.arange(x.size(-1) + 2, device=x.device)[2:] * 3 - 7),
+    lambda x, y: (x * 2).triu(1) + torch.eye(*x.shape[1:], device=x.device),
 ]
 REARRANGEMENTS = [
     lambda x, y: x.transpose(0, 1).contiguous().transpose(0, 1),
@@ -82,6 +102,10 @@ REDUCTIONS = [
 PRODUCTS = [
     lambda x, y: F.linear(x.view(-1, 64) if x.size(-1) > 128 else x, square_of(y).to(x.dtype) / 8),
     lambda x, y: F.conv1d(x, square_of(y.mT).to(x.dtype)[..., None] / 8),
+    lambda x, y: with_cast_weight(x, y, torch.int8),
+    lambda x, y: with_cast_weight(x, y, torch.float8_e4m3fn),
+    lambda x, y: attend_to_repeated_heads(x, y, 20),
+    lambda x, y: attend_to_repeated_heads(x, y, 600),
 ]
 WRITES = [
     lambda x, y: x.add_(y),

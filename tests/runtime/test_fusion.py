@@ -48,6 +48,7 @@ def attend_with_shared_heads(query, key):
         (chains.modulate, [(3, 96), (96,), (96,)]),
         (lambda x, mask: (x * 0.3 + mask).float().softmax(-1), [(4, 9, 40), (9, 40)]),
         (attend_with_shared_heads, [(2, 4, 8, 32), (2, 2, 8, 32)]),
+        (lambda q, gate: F.scaled_dot_product_attention(q, q, q) * gate, [(2, 2, 40, 32), (32,)]),
         (lambda x, w, y: F.silu(F.linear(x, w)) * y, [(1, 64), (96, 64), (1, 96)]),
         (lambda x, w, y: y + F.gelu(x @ w + y[0]), [(100, 64), (64, 200), (100, 200)]),
         (
@@ -60,6 +61,42 @@ def test_a_chain_becomes_one_kernel(function, shapes, dtype):
     first, last = launches_of(function, *(sample(*each).to(DEVICE, dtype) for each in shapes))
     assert len(last) == 1 < len(first)
     assert last[0].operator == " + ".join(each.operator for each in first)
+
+
+@pytest.mark.parametrize("stored", [torch.int8, torch.float8_e4m3fn, torch.float32])
+@pytest.mark.parametrize(("outputs", "features"), [(256, 128), (64, 40_000)])
+def test_a_weight_that_is_cast_on_use_is_read_once(stored, outputs, features):
+    def layer(x, weight, scales):
+        return F.silu(F.linear(x.bfloat16(), weight.bfloat16() * scales))
+
+    weight = (sample(outputs, features) * 9).to(stored).to(DEVICE)
+    scales = sample(outputs, 1).to(DEVICE, torch.bfloat16)
+    _, last = launches_of(layer, sample(1, features).to(DEVICE), weight, scales)
+    assert sum(each.bytes for each in last) < 1.25 * weight.nbytes
+
+
+@pytest.mark.parametrize("keys", [100, 3000])
+def test_heads_that_are_repeated_for_a_decoding_step_are_not_copied(keys):
+    def step(query, key, value):
+        def repeated(cache):
+            return cache[:, :, None].expand(-1, -1, 4, -1, -1).reshape(1, 8, keys, 64)
+
+        return F.scaled_dot_product_attention(query, repeated(key), repeated(value)).sigmoid()
+
+    query = sample(1, 8, 1, 64).to(DEVICE, torch.float16)
+    key, value = sample(2, 1, 2, keys, 64).to(DEVICE, torch.float16)
+    _, last = launches_of(step, query, key, value)
+    assert sum(each.bytes for each in last) < 1.25 * (key.nbytes + value.nbytes)
+    assert len(last) <= 2
+
+
+def test_a_cast_weight_that_the_program_keeps_is_stored():
+    x, weight = sample(1, 128), sample(256, 128)
+    for _ in range(5):
+        cast = weight.to(DEVICE).half()
+        result = F.linear(x.half().to(DEVICE), cast)
+        control.finish_kernels(0)
+        assert torch.equal(cast.cpu(), weight.half()) and result.isfinite().all()
 
 
 def test_a_result_that_has_been_freed_is_not_stored():

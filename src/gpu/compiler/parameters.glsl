@@ -4,6 +4,9 @@
 #ifdef PARAMETERS_IN_BUFFER
 layout(buffer_reference, scalar, buffer_reference_align = 16) readonly buffer ParameterBuffer {
   Parameters values;
+#ifdef PROLOGUE_WORDS
+  uint64_t early_words[PROLOGUE_WORDS];
+#endif
 #ifdef EPILOGUE_WORDS
   uint64_t words[EPILOGUE_WORDS];
 #endif
@@ -17,9 +20,13 @@ layout(push_constant, scalar) uniform PushConstants {
 #ifdef PARAMETERS_IN_BUFFER
   ParameterBuffer parameter_buffer;
 #define parameters parameter_buffer.values
+#define prologue_words parameter_buffer.early_words
 #define epilogue_words parameter_buffer.words
 #else
   Parameters parameters;
+#ifdef PROLOGUE_WORDS
+  uint64_t prologue_words[PROLOGUE_WORDS];
+#endif
 #ifdef EPILOGUE_WORDS
   uint64_t epilogue_words[EPILOGUE_WORDS];
 #endif

@@ -1,6 +1,7 @@
 #include "kernels/attention/decode.h"
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/attention/operands.h"
 #include "kernels/gemm/matrix_shape.h"
@@ -118,9 +119,11 @@ void flash_decode(const Attention& attention) {
     launch.push(static_cast<int32_t>(count));
   launch.push(static_cast<float>(attention.scale))
       .computes(attention.log_sums.numel() * keys,
-                4.0 * static_cast<double>(key_features + value_features))
-      .dispatch(spans * attention.batch() * attention.key_heads() * row_blocks);
-  results.merge();
+                4.0 * static_cast<double>(key_features + value_features));
+  const int vector_width = widest_vector(attention.key.dtype);
+  const std::array<fusion::Streamed, 2> streamed{
+      {{attention.key, vector_width}, {attention.value, vector_width}}};
+  results.run(launch, spans * attention.batch() * attention.key_heads() * row_blocks, streamed);
 }
 
 }  // namespace hekla::kernels

@@ -36,7 +36,9 @@ struct Parameters {
 #define TEAMS (WORKGROUP_SIZE / LANES)
 #define PARTS (WORKGROUP_SIZE / SUBGROUP_SIZE)
 #define QUADS (LANES * OWN_QUADS)
+#define PROLOGUE_WIDTH WIDTH
 #include "kernels/attention/merging.glsl"
+#include "kernels/fusion/prologue_hook.glsl"
 
 #define MEMBER (gl_SubgroupInvocationID % LANES)
 #define OWN_QUAD(words, quad) QUAD_OF(ELEMENT, words[(quad) * 4 / WIDTH], (quad) % (WIDTH / 4))
@@ -65,14 +67,14 @@ Index offset_of_row(Tensor tensor, uint item, uint row) {
   return offset_of(tensor, item, head, query);
 }
 
-void load_own(out uvec4 words[VECTORS], Tensor tensor, Index offset, int features, bool exists) {
-  FOR(vector, VECTORS) {
-    const uint feature = (vector * LANES + MEMBER) * WIDTH;
-    words[vector] = uvec4(0);
-    if (exists && feature < features)
-      words[vector] = LOAD_VECTOR(ELEMENT, WIDTH, tensor.address, offset + Index(feature));
+#define LOAD_OWN(words, LOADER, tensor, offset, features, exists)                 \
+  FOR(vector, VECTORS) {                                                          \
+    const uint feature = (vector * LANES + MEMBER) * WIDTH;                       \
+    words[vector] = uvec4(0);                                                     \
+    if (exists && feature < features)                                             \
+      words[vector] = LOADER(ELEMENT, tensor.address, (offset) + Index(feature)); \
   }
-}
+#define LOAD_QUERY(T, base, index) LOAD_VECTOR(T, WIDTH, base, index)
 
 void attend_to(int first, int end) {
   float scores[KEYS][ROWS];
@@ -103,10 +105,12 @@ void attend_to(int first, int end) {
   uvec4 values[KEYS][VECTORS];
   FOR(slot, KEYS) {
     const int key = first + slot * TEAMS;
-    load_own(keys[slot], parameters.key, offset_of(parameters.key, batch, key_head, key),
-             parameters.key_features, is_seen[slot]);
-    load_own(values[slot], parameters.value, offset_of(parameters.value, batch, key_head, key),
-             parameters.value_features, is_seen[slot]);
+    LOAD_OWN(keys[slot], LOAD_STREAMED_0, parameters.key,
+             offset_of(parameters.key, batch, key_head, key), parameters.key_features,
+             is_seen[slot]);
+    LOAD_OWN(values[slot], LOAD_STREAMED_1, parameters.value,
+             offset_of(parameters.value, batch, key_head, key), parameters.value_features,
+             is_seen[slot]);
   }
   FOR(row, ROWS) {
     float reference = statistics[row].x;
@@ -166,8 +170,8 @@ void main() {
   const int end = min(start + parameters.span, parameters.keys);
   FOR(row, ROWS) {
     uvec4 words[VECTORS];
-    load_own(words, parameters.query, offset_of_row(parameters.query, batch, row),
-             parameters.key_features, true);
+    const Index offset = offset_of_row(parameters.query, batch, row);
+    LOAD_OWN(words, LOAD_QUERY, parameters.query, offset, parameters.key_features, true);
     FOR(quad, OWN_QUADS) {
       queries[row][quad] = OWN_QUAD(words, quad);
       sums[row][quad] = vec4(0);
@@ -199,3 +203,7 @@ void main() {
 #endif
   }
 }
+
+#include "kernels/fusion/prologue.glsl"
+// An epilogue comes last.
+#include "kernels/fusion/epilogue.glsl"

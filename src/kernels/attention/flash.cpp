@@ -55,6 +55,7 @@ struct PassOperands {
   gpu::Range log_sums;
   gpu::Range means;
   gpu::Range shares;
+  const ForwardResults* forward = nullptr;
 };
 
 void define_frame(gpu::Launch& launch, const FlashTiling& tiling, DType dtype) {
@@ -131,7 +132,8 @@ void run_pass(FlashPass pass, const FlashTiling& tiling, const Attention& attent
     launch.push(static_cast<int32_t>(attention.batch())).push(static_cast<int32_t>(tiling.span));
   launch.push(static_cast<float>(attention.scale)).push(static_cast<float>(kept_scale(attention)));
   describe_dropout(launch, attention);
-  launch.dispatch(heads * tiling.tiles);
+  const int64_t groups = heads * tiling.tiles;
+  operands.forward != nullptr ? operands.forward->run(launch, groups) : launch.dispatch(groups);
 }
 
 // A gradient itself or, if the other side is split, a part of it for each span.
@@ -166,10 +168,10 @@ void flash_attention(const Attention& attention) {
   const FlashTiling tiling = choose_tiling(attention, FlashPass::Forward);
   const ForwardResults results(attention, tiling.spans);
   run_pass(FlashPass::Forward, tiling, attention,
-           {{&attention.query, &attention.key, &attention.value},
-            {&results.output()},
-            results.log_sums()});
-  results.merge();
+           {.read = {&attention.query, &attention.key, &attention.value},
+            .written = {&results.output()},
+            .log_sums = results.log_sums(),
+            .forward = &results});
 }
 
 // Two kernels each compute the scores again, so that neither needs atomic sums.

@@ -114,3 +114,5 @@ void main() {
   }
   FOR(down, DOWN) finish_rows(down, head, first_row + down * MATRIX_M);
 }
+
+#include "kernels/fusion/epilogue.glsl"

@@ -43,3 +43,5 @@ void main() {
   finish_query(parameters.result, offset_of(parameters.result, uint(position), head, query), quad,
                sums, parameters.log_sums, Index(group_index()), statistics);
 }
+
+#include "kernels/fusion/epilogue.glsl"

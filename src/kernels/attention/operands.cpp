@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/elementwise/copy.h"
+#include "kernels/fusion/defer.h"
 
 namespace hekla::kernels {
 
@@ -38,8 +39,21 @@ ForwardResults::ForwardResults(const Attention& attention, int64_t spans)
       statistics_(attention.query.device(), DType::Float32,
                   {spans > 1 ? spans : 0, attention.log_sums.numel(), 2}) {}
 
-void ForwardResults::merge() const {
-  if (spans_ == 1) return;
+// For the launch that stores the output.
+void ForwardResults::finish(gpu::Launch& launch, int64_t groups,
+                            std::span<const fusion::Streamed> streamed) const {
+  const View& result = attention_.output;
+  fusion::dispatch_producer(launch, groups, result, result.dtype, result.numel(), 4, false,
+                            streamed);
+}
+
+void ForwardResults::run(gpu::Launch& pass, int64_t groups,
+                         std::span<const fusion::Streamed> streamed) const {
+  if (spans_ == 1) {
+    finish(pass, groups, streamed);
+    return;
+  }
+  fusion::dispatch_consumer(pass, groups, streamed);
   const View& result = attention_.output;
   const int64_t features = result.sizes[3];
   const int64_t queries = attention_.log_sums.numel();
@@ -59,7 +73,8 @@ void ForwardResults::merge() const {
   width.push_divisor(launch, attention_.heads());
   width.push(launch, queries);
   launch.push(static_cast<int32_t>(spans_)).push(static_cast<int32_t>(features));
-  launch.computes(sums_.view().numel(), gpu::kOperationsPerAccess).dispatch(queries);
+  launch.computes(sums_.view().numel(), gpu::kOperationsPerAccess);
+  finish(launch, queries, {});
 }
 
 }  // namespace hekla::kernels

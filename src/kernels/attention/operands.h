@@ -2,10 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "gpu/launch.h"
 #include "kernels/attention/problem.h"
 #include "kernels/core/indexing.h"
+#include "kernels/fusion/trace.h"
 
 namespace hekla::kernels {
 
@@ -38,9 +40,14 @@ class ForwardResults {
   [[nodiscard]] const View& log_sums() const {
     return spans_ > 1 ? statistics_.view() : attention_.log_sums;
   }
-  void merge() const;
+  // Dispatches the pass, and merges its spans.
+  void run(gpu::Launch& pass, int64_t groups,
+           std::span<const fusion::Streamed> streamed = {}) const;
 
  private:
+  void finish(gpu::Launch& launch, int64_t groups,
+              std::span<const fusion::Streamed> streamed) const;
+
   const Attention& attention_;
   int64_t spans_;
   Temporary sums_;

@@ -1,5 +1,6 @@
 // A (batch, head, position, feature) operand of attention. The kernel half of operands.h.
 
+#include "kernels/fusion/epilogue_hook.glsl"
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/loops.glsl"
 #include "kernels/glsl/types.glsl"
@@ -27,9 +28,11 @@ Index offset_of(Tensor tensor, uint batch, uint head, int row) {
        COMPONENT(T, words, (quad) * 4 + 2), COMPONENT(T, words, (quad) * 4 + 3))
 
 #ifdef RESULT
+#define EPILOGUE_WIDTH 4
+
 void store_quad(Tensor tensor, Index offset, vec4 values) {
   uvec4 words = uvec4(0);
   FOR(component, 4) SET_COMPONENT(RESULT, words, component, values[component]);
-  STORE_VECTOR(RESULT, 4, tensor.address, offset, words);
+  STORE_VECTOR(RESULT, 4, tensor.address, offset, apply_epilogue(words, offset));
 }
 #endif

@@ -236,20 +236,29 @@ std::string Emitter::define_reducers() {
 
 Emitted Emitter::run() {
   std::string& text = result_.text;
-  text = join("#define WORDS ", result_.words.count(), "\n");
   for (const std::string& file : graph_.includes) text += join("#include \"", file, "\"\n");
 
   Writer writer(graph_, vectors_, result_.words);
+  const Work all = effects_where([](const Effect& /*effect*/) { return true; });
+  const std::string words = join("#define WORDS ", result_.words.count(), "\n");
+  std::string heading = "\nvoid compute()";
   Scope file;
   Scope top;
   writer.declare_in(top);
   switch (graph_.setting) {
     case Setting::Positions:
-      text += "#include \"kernels/codegen/pointwise.glsl\"\n";
-      write_slots(writer, top, effects_where([](const Effect& /*effect*/) { return true; }));
+      text += words + "#include \"kernels/codegen/pointwise.glsl\"\n";
+      write_slots(writer, top, all);
+      break;
+    case Setting::Prologue:
+      text += "#include \"kernels/codegen/prologue_template.glsl\"\n";
+      heading = join("\nuvec4 load_prologue", graph_.suffix, "(Index offset)");
+      top.lines.emplace_back("uvec4 loaded;");
+      write_slots(writer, top, all);
+      top.lines.emplace_back("return loaded;");
       break;
     case Setting::Passes:
-      text += define_reducers();
+      text += words + define_reducers();
       top.lines.emplace_back("const Index x = SLICE;");
       for (int number = 0; number < result_.passes; ++number) write_pass(writer, top, number);
       break;
@@ -258,7 +267,7 @@ Emitted Emitter::run() {
       write_hooks(writer, file);
       break;
   }
-  file.add_block("\nvoid compute()", top);
+  file.add_block(heading, top);
   text += define_functions(graph_);
   for (const std::string& line : file.lines) text += line + "\n";
   return std::move(result_);

@@ -193,7 +193,7 @@ std::string Writer::expression(const Value* value, Scope& scope, bool at_first_c
       return written(join("CONVERT(", glsl_name(*value->dtype), ", {})"), arguments);
     case Op::Library:
       return written(
-          join(type, "(", function_name(value->name, value->dtype.value_or(library_dtype_)),
+          join(type, "(", function_name(graph_, value->name, value->dtype.value_or(library_dtype_)),
                "({}))"),
           arguments);
     case Op::Cast:

@@ -149,6 +149,7 @@ struct Effect {
 // The GLSL that runs a kernel's threads.
 enum class Setting : uint8_t {
   Positions,  // pointwise.glsl
+  Prologue,   // prologue_template.glsl
   Passes,     // passes.glsl
   Engine,     // reduce/reduce.glsl, with one of its own functions; see engine_hooks.glsl.
 };
@@ -165,7 +166,7 @@ struct Graph {
   [[nodiscard]] Values needed_by(const Values& roots) const;
   [[nodiscard]] Values needed() const;
 
-  [[nodiscard]] uint8_t slot_axis() const { return setting == Setting::Positions ? kX : kR; }
+  [[nodiscard]] uint8_t slot_axis() const { return setting < Setting::Passes ? kX : kR; }
 
   Setting setting;
   std::vector<Effect> effects;
@@ -175,6 +176,7 @@ struct Graph {
   // An operand that is replaced in place, at the position `x` itself. The kernel can then be the
   // epilogue of what produces it.
   std::optional<int> own;
+  std::string suffix;  // For its functions' names, where a kernel has several generated texts.
   std::vector<std::string> includes;  // Files that its calls need.
 
  private:

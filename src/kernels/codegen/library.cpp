@@ -40,14 +40,14 @@ DType library_dtype(const Graph& graph) {
 
 // GLSL has no templates, so a file is included again for each dtype, with its functions renamed.
 std::string define_functions(const Graph& graph) {
-  // Floats come first: only they compile the maths library, which is included once.
-  std::map<DType, std::set<std::string_view>, std::greater<>> files;
+  std::map<DType, std::set<std::string_view>> files;
   const DType usual = library_dtype(graph);
   for (const Value* value : graph.needed()) {
     if (value->op == Op::Library) files[value->dtype.value_or(usual)].insert(value->file);
   }
 
-  std::string text;
+  // It is included once, and must not land where a dtype turns it off.
+  std::string text = files.empty() ? "" : "#include \"kernels/glsl/maths.glsl\"\n";
   for (const auto& [common, own] : files) {
     std::set<std::string> names;
     add_names(kOpening, names);
@@ -56,7 +56,7 @@ std::string define_functions(const Graph& graph) {
     text += gpu::join("#undef COMMON\n#undef Value\n#define COMMON ", dtype,
                       "\n#define Value VALUE_TYPE(COMMON)\n");
     for (const std::string& name : names)
-      text += gpu::join("#define ", name, " ", name, "_", dtype, "\n");
+      text += gpu::join("#define ", name, " ", name, "_", dtype, graph.suffix, "\n");
     text += gpu::join("#include \"", kOpening, "\" again\n");
     for (const std::string_view file : own) text += gpu::join("#include \"", file, "\" again\n");
     for (const std::string& name : names) text += gpu::join("#undef ", name, "\n");
@@ -64,8 +64,8 @@ std::string define_functions(const Graph& graph) {
   return text;
 }
 
-std::string function_name(std::string_view function, DType dtype) {
-  return gpu::join("map_", function, "_", glsl_name(dtype));
+std::string function_name(const Graph& graph, std::string_view function, DType dtype) {
+  return gpu::join("map_", function, "_", glsl_name(dtype), graph.suffix);
 }
 
 }  // namespace hekla::kernels::codegen

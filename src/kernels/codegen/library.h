@@ -15,6 +15,6 @@ DType library_dtype(const Graph& graph);
 // GLSL that defines the functions that the graph calls. It may come after any other code.
 std::string define_functions(const Graph& graph);
 // The name that it gives to one.
-std::string function_name(std::string_view function, DType dtype);
+std::string function_name(const Graph& graph, std::string_view function, DType dtype);
 
 }  // namespace hekla::kernels::codegen

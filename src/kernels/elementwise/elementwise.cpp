@@ -170,7 +170,6 @@ void Map::launch(gpu::Device& device, int vector_width, int64_t first_position) 
       divide_up(vectors, int64_t{gpu::kDefaultWorkgroupSize} * vectors_per_thread);
   launch.computes(indexer_.count(), operations_of(function_.file));
   if (outputs_ == 1 && random_words_ == 0 && !is_in_parts_ && !width.is_wide() &&
-      std::ranges::count(operands_, Source::Counter, &Operand::source) == 0 &&
       fusion::is_fusable(function_.file, function_.name, common_)) {
     defer(launch, groups);
   } else {
@@ -188,6 +187,8 @@ void Map::defer(gpu::Launch& launch, int64_t groups) const {
     const Operand& operand = operands_[index];
     if (operand.source == Source::Constant) {
       description.add_constant(common_, operand.value);
+    } else if (operand.source == Source::Counter) {
+      description.add(fusion::Role::Counter, common_, {}, indexer_.strides[index]);
     } else {
       description.add(index == 0 ? fusion::Role::Written : fusion::Role::Read, operand.dtype,
                       operand.range, indexer_.strides[index]);

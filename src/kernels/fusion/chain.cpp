@@ -74,6 +74,8 @@ int Builder::add(const Value& value) {
 
 int Builder::read(int operand, const Placement& placement) {
   const Operand& input = trace_.operands[operand];
+  if (input.role == Role::Counter)
+    return add({Counter, operand, {}, placement.access(input.strides)});
   if (input.role != Role::Read) {
     return add({input.role == Role::Constant ? Constant : Absent, operand});
   }
@@ -239,8 +241,9 @@ bool choose_vector_width(const Trace& trace, Chain& chain) {
   int32_t edges = space.sizes()[0];
   for (const Value& value : chain.values)
     edges |= value.access.box.low[0] | value.access.box.high[0];
-  if (chain.anchor != kNone) {
-    chain.vector_width = trace.operations[chain.anchor].vector_width;
+  if (chain.anchor != kNone || chain.prologue) {
+    chain.vector_width =
+        chain.prologue ? chain.prologue->vector_width : trace.operations[chain.anchor].vector_width;
     return edges % chain.vector_width == 0;
   }
   if (count_of(space.sizes(), 0, space.rank()) < kFewestPackedElements) return true;
@@ -255,18 +258,23 @@ bool choose_vector_width(const Trace& trace, Chain& chain) {
   return true;
 }
 
+bool stores_densely(const Chain& chain) {
+  return chain.stores.size() == 1 && chain.stores[0].access == chain.space.dense();
+}
+
 // A producer stores the one result of its epilogue in place of its own.
 bool suits_producer(const Trace& trace, const Chain& chain) {
   const Operand& own = trace.operands[trace.operations[chain.anchor].first_operand];
   const Operand& stored = trace.operands[chain.stores[0].operand];
-  return chain.stores.size() == 1 && chain.stores[0].access == chain.space.dense() &&
-         size_of(stored.dtype) == size_of(own.dtype) && stored.misalignment == own.misalignment &&
+  return stores_densely(chain) && size_of(stored.dtype) == size_of(own.dtype) &&
+         stored.misalignment == own.misalignment &&
          std::ranges::count(chain.values, Own, &Value::origin) == 1;
 }
 
 }  // namespace
 
-std::optional<Chain> make_chain(const Trace& trace, int first, int end) {
+std::optional<Chain> make_chain(const Trace& trace, int first, int end,
+                                std::optional<Prologue> prologue) {
   int anchor = kNone;
   for (int number = first; number < end; ++number) {
     if (!trace.operations[number].is_anchor()) continue;
@@ -287,7 +295,9 @@ std::optional<Chain> make_chain(const Trace& trace, int first, int end) {
     if (!chain.space.refine()) return std::nullopt;
     chain = {chain.space, anchor};
   }
-  if (std::ranges::count(chain.values, Load, &Value::origin) > kMostLoads ||
+  chain.prologue = prologue;
+  if ((prologue && !stores_densely(chain)) ||
+      std::ranges::count(chain.values, Load, &Value::origin) > kMostLoads ||
       !choose_vector_width(trace, chain) ||
       (frame.kind == Kind::Producer && !suits_producer(trace, chain))) {
     return std::nullopt;

@@ -14,8 +14,9 @@ namespace hekla::kernels::fusion {
 struct Value {
   enum class Origin : uint8_t {
     Load,      // At `access`.
-    Constant,  // These two have no bits.
+    Constant,  // These three have no bits.
     Absent,
+    Counter,  // The offset of `access` itself.
     Map,      // The function of the operand's operation. It has an argument for each input.
     Choice,   // The first argument within the box of `access`, and elsewhere the second.
     Own,      // The producer's result.
@@ -44,12 +45,14 @@ struct Chain {
   std::vector<Value> values;  // Each comes after its arguments.
   std::vector<int> items;     // The reduction's early inputs.
   std::vector<Store> stores;
+  std::optional<Prologue> prologue;
   int vector_width = 1;  // Along the innermost dimension.
 };
 
 // The operations from `first` up to `end`, if they can be one kernel. It stores what is needed
 // after them. Operands that share memory may still rule it out: see kernel.h.
-std::optional<Chain> make_chain(const Trace& trace, int first, int end);
+std::optional<Chain> make_chain(const Trace& trace, int first, int end,
+                                std::optional<Prologue> prologue = {});
 
 // How many elements of an access one load or store can move.
 int alignment_of(const Operand& operand, const Access& access);

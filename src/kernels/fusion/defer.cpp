@@ -45,18 +45,20 @@ Description& Description::add_constant(DType dtype, uint64_t bits) {
   return add(Role::Constant, dtype, {bits, 0, 0}, {});
 }
 
-void Description::dispatch(gpu::Launch& launch, int64_t groups) const {
+void Description::dispatch(gpu::Launch& launch, int64_t groups,
+                           std::span<const Streamed> streamed) const {
   if (groups <= 0) return;
   const gpu::Dispatch& dispatch = launch.finish(groups);
   const auto defer = [&](PendingGraph& graph, gpu::Outlet& outlet) {
-    return graph.add({operation, operands, ranges}, dispatch, outlet);
+    return graph.add({operation, operands, ranges}, streamed, dispatch, outlet);
   };
   if (!is_fusable_ || !with_graph(launch.device(), defer))
     launch.device().stream().dispatch(dispatch);
 }
 
 void dispatch_producer(gpu::Launch& launch, int64_t groups, const gpu::Range& result, DType dtype,
-                       int64_t count, int vector_width, bool takes_generated) {
+                       int64_t count, int vector_width, bool takes_generated,
+                       std::span<const Streamed> streamed) {
   if (value_type(dtype) != DType::Float32 || result.origin != result.begin ||
       result.end - result.begin != static_cast<uint64_t>(count * size_of(dtype)) ||
       launch.number("INDEX_BITS") != 32) {
@@ -69,7 +71,18 @@ void dispatch_producer(gpu::Launch& launch, int64_t groups, const gpu::Range& re
                .takes_generated = takes_generated},
               {count})
       .add(Role::Written, dtype, result, {1})
-      .dispatch(launch, groups);
+      .dispatch(launch, groups, streamed);
+}
+
+void dispatch_consumer(gpu::Launch& launch, int64_t groups, std::span<const Streamed> streamed) {
+  if (groups <= 0) return;
+  const gpu::Dispatch& dispatch = launch.finish(groups);
+  const auto hold = [&](PendingGraph& graph, gpu::Outlet& outlet) {
+    return graph.hold(streamed, dispatch, outlet);
+  };
+  if (streamed.empty() || launch.number("INDEX_BITS") != 32 || !with_graph(launch.device(), hold)) {
+    launch.device().stream().dispatch(dispatch);
+  }
 }
 
 void expect_epilogue(gpu::Device& device) {

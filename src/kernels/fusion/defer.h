@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "gpu/launch.h"
 #include "kernels/core/view.h"
@@ -20,7 +21,7 @@ class Description {
   Description& add_constant(DType dtype, uint64_t bits);
 
   // In place of launch.dispatch(groups).
-  void dispatch(gpu::Launch& launch, int64_t groups) const;
+  void dispatch(gpu::Launch& launch, int64_t groups, std::span<const Streamed> streamed = {}) const;
 
   Operation operation;
   gpu::FixedVector<Operand, 12> operands;
@@ -33,7 +34,10 @@ class Description {
 // Dispatches a kernel that passes each of the `count` elements of its result through
 // apply_epilogue(), in vectors of `vector_width`.
 void dispatch_producer(gpu::Launch& launch, int64_t groups, const gpu::Range& result, DType dtype,
-                       int64_t count, int vector_width, bool takes_generated = false);
+                       int64_t count, int vector_width, bool takes_generated = false,
+                       std::span<const Streamed> streamed = {});
+// Dispatches a kernel that takes no epilogue, but whose operands may have prologues.
+void dispatch_consumer(gpu::Launch& launch, int64_t groups, std::span<const Streamed> streamed);
 
 // For the kernels of compiled graphs. Smaller results are not worth another variant of a gemm.
 inline constexpr int64_t kFewestEpilogueElements = int64_t{1} << 14;

@@ -87,6 +87,12 @@ bool Hazards::are_absent(const Trace& trace, const gpu::Dispatch& producer) cons
   });
 }
 
+const char* lasting_name(const std::string& name, const char* otherwise) {
+  Registry& all = registry();
+  const std::scoped_lock lock(all.mutex);
+  return all.names.size() < kMostNames ? all.names.insert(name).first->c_str() : otherwise;
+}
+
 std::optional<Kernel> Kernel::make(const Trace& trace, const Chain& chain, int first, int end) {
   Lowered lowered = lower(trace, chain);
   Kernel kernel;
@@ -97,10 +103,8 @@ std::optional<Kernel> Kernel::make(const Trace& trace, const Chain& chain, int f
                                                      : gpu::find_source(lowered.text);
     if (kernel.source_ == nullptr) return std::nullopt;
     all.sources.insert(kernel.source_);
-    kernel.name_ = all.names.size() < kMostNames
-                       ? all.names.insert(name_of(trace, first, end)).first->c_str()
-                       : trace.operations[end - 1].name;
   }
+  kernel.name_ = lasting_name(name_of(trace, first, end), trace.operations[end - 1].name);
   kernel.words_ = std::move(lowered.words);
   kernel.frame_ = chain.anchor != kNone ? chain.anchor : end - 1;
   kernel.stored_ = chain.stores[0].operand;
@@ -132,6 +136,24 @@ gpu::Launch Kernel::launch(gpu::Device& device, const Trace& trace,
     launch.restart(source_).computes(operations_);
     launch.define("INDEX_BITS", 32).define("RUN_WIDTH", vector_width_).define("RUN_SLOTS", slots_);
   }
+  push_words(launch, trace);
+  if (frame.is_anchor()) {
+    launch.finish(launches[frame_].value().groups);
+  } else {
+    launch.push(static_cast<int32_t>(count_));
+    launch.finish(
+        gpu::divide_up(count_, int64_t{gpu::kDefaultWorkgroupSize} * vector_width_ * slots_));
+  }
+  return launch;
+}
+
+size_t Kernel::add_as_prologue(gpu::Launch& launch, const Trace& trace, int place) const {
+  launch.define("PROLOGUE", source_, place).computes(launch.contents().operations + operations_);
+  push_words(launch.align(sizeof(uint64_t)), trace);
+  return words_.size();
+}
+
+void Kernel::push_words(gpu::Launch& launch, const Trace& trace) const {
   for (const Word& word : words_) {
     if (word.use == Word::Use::Numbers) {
       launch.push(word.value);
@@ -145,14 +167,6 @@ gpu::Launch Kernel::launch(gpu::Device& device, const Trace& trace,
                                   : launch.writes(range, word.value);
     }
   }
-  if (frame.is_anchor()) {
-    launch.finish(launches[frame_].value().groups);
-  } else {
-    launch.push(static_cast<int32_t>(count_));
-    launch.finish(
-        gpu::divide_up(count_, int64_t{gpu::kDefaultWorkgroupSize} * vector_width_ * slots_));
-  }
-  return launch;
 }
 
 }  // namespace hekla::kernels::fusion

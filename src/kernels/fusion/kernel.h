@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "gpu/launch.h"
@@ -35,6 +36,9 @@ class Hazards {
   std::vector<int> loaded_;
 };
 
+// A copy that is never freed, or `otherwise` once the process has as many as it may.
+const char* lasting_name(const std::string& name, const char* otherwise);
+
 class Kernel {
  public:
   // Empty once the process has as many fused kernels as it may.
@@ -43,8 +47,13 @@ class Kernel {
   // `launches` are those of the trace's operations.
   [[nodiscard]] gpu::Launch launch(gpu::Device& device, const Trace& trace,
                                    std::span<const std::optional<gpu::Dispatch>> launches) const;
+  // Returns the number of words that it has appended.
+  size_t add_as_prologue(gpu::Launch& launch, const Trace& trace, int place) const;
+  [[nodiscard]] const char* name() const { return name_; }
 
  private:
+  void push_words(gpu::Launch& launch, const Trace& trace) const;
+
   const char* source_ = nullptr;
   const char* name_ = nullptr;
   std::vector<Word> words_;

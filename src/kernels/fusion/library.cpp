@@ -13,9 +13,9 @@ constexpr std::string_view kFolder = "kernels/elementwise/functions/";
 bool is_fusable(std::string_view file, std::string_view function, DType common) {
   using namespace std::string_view_literals;
   constexpr std::array kForAnyDtype{"arithmetic.glsl"sv, "identity.glsl"sv, "activation.glsl"sv,
-                                    "comparison.glsl"sv, "bits.glsl"sv};
+                                    "comparison.glsl"sv, "bits.glsl"sv,     "ranges.glsl"sv};
   constexpr std::array kForFloats{"exponential.glsl"sv, "division.glsl"sv, "gaussian.glsl"sv,
-                                  "trigonometric.glsl"sv};
+                                  "trigonometric.glsl"sv, "storage_types.glsl"sv};
   if (!file.starts_with(kFolder) || function == "assert" || function == "div_trunc") return false;
   file.remove_prefix(kFolder.size());
   return std::ranges::find(kForAnyDtype, file) != kForAnyDtype.end() ||

@@ -65,8 +65,11 @@ Lowering::Lowering(const Trace& trace, const Chain& chain)
     : trace_(trace),
       chain_(chain),
       space_(chain.space),
-      graph_(is_in(Kind::Reduction) ? codegen::Setting::Engine : codegen::Setting::Positions) {
-  if (is_in(Kind::Producer)) graph_.own = word({Word::Use::Written, kNone, 0});
+      graph_(is_in(Kind::Reduction) ? codegen::Setting::Engine
+             : chain.prologue       ? codegen::Setting::Prologue
+                                    : codegen::Setting::Positions) {
+  if (chain.prologue) graph_.suffix = join("_", chain.prologue->place);
+  if (is_in(Kind::Producer) || chain.prologue) graph_.own = word({Word::Use::Written, kNone, 0});
 }
 
 int Lowering::word(const Word& wanted) {
@@ -166,6 +169,10 @@ Node Lowering::argument(int value, int operand, DType common) {
   const Value& given = chain_.values[value];
   const Type type = codegen::type_holding(common);
   if (given.origin == Absent) return builder_.integer(0, type);
+  if (given.origin == Counter) {
+    const Node steps = offset(given.access.strides);
+    return builder_.cast(builder_.positional(Op::Add, steps, number(given.access.offset)), type);
+  }
   if (given.origin == Constant) {
     return graph_.add({.op = Op::Parameter,
                        .type = type,
@@ -183,6 +190,7 @@ Node Lowering::bits(const Value& value) {
   switch (value.origin) {
     case Constant:
     case Absent:
+    case Counter:
       return nullptr;
     case Load: {
       const int operand = address(Word::Use::Read, value.operand, value.access);

@@ -1,149 +1,87 @@
 #include "kernels/fusion/pending_graph.h"
 
-#include <algorithm>
-#include <utility>
-
 namespace hekla::kernels::fusion {
 
-bool PendingGraph::add(const Addition& addition, const gpu::Dispatch& dispatch,
-                       gpu::Outlet& outlet) {
-  // A long gemm gains little from an epilogue, and the program may count on its starting at once.
+bool PendingGraph::add(const Addition& addition, std::span<const Streamed> streamed,
+                       const gpu::Dispatch& dispatch, gpu::Outlet& outlet) {
   const bool is_producer = addition.operation.kind == Kind::Producer;
   const double time = outlet.time_of(dispatch);
-  if (time >
-      (is_producer && !expects_epilogue_ ? outlet.longest_batch() : outlet.longest_dispatch()) /
-          2) {
-    return false;
+  if (time > outlet.longest_dispatch() / 2) return false;
+  if (!take_prologues(streamed, dispatch, outlet)) {
+    // A long gemm gains little from an epilogue, and the program may count on its starting at once.
+    if (is_producer && !expects_epilogue_ && !held_ && time > outlet.longest_batch() / 2)
+      return false;
+    const bool is_full =
+        !sequence_.empty() &&
+        (is_producer || !sequence_.has_room(addition, dispatch, time, outlet.longest_dispatch()));
+    if (is_full || (has_consumer_ ? prologues_.are_needed_by(dispatch) : !prologues_.empty())) {
+      flush(outlet);
+    }
   }
-  if (!trace_.operations.empty() &&
-      (is_producer || has_ended_ || sent_ > 0 || trace_.operations.size() == kMostOperations ||
-       trace_.operands.size() + addition.operands.size() > kMostOperands ||
-       time_ + time > outlet.longest_dispatch() ||
-       dispatch.caller != launches_[0].value().caller)) {
-    flush(outlet);
-  }
-
-  const auto number = static_cast<int16_t>(trace_.operations.size());
-  const auto first = static_cast<int16_t>(trace_.operands.size());
-  launches_[number].emplace(dispatch);
-  time_ += time;
-  Operation& operation = trace_.operations.emplace_back(addition.operation);
-  operation.name = dispatch.operator_name;
-  operation.first_operand = first;
-  for (size_t index = 0; index < addition.operands.size(); ++index) {
-    trace_.operands.emplace_back(addition.operands[index]).operation = number;
-    trace_.ranges.push_back(addition.ranges[index]);
-  }
-  operation.end_operand = static_cast<int16_t>(trace_.operands.size());
-
-  for (int index = first; index < operation.end_operand; ++index) {
-    if (trace_.operands[index].role == Role::Read) link(index);
-  }
-  // A dense output replaces what its range held.
-  const Operand& output = trace_.operands[first];
-  const gpu::Range& written = trace_.ranges[first];
-  if (operation.kind == Kind::Map &&
-      std::cmp_equal(written.end - written.begin,
-                     count_of(operation.sizes, 0, operation.rank) * size_of(output.dtype))) {
-    kill_results_within(written);
-    trace_.operands[first].is_dead = false;
-  }
+  sequence_.add(addition, dispatch, time);
   return true;
 }
 
-void PendingGraph::link(int reader) {
-  Operand& input = trace_.operands[reader];
-  const gpu::Range& range = trace_.ranges[reader];
-  for (int index = 0; index < trace_.operations[input.operation].first_operand; ++index) {
-    Operand& output = trace_.operands[index];
-    if (output.role != Role::Written || output.is_dead || !trace_.ranges[index].overlaps(range)) {
-      continue;
-    }
-    output.last_reader = input.operation;
-    input.source = static_cast<int16_t>(index);
+bool PendingGraph::hold(std::span<const Streamed> streamed, const gpu::Dispatch& dispatch,
+                        gpu::Outlet& outlet) {
+  if (outlet.time_of(dispatch) > outlet.longest_dispatch() / 2 ||
+      !take_prologues(streamed, dispatch, outlet)) {
+    return false;
   }
-  if (input.source != kNone) {
-    const auto bytes = static_cast<int64_t>(range.origin - trace_.ranges[input.source].origin);
-    // A clamped offset lies outside every source, and so keeps the two from being fused.
-    input.offset = static_cast<int32_t>(
-        std::clamp<int64_t>(bytes / size_of(input.dtype), INT32_MIN, INT32_MAX));
-  }
-  const auto is_twin = [&](int index) {
-    const Operand& other = trace_.operands[index];
-    const gpu::Range& theirs = trace_.ranges[index];
-    return other.role == Role::Read && theirs.origin == range.origin &&
-           theirs.begin == range.begin && theirs.end == range.end && other.source == input.source &&
-           size_of(other.dtype) == size_of(input.dtype);
-  };
-  input.twin = 0;
-  while (!is_twin(input.twin)) ++input.twin;
+  held_.emplace(dispatch);
+  return true;
 }
 
-void PendingGraph::kill_results_within(const gpu::Range& range) noexcept {
-  for (size_t index = 0; index < trace_.operands.size(); ++index) {
-    Operand& operand = trace_.operands[index];
-    if (operand.role == Role::Written && trace_.ranges[index].begin >= range.begin &&
-        trace_.ranges[index].end <= range.end) {
-      operand.is_dead = true;
+// If it finds any, all else has been sent.
+bool PendingGraph::take_prologues(std::span<const Streamed> streamed, const gpu::Dispatch& dispatch,
+                                  gpu::Outlet& outlet) {
+  if (streamed.empty() || sequence_.empty()) return false;
+  settle_prologues(outlet);
+  if (!prologues_.empty()) flush(outlet);
+  prologues_.take(sequence_, streamed, dispatch);
+  if (prologues_.empty()) return false;
+  sequence_.flush(device_, planner_, outlet);
+  has_consumer_ = true;
+  return true;
+}
+
+void PendingGraph::settle_prologues(gpu::Outlet& outlet) {
+  if (!has_consumer_) return;
+  if (!prologues_.empty()) {
+    const gpu::Dispatch& consumer = held_ ? *held_ : sequence_.launch(0);
+    if (const auto fused = prologues_.settle(device_, planner_, consumer, outlet)) {
+      held_ ? void(held_.emplace(fused->contents())) : sequence_.replace_first(fused->contents());
     }
   }
-}
-
-bool PendingGraph::forget(const gpu::Range& freed) noexcept {
-  if (trace_.operations.empty()) return false;
-  kill_results_within(freed);
-  const Operation& last = trace_.operations.back();
-  const int result = last.first_operand + (last.kind == Kind::Reduction ? last.inputs : 0);
-  has_ended_ |= result < last.end_operand && trace_.operands[result].is_dead;
-  for (size_t index = 0; index < trace_.operands.size(); ++index) {
-    const Operand& operand = trace_.operands[index];
-    const bool is_loaded =
-        operand.role == Role::Read &&
-        (operand.source == kNone ||
-         trace_.operations[trace_.operands[operand.source].operation].is_anchor());
-    if (is_loaded && trace_.ranges[index].overlaps(freed)) return true;
-  }
-  return trace_.operations[0].kind == Kind::Producer && launches_[0] &&
-         std::ranges::any_of(launches_[0]->accesses, [&](const gpu::Access& access) {
-           return !access.writes && access.range.overlaps(freed);
-         });
-}
-
-void PendingGraph::send_alone(int end, gpu::Outlet& outlet) {
-  while (sent_ < end) outlet.send(launches_[sent_++].value());
+  has_consumer_ = false;
+  if (!held_) return;
+  const gpu::Dispatch dispatch = *held_;
+  held_.reset();
+  outlet.send(dispatch);
 }
 
 void PendingGraph::flush(gpu::Outlet& outlet) {
-  const int count = static_cast<int>(trace_.operations.size());
-  const Plan* plan = count > 1 && sent_ == 0
-                         ? planner_.plan_for(trace_, launches_[0].value(), outlet.is_capturing())
-                         : nullptr;
-  for (const Segment& segment :
-       plan != nullptr ? std::span(plan->segments) : std::span<const Segment>()) {
-    send_alone(segment.first, outlet);
-    const gpu::Launch launch = segment.kernel.launch(device_, trace_, launches_);
-    if (!outlet.is_built(launch.contents().variant)) continue;
-    sent_ = segment.end;
-    outlet.send(launch.contents());
-  }
-  send_alone(count, outlet);
-  trace_.operations.clear();
-  trace_.operands.clear();
-  trace_.ranges.clear();
-  sent_ = 0;
-  time_ = 0;
-  has_ended_ = false;
+  settle_prologues(outlet);
+  sequence_.flush(device_, planner_, outlet);
+  prologues_.flush(device_, planner_, outlet);
+}
+
+bool PendingGraph::forget(const gpu::Range& freed) noexcept {
+  const bool is_loaded = prologues_.forget(freed);
+  return sequence_.forget(freed) || is_loaded;
 }
 
 bool PendingGraph::join(const gpu::Dispatch& epilogue, const gpu::Range& result, DType dtype,
                         gpu::Outlet& outlet) {
   expects_epilogue_ = false;
-  if (trace_.operations.size() != 1 || sent_ > 0) return false;
-  const Operation& operation = trace_.operations[0];
-  const gpu::Dispatch& producer = launches_[0].value();
+  if (sequence_.size() != 1 || !sequence_.is_whole()) return false;
+  settle_prologues(outlet);
+  const Operation& operation = sequence_.trace().operations[0];
+  const gpu::Range& own_range = sequence_.trace().ranges[0];
+  const gpu::Dispatch& producer = sequence_.launch(0);
   if (!operation.takes_generated || operation.common != dtype ||
-      producer.caller != epilogue.caller || trace_.ranges[0].begin != result.begin ||
-      trace_.ranges[0].end != result.end) {
+      producer.caller != epilogue.caller || own_range.begin != result.begin ||
+      own_range.end != result.end) {
     return false;
   }
   for (const gpu::Access& read : epilogue.accesses) {
@@ -153,7 +91,7 @@ bool PendingGraph::join(const gpu::Dispatch& epilogue, const gpu::Range& result,
   }
   gpu::Launch launch(device_, producer);
   launch.define("EPILOGUE", epilogue.variant.source).append(epilogue);
-  launches_[0].emplace(launch.finish(producer.groups));
+  sequence_.replace_first(launch.finish(producer.groups));
   flush(outlet);
   return true;
 }

@@ -1,29 +1,26 @@
-// Keeps the launches that have been put off, and follows who reads each result and until when.
+// Decides which launches wait together, and when they go.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <span>
 
 #include "gpu/stream/pending.h"
-#include "kernels/fusion/planner.h"
-#include "kernels/fusion/trace.h"
+#include "kernels/fusion/prologues.h"
+#include "kernels/fusion/sequence.h"
 
 namespace hekla::kernels::fusion {
 
 // The stream's lock guards it.
 class PendingGraph final : public gpu::Pending {
  public:
-  struct Addition {
-    const Operation& operation;
-    std::span<const Operand> operands;
-    std::span<const gpu::Range> ranges;
-  };
-
   explicit PendingGraph(gpu::Device& device) : device_(device) {}
 
-  // False if the launch is too long to wait.
-  bool add(const Addition& addition, const gpu::Dispatch& dispatch, gpu::Outlet& outlet);
+  // These two return false if the launch is not to wait. The second is for one that takes no
+  // epilogue.
+  bool add(const Addition& addition, std::span<const Streamed> streamed,
+           const gpu::Dispatch& dispatch, gpu::Outlet& outlet);
+  bool hold(std::span<const Streamed> streamed, const gpu::Dispatch& dispatch, gpu::Outlet& outlet);
+
   void flush(gpu::Outlet& outlet) override;
   bool forget(const gpu::Range& freed) noexcept override;
 
@@ -33,16 +30,18 @@ class PendingGraph final : public gpu::Pending {
             gpu::Outlet& outlet);
 
  private:
-  void link(int reader);
-  void kill_results_within(const gpu::Range& range) noexcept;
-  void send_alone(int end, gpu::Outlet& outlet);
+  bool take_prologues(std::span<const Streamed> streamed, const gpu::Dispatch& dispatch,
+                      gpu::Outlet& outlet);
+  void settle_prologues(gpu::Outlet& outlet);
 
   gpu::Device& device_;
-  Trace trace_;
-  std::array<std::optional<gpu::Dispatch>, kMostOperations> launches_;
-  int sent_ = 0;  // Of the operations. It outlasts only a flush that raises.
-  double time_ = 0;
-  bool has_ended_ = false;  // A result that nothing read has been freed.
+  // In the order in which they run. The prologues are for the held launch, or else for the
+  // sequence's first.
+  Prologues prologues_;
+  std::optional<gpu::Dispatch> held_;
+  Sequence sequence_;
+  // Prologues lack one only if sending the launches before it has raised. They then run last.
+  bool has_consumer_ = false;
   bool expects_epilogue_ = false;
   Planner planner_;
 };

@@ -58,16 +58,41 @@ void append_bytes(std::string& text, const Items& items) {
 
 }  // namespace
 
-const Plan* Planner::plan_for(const Trace& trace, const gpu::Dispatch& producer, bool is_urgent) {
-  key_.assign(1, static_cast<char>(trace.operations.size()));
+// Null while it has no plan, and is not yet worth one.
+Planner::Entry* Planner::entry_for(const Trace& trace, Prologue prologue, bool is_urgent) {
+  key_ = {static_cast<char>(trace.operations.size()), static_cast<char>(prologue.place),
+          static_cast<char>(prologue.vector_width)};
   append_bytes(key_, trace.operations);
   append_bytes(key_, trace.operands);
-  if (entries_.size() == kMostEntries) entries_.clear();
-  auto& [sightings, plans] = entries_[key_];
-  if (plans.empty()) {
-    if (++sightings < kSightingsBeforePlanning && !is_urgent) return nullptr;
-    plans.push_back(make_plan(trace, nullptr));
+  Entry& entry = entries_[key_];
+  const bool is_due =
+      !entry.plans.empty() || ++entry.sightings >= kSightingsBeforePlanning || is_urgent;
+  return is_due ? &entry : nullptr;
+}
+
+const Kernel* Planner::prologue_for(const Trace& trace, Prologue prologue, bool is_urgent) {
+  // A launch's first prologue must outlast the search for its second.
+  if (entries_.size() >= kMostEntries && prologue.place == 0) entries_.clear();
+  Entry* entry = entry_for(trace, prologue, is_urgent);
+  if (entry == nullptr) return nullptr;
+  if (entry->plans.empty()) {
+    Plan& plan = entry->plans.emplace_back();
+    const int end = static_cast<int>(trace.operations.size());
+    const std::optional<Chain> chain = make_chain(trace, 0, end, prologue);
+    if (std::optional<Kernel> kernel = chain ? Kernel::make(trace, *chain, 0, end) : std::nullopt) {
+      plan.segments.push_back({0, end, {trace, *chain}, std::move(*kernel)});
+    }
   }
+  const std::vector<Segment>& segments = entry->plans[0].segments;
+  return segments.empty() ? nullptr : &segments[0].kernel;
+}
+
+const Plan* Planner::plan_for(const Trace& trace, const gpu::Dispatch& producer, bool is_urgent) {
+  if (entries_.size() >= kMostEntries) entries_.clear();
+  Entry* entry = entry_for(trace, {}, is_urgent);
+  if (entry == nullptr) return nullptr;
+  std::vector<Plan>& plans = entry->plans;
+  if (plans.empty()) plans.push_back(make_plan(trace, nullptr));
   const auto fitting = std::ranges::find_if(plans, [&](const Plan& plan) {
     return std::ranges::all_of(plan.segments, [&](const Segment& segment) {
       return segment.hazards.are_absent(trace, producer);

@@ -28,6 +28,8 @@ class Planner {
   // Null while the trace has been seen too seldom to be worth a plan, unless that `is_urgent`.
   // `producer` is the trace's first launch.
   const Plan* plan_for(const Trace& trace, const gpu::Dispatch& producer, bool is_urgent);
+  // Null too if the trace cannot be one prologue.
+  const Kernel* prologue_for(const Trace& trace, Prologue prologue, bool is_urgent);
 
  private:
   struct Entry {
@@ -35,6 +37,8 @@ class Planner {
     // The cheapest first. The others are for when operands share memory.
     std::vector<Plan> plans;
   };
+
+  Entry* entry_for(const Trace& trace, Prologue prologue, bool is_urgent);
 
   std::string key_;
   std::unordered_map<std::string, Entry> entries_;

@@ -19,7 +19,7 @@ inline constexpr int16_t kNone = -1;
 // A number for each dimension, from the innermost.
 using Extents = std::array<int32_t, kMostDims>;
 
-enum class Role : uint8_t { Read, Written, Constant, Absent };
+enum class Role : uint8_t { Read, Written, Constant, Counter, Absent };
 
 struct Operand {
   Extents strides{};
@@ -78,6 +78,19 @@ struct Trace {
   gpu::FixedVector<Operand, kMostOperands> operands;
   // For each operand. A constant has its bits as the origin of an empty range.
   gpu::FixedVector<gpu::Range, kMostOperands> ranges;
+};
+
+// An operand that a kernel loads about once, in whole vectors, through prologue_hook.glsl.
+struct Streamed {
+  gpu::Range range;
+  int vector_width;
+};
+inline constexpr int kMostStreamed = 2;
+
+// Which of a kernel's streamed operands a chain is to make.
+struct Prologue {
+  int place;
+  int vector_width;
 };
 
 // The product of `sizes` from `first` up to `end`.

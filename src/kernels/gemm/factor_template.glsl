@@ -23,6 +23,10 @@ uvec4 OWN(load_)(Place line, Index k, const bool may_be_past) {
   is_present = is_present && is_data;
 #endif
   uvec4 words = uvec4(0);
+#if SIDE == 1 && defined(PROLOGUE_WIDTH)
+  if (is_present) words = LOAD_STREAMED_0(FACTOR, parameters.factor_1, place.x);
+#else
   if (is_present) words = LOAD_VECTOR(FACTOR, OWN(VECTOR_WIDTH_), parameters.OWN(factor_), place.x);
+#endif
   return words;
 }

@@ -1,6 +1,7 @@
 #include "kernels/gemm/gemv.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/gemm/work.h"
 
@@ -142,7 +143,15 @@ void gemv(gpu::Device& device, const Gemm& problem) {
   work.width().push(launch, all_teams);
   for (const int64_t count : {slots, row_blocks, problem.batch()})
     work.width().push_divisor(launch, count);
-  work.run(launch, divide_up(all_teams * layout.team, threads));
+  // Computing the right factor in its loads pays only if each element is loaded once.
+  const gpu::Range& right = problem.right.range;
+  const bool is_streamed =
+      problem.packed == nullptr && problem.groups == nullptr && row_blocks == 1 &&
+      !problem.right.guard.is_used() && right.origin == right.begin &&
+      std::cmp_equal(right.end - right.begin,
+                     problem.batch() * problem.k() * problem.n() * size_of(problem.right.dtype));
+  const fusion::Streamed weight{right, layout.loadings[1].vector_width};
+  work.run(launch, divide_up(all_teams * layout.team, threads), {&weight, is_streamed ? 1u : 0u});
 }
 
 }  // namespace hekla::kernels

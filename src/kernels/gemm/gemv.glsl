@@ -10,6 +10,9 @@
   Divisor slots;        \
   Divisor row_blocks;   \
   Divisor batches;
+#define PROLOGUE_WIDTH VECTOR_WIDTH_1
+#include "kernels/fusion/prologue_hook.glsl"
+// The problem's loads use that.
 #include "kernels/gemm/problem.glsl"
 
 #ifdef PACKED_FORMAT
@@ -165,5 +168,6 @@ void main() {
 #endif
 }
 
+#include "kernels/fusion/prologue.glsl"
 #define EPILOGUE_WIDTH RESULT_WIDTH
 #include "kernels/fusion/epilogue.glsl"

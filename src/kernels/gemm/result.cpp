@@ -71,12 +71,13 @@ void describe_result(gpu::Launch& launch, IndexWidth width, const Gemm& problem,
   launch.align(8);
 }
 
-void dispatch_result(gpu::Launch& launch, int64_t groups, const Gemm& problem) {
+void dispatch_result(gpu::Launch& launch, int64_t groups, const Gemm& problem,
+                     std::span<const fusion::Streamed> streamed) {
   const int64_t matrices = problem.groups_rows() ? 1 : problem.batch();
   fusion::dispatch_producer(launch, groups, problem.result.range, problem.result.dtype,
                             matrices * problem.m() * problem.n(),
                             static_cast<int>(launch.number("RESULT_WIDTH")),
-                            /*takes_generated=*/true);
+                            /*takes_generated=*/true, streamed);
 }
 
 void reduce_split_k(gpu::Device& device, IndexWidth width, const Gemm& problem,

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "gpu/launch.h"
+#include "kernels/fusion/trace.h"
 #include "kernels/gemm/problem.h"
 
 namespace hekla::kernels {
@@ -13,7 +15,8 @@ namespace hekla::kernels {
 void describe_result(gpu::Launch& launch, IndexWidth width, const Gemm& problem, int widest);
 
 // Dispatches a kernel that stores the whole result.
-void dispatch_result(gpu::Launch& launch, int64_t groups, const Gemm& problem);
+void dispatch_result(gpu::Launch& launch, int64_t groups, const Gemm& problem,
+                     std::span<const fusion::Streamed> streamed = {});
 
 // Adds up `partials`, of shape (split, batch, row, column), and stores the result.
 void reduce_split_k(gpu::Device& device, IndexWidth width, const Gemm& problem,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/fusion/defer.h"
 #include "kernels/gemm/result.h"
 
 namespace hekla::kernels {
@@ -61,12 +62,13 @@ void GemmWork::describe(gpu::Launch& launch, std::array<Loading, 2> loadings, in
   for (int side = 0; side < 2; ++side) describe_factor(launch, side, factors[side], loadings[side]);
 }
 
-void GemmWork::run(gpu::Launch& launch, int64_t groups) const {
+void GemmWork::run(gpu::Launch& launch, int64_t groups,
+                   std::span<const fusion::Streamed> streamed) const {
   if (splits_ == 1) {
-    dispatch_result(launch, groups, whole_);
+    dispatch_result(launch, groups, whole_, streamed);
     return;
   }
-  launch.dispatch(groups);
+  fusion::dispatch_consumer(launch, groups, streamed);
   reduce_split_k(device_, width_, whole_, partials_.view());
 }
 

@@ -3,8 +3,10 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "gpu/launch.h"
+#include "kernels/fusion/trace.h"
 #include "kernels/gemm/problem.h"
 
 namespace hekla::kernels {
@@ -31,7 +33,8 @@ class GemmWork {
 
   // Fills all of problem.glsl's parameters but the grid's. `widest` bounds the result's vectors.
   void describe(gpu::Launch& launch, std::array<Loading, 2> loadings, int widest) const;
-  void run(gpu::Launch& launch, int64_t groups) const;
+  void run(gpu::Launch& launch, int64_t groups,
+           std::span<const fusion::Streamed> streamed = {}) const;
 
  private:
   void push(gpu::Launch& launch, std::initializer_list<int64_t> values) const;
