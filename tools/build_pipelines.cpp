@@ -17,6 +17,8 @@
 #define EXTENSION_FUNCTION(name) \
   reinterpret_cast<PFN_##name>(vkGetInstanceProcAddr(instance_, #name))
 
+#include "../src/gpu/vulkan/mixed_dots.h"
+
 namespace {
 
 // After this long a compiler is taken to hang, and the alarm ends the process.
@@ -120,6 +122,8 @@ class Compiler {
     VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR};
     enable("VK_KHR_shader_bfloat16", bfloat16);
+    hekla::gpu::MixedDotFeatures dots;
+    enable(hekla::gpu::kMixedDots, dots);
     vkGetPhysicalDeviceFeatures2(physical_, &core);
     if (executables.pipelineExecutableInfo == VK_FALSE) {
       throw std::runtime_error("the driver does not describe its pipelines");
@@ -131,6 +135,7 @@ class Compiler {
           {v12.shaderBufferInt64Atomics, "Int64Atomics"},
           {atomics.shaderBufferFloat32AtomicAdd, "AtomicFloat32AddEXT"},
           {atomics.shaderBufferFloat64AtomicAdd, "AtomicFloat64AddEXT"},
+          {dots.float16_into_float32, "DotProductFloat16AccFloat32VALVE"},
           {bfloat16.shaderBFloat16Type, "BFloat16TypeKHR"}}) {
       if (is_there == VK_TRUE) std::cout << "capability " << name << '\n';
     }

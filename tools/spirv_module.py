@@ -15,6 +15,7 @@ OPTIONAL_CAPABILITIES = {
     10: "Float64",
     12: "Int64Atomics",
     5116: "BFloat16TypeKHR",
+    6912: "DotProductFloat16AccFloat32VALVE",
     6033: "AtomicFloat32AddEXT",
     6034: "AtomicFloat64AddEXT",
 }

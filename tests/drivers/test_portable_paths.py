@@ -39,6 +39,30 @@ assert len(flash) == 3 and all("frame_registers" in kernel for kernel in flash)
     )
 
 
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"HEKLA_DISABLE": "matrix"},
+        {"HEKLA_DISABLE": "matrix,half_pairs"},
+    ],
+    ids=["in pairs", "widened"],
+)
+def test_products_of_float16_are_summed_in_float32_without_matrix_units(variables):
+    run_python(
+        """
+from support.comparison import sample
+
+left, right = sample(70, 301).half(), (sample(301, 90) * 1e-5).half()
+exact = left.double() @ right.double()
+for ours in (left.to("hekla"), left.to("hekla").mT.contiguous().mT):
+    for theirs in (right.to("hekla"), right.to("hekla").mT.contiguous().mT):
+        product = torch.mm(ours, theirs, out_dtype=torch.float32)
+        torch.testing.assert_close(product.cpu().double(), exact, rtol=0, atol=1e-9)
+""",
+        **variables,
+    )
+
+
 @pytest.fixture
 def lavapipe():
     if not torch.hekla.get_device_properties(0).driver.startswith("llvmpipe"):

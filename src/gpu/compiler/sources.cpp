@@ -117,6 +117,7 @@ std::string assemble_source(const Variant& variant, bool is_portable) {
            {"HAS_FLOAT32_ATOMIC_ADD", device.float32_atomic_add},
            {"HAS_INT64_ATOMICS", device.int64_atomics},
            {"HAS_INTEGER_DOTS", device.integer_dots},
+           {"HAS_HALF_DOTS", device.half_dots},
            {"HAS_FUSED_MULTIPLY_ADD", device.fused_multiply_add},
            {"HAS_SUBGROUP_ARITHMETIC", device.subgroup_arithmetic},
            {"HALF_ROUNDING", static_cast<int>(device.half_rounding)},

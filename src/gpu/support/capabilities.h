@@ -39,6 +39,7 @@ struct Costs {
   double launch_cycles = 3500;
   double cycles_per_byte = 0.077;  // That one core reads or writes, while all cores do.
   double matrix_speedup = 6;       // Of a large product, over the portable kernel.
+  double pair_speedup = 1;         // Likewise, with `half_pairs`.
 };
 
 struct Capabilities {
@@ -65,6 +66,9 @@ struct Capabilities {
   bool int64_atomics = false;
   bool subgroup_arithmetic = false;
   bool integer_dots = false;  // Of four bytes with four, in one instruction.
+  bool half_dots = false;     // Of two float16 with two, added to a float32.
+  // Whether the portable gemm keeps float16 as it is in shared memory. Calibration times both ways.
+  bool half_pairs = false;
   MatrixShape float16_matrix;
   MatrixShape bfloat16_matrix;
   bool matrix_elements = true;  // Otherwise matrices can only be loaded, multiplied and stored.

@@ -132,6 +132,7 @@ Disabled read_disabled() {
                     {"fma", &disabled.fma},
                     {"matrix", &disabled.matrix},
                     {"matrix_elements", &disabled.matrix_elements},
+                    {"half_pairs", &disabled.half_pairs},
                     {"subgroup_arithmetic", &disabled.subgroup_arithmetic},
                     {"fusion", &disabled.fusion},
                     {"barrier_elision", &disabled.barrier_elision},

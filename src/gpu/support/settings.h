@@ -23,6 +23,7 @@ struct Disabled {
   bool fma = false;
   bool matrix = false;
   bool matrix_elements = false;
+  bool half_pairs = false;
   bool subgroup_arithmetic = false;
   bool fusion = false;
   bool barrier_elision = false;

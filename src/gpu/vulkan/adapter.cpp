@@ -11,6 +11,7 @@
 #include "gpu/support/settings.h"
 #include "gpu/vulkan/driver_faults.h"
 #include "gpu/vulkan/emulation.h"
+#include "gpu/vulkan/mixed_dots.h"
 
 namespace hekla::gpu {
 namespace {
@@ -66,6 +67,7 @@ struct Adapter::Features {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
   VkPhysicalDeviceShaderIntegerDotProductFeatures integer_dot{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
+  MixedDotFeatures mixed_dots;
 #ifdef VK_KHR_cooperative_matrix
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
@@ -118,6 +120,7 @@ void Adapter::query_features(Features& features) const {
   if (has(kSubgroupControl)) chain(features.core, features.subgroup);
   if (has(kAtomicFloat)) chain(features.core, features.atomic);
   if (has(kIntegerDot)) chain(features.core, features.integer_dot);
+  if (has(kMixedDots)) chain(features.core, features.mixed_dots);
 #ifdef VK_KHR_cooperative_matrix
   if (has(kCooperativeMatrix)) chain(features.core, features.matrix);
 #endif
@@ -284,6 +287,7 @@ void Adapter::read_features() {
   capabilities.float32_atomic_add = features.atomic.shaderBufferFloat32AtomicAdd != VK_FALSE;
   capabilities.integer_dots =
       capabilities.integer_dots && features.integer_dot.shaderIntegerDotProduct;
+  capabilities.half_dots = features.mixed_dots.float16_into_float32 != VK_FALSE;
   pins_subgroup_size = pins_subgroup_size && features.subgroup.subgroupSizeControl &&
                        features.subgroup.computeFullSubgroups;
   capabilities = with_subgroups_of(capabilities.subgroup_size);
@@ -382,6 +386,8 @@ void Adapter::apply_settings() {
   cache_identity += join(static_cast<int>(chosen.emulation));
   if (chosen.disabled.fma) device.fused_multiply_add = false;
   if (chosen.disabled.float16) device.float16 = false;
+  device.half_pairs = device.float16 && !chosen.disabled.half_pairs;
+  if (!device.half_pairs) device.half_dots = false;
   if (chosen.disabled.float_atomics) device.float32_atomic_add = false;
   if (chosen.disabled.subgroup_arithmetic) device.subgroup_arithmetic = false;
   if (chosen.disabled.matrix_elements) device.matrix_elements = false;
@@ -420,7 +426,7 @@ VkDevice Adapter::open() const {
 
   std::vector<const char*> names;
   for (const char* name :
-       {kSubgroupControl, kAtomicFloat, kIntegerDot, kMemoryBudget, kPortability}) {
+       {kSubgroupControl, kAtomicFloat, kIntegerDot, kMixedDots, kMemoryBudget, kPortability}) {
     if (has(name)) names.push_back(name);
   }
   if (features.has_matrix) names.push_back(kCooperativeMatrix);

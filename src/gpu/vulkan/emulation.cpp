@@ -105,7 +105,7 @@ void emulate(Emulation emulation, DriverFacts& adapter) {
     return;
   }
   cap(device.registers, Capabilities().registers);
-  device.float64 = device.int64_atomics = false;
+  device.float64 = device.int64_atomics = device.half_dots = false;
   device.float16_matrix = device.bfloat16_matrix = {};
   if (emulation == Emulation::Intel) {
     cap(adapter.push_constant_bytes, 128);

@@ -19,7 +19,9 @@ using gpu::Capabilities;
 using gpu::HalfRounding;
 
 // Part of the cache's key. Change it with `Findings`, or with what is measured.
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
+// A way must be this much quicker than the usual one to replace it.
+constexpr double kNoise = 1.1;
 
 struct MatrixKind {
   DType dtype;
@@ -35,10 +37,11 @@ struct SizeFindings {
   bool has_shuffles = false;
   bool has_arithmetic = false;
   double portable = 0;
+  double pairs = 0;
   std::array<double, kMatrixKinds.size()> matrices{};
 
   [[nodiscard]] bool is_usable() const { return has_shuffles && portable > 0; }
-  [[nodiscard]] double best() const { return std::max(portable, matrices[0]); }
+  [[nodiscard]] double best() const { return std::max({portable, pairs, matrices[0]}); }
 };
 
 struct Findings {
@@ -46,19 +49,22 @@ struct Findings {
   bool needs_marks = true;
   ArithmeticFindings arithmetic;
   bool orders_dispatches = false;
+  bool has_half_dots = false;
   gpu::Rates rates;
   double peak = 0;
   double peak_of_one_core = 0;
   std::array<SizeFindings, 8> by_size{};  // As Offers has them.
 };
 
-// An offer with what the checks have shown so far, and no matrices.
+// An offer with what the checks have shown so far, and no matrices or pairs.
 Capabilities checked(Capabilities offer, const Findings& found) {
   offer.half_rounding = found.half_rounding;
   offer.regroups_arithmetic = found.needs_marks;
   offer.fused_multiply_add = offer.fused_multiply_add && found.arithmetic.fuses;
   offer.float32_subnormals = found.arithmetic.keeps_subnormals;
   offer.orders_dispatches = found.orders_dispatches;
+  offer.half_dots = found.has_half_dots;
+  offer.half_pairs = false;
   offer.float16_matrix = offer.bfloat16_matrix = {};
   // Any middling number serves where the driver is silent and no timing may count.
   constexpr int kMiddlingCores = 16;
@@ -86,7 +92,9 @@ void check_numbers(gpu::Device& device, const Capabilities& offer, Findings& fou
     if (way == HalfRounding::Integers || rounds_halves(device)) break;
   }
   found.orders_dispatches = offer.orders_dispatches;
+  found.has_half_dots = offer.half_dots;
   device.try_out(checked(offer, found));
+  found.has_half_dots = found.has_half_dots && has_sound_half_dots(device);
   found.orders_dispatches = found.orders_dispatches && keeps_launches_in_order(device);
 }
 
@@ -116,6 +124,12 @@ void try_sizes(gpu::Device& device, const gpu::Offers& offers, Findings& found) 
       if (!own.has_shuffles) continue;
       device.try_out(checked(offer, found));
       visit(DType::Float16, own.portable);
+      if (offer.half_pairs) {
+        Capabilities paired = checked(offer, found);
+        paired.half_pairs = true;
+        device.try_out(paired);
+        visit(DType::Float16, own.pairs);
+      }
       for (size_t kind = 0; kind < kMatrixKinds.size(); ++kind) {
         Capabilities trial = checked(offer, found);
         trial.*kMatrixKinds[kind].shape = offer.*kMatrixKinds[kind].shape;
@@ -181,6 +195,7 @@ Capabilities chosen(const gpu::Offers& offers, const Findings& found, size_t ind
   const auto note_if = [&](bool applies, const auto&... words) {
     if (applies) device.unused_features.push_back(gpu::join(words...));
   };
+  note_if(offer.half_dots && !found.has_half_dots, "Dot products of float16 lose precision.");
   note_if(found.half_rounding != HalfRounding::Packing, "packHalf2x16 does not round to even.");
   note_if(found.half_rounding == HalfRounding::Integers && offer.float16,
           "Conversion to float16 does not round to even.");
@@ -217,6 +232,7 @@ void fit_costs(Capabilities& device, const Findings& found, const SizeFindings& 
       std::max(1, static_cast<int>(std::lround(found.peak / found.peak_of_one_core)));
   fit(device.costs.launch_cycles, cycles_per_second / found.rates.launches);
   fit(device.costs.cycles_per_byte, cycles_per_second * device.core_count / found.rates.bytes);
+  if (device.half_pairs) fit(device.costs.pair_speedup, own.pairs / own.portable);
   fit(device.costs.matrix_speedup, own.best() / own.portable);
 }
 
@@ -225,7 +241,6 @@ void fit_costs(Capabilities& device, const Findings& found, const SizeFindings& 
 void calibrate(gpu::Device& device, const gpu::Offers& offers) {
   const Findings found = find(device, offers);
   const size_t quick = best_size(offers, found, [&](int size, const SizeFindings& own) {
-    constexpr double kNoise = 1.1;
     return std::sqrt(own.portable * own.best()) * (size == offers.default_size ? kNoise : 1);
   });
   // Narrow subgroups leave each lane more registers, and those of 8 waste wider hardware.
@@ -233,15 +248,19 @@ void calibrate(gpu::Device& device, const gpu::Offers& offers) {
     return size >= 16 ? 1000.0 - size : size;
   });
   const SizeFindings& own = found.by_size[quick];
-  Capabilities fastest =
-      chosen(offers, found, quick, [&](double rate) { return rate > own.portable; });
+  Capabilities fastest = chosen(
+      offers, found, quick, [&](double rate) { return rate > std::max(own.portable, own.pairs); });
+  // A software driver stands in for the devices that gain by pairs.
+  fastest.half_pairs = own.pairs > (fastest.is_software() ? 0 : kNoise * own.portable);
   // The models do not describe a CPU.
   if (!fastest.is_software()) fit_costs(fastest, found, own);
-  device.adopt(fastest, chosen(offers, found, steady,
-                               [&](double /*rate*/) { return !offers.doubts_matrices; }));
+  const SizeFindings& other = found.by_size[steady];
+  Capabilities repeatable =
+      chosen(offers, found, steady, [&](double /*rate*/) { return !offers.doubts_matrices; });
+  repeatable.half_pairs = found.has_half_dots && other.pairs > 0;
+  device.adopt(fastest, repeatable);
 
   // Work is paced by the slower of the two.
-  const SizeFindings& other = found.by_size[steady];
   gpu::Rates rates = found.rates;
   rates.operations = std::min(own.portable, other.portable);
   rates.matrix_operations = own.best();

@@ -64,6 +64,21 @@ bool rounds_halves(gpu::Device& device) {
                     [](const auto& each, uint32_t word) { return each.second == word; });
 }
 
+bool has_sound_half_dots(gpu::Device& device) {
+  // A subnormal, the largest number, a sum that float16 cannot hold, and infinity.
+  constexpr std::array<std::pair<uint32_t, float>, 4> kCases{
+      {{0x0001'0000, 0x1p-48F},
+       {0x0000'7bff, 65504.0F * 65504.0F},
+       {0x3c01'3c00, 2 + 0x1p-9F + 0x1p-20F},
+       {0x7c00'3c00, std::numeric_limits<float>::infinity()}}};
+  Words words{};
+  std::ranges::transform(kCases, words.begin(), [](const auto& each) { return each.first; });
+  words = ask(device, "HALF_DOTS", words).value_or(Words{});
+  return std::equal(
+      kCases.begin(), kCases.end(), words.begin(),
+      [](const auto& each, uint32_t word) { return std::bit_cast<uint32_t>(each.second) == word; });
+}
+
 bool has_sound_shuffles(gpu::Device& device) { return do_all_threads_agree(device, "SHUFFLES"); }
 
 bool has_sound_subgroup_arithmetic(gpu::Device& device) {

@@ -1,6 +1,7 @@
 // One workgroup answers one of the questions of checks.cpp, in place. The words come from memory,
 // so that no compiler can work the answers out.
 
+#include "kernels/glsl/half_pairs.glsl"
 #include "kernels/glsl/types.glsl"
 
 struct Parameters {
@@ -17,6 +18,11 @@ void main() {
   const float value = GIVEN(thread);
   const uint bits = half_bits(value);
   STORE(i32, parameters.words, thread, int(convert_f16(value) != value ? bits : ~0u));
+#elif defined(HALF_DOTS)
+  // Each thread squares its pair.
+  const uint thread = gl_LocalInvocationIndex;
+  const f16vec2 pair = unpackFloat2x16(uint(LOAD(i32, parameters.words, thread)));
+  STORE(f32, parameters.words, thread, add_pair(pair, pair, 0.0));
 #elif defined(ARITHMETIC)
   if (gl_LocalInvocationIndex > 0) return;
   const float large = GIVEN(0);

@@ -15,6 +15,7 @@ struct ArithmeticFindings {
 // A kernel that the driver refuses fails its check.
 ArithmeticFindings check_arithmetic(gpu::Device& device);
 bool rounds_halves(gpu::Device& device);
+bool has_sound_half_dots(gpu::Device& device);
 bool has_sound_shuffles(gpu::Device& device);
 bool has_sound_subgroup_arithmetic(gpu::Device& device);
 

@@ -40,7 +40,8 @@ void run_tiles(gpu::Device& device, const Gemm& whole, Method method, const Tile
                                      result.rows.pitch() == result.columns.innermost().size);
   } else {
     const bool is_emulated = dtype == DType::Float64 && !capabilities.float64;
-    launch.define("UNROLLS", !capabilities.needs_small_tiles && !is_emulated);
+    launch.define("UNROLLS", !capabilities.needs_small_tiles && !is_emulated)
+        .define("PAIRS", keeps_pairs(capabilities, dtype, whole.packed != nullptr));
   }
   const bool is_right_along_k =
       whole.packed != nullptr ? !whole.packed_along_outputs : !whole.right.is_row_major();

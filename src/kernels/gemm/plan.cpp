@@ -133,6 +133,10 @@ Method choose_method(const gpu::Capabilities& device, DType dtype, Precision pre
   return matrix_shape(device, dtype) ? Method::MatrixUnits : Method::Registers;
 }
 
+bool keeps_pairs(const gpu::Capabilities& device, DType dtype, bool is_packed) {
+  return device.half_pairs && dtype == DType::Float16 && !is_packed;
+}
+
 double finishing_cycles(const gpu::Capabilities& device, int64_t partial_sums) {
   return kLaunchesToFinish * device.costs.launch_cycles +
          moving_cycles(device, kBytesPerPartialSum * static_cast<double>(partial_sums));
@@ -142,7 +146,8 @@ gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DT
                               const GemmShape& shape) {
   const int64_t cores = device.core_count;
   const int64_t results = shape.batch * shape.m * shape.n;
-  const double slowness = method == Method::MatrixUnits ? matrix_slowness(device) : 1;
+  double slowness = keeps_pairs(device, dtype, shape.is_packed) ? 1 / device.costs.pair_speedup : 1;
+  if (method == Method::MatrixUnits) slowness = matrix_slowness(device);
   gpu::Estimates estimates;
   int first_choice = 0;
   for (const Candidate& candidate : candidates(device, method, dtype, shape.is_packed)) {

@@ -73,4 +73,7 @@ gpu::Estimates estimate_plans(const gpu::Capabilities& device, Method method, DT
 TilePlan plan_of(int choice, const gpu::Capabilities& device, Method method, DType dtype,
                  const GemmShape& shape);
 
+// The PAIRS of registers.glsl.
+bool keeps_pairs(const gpu::Capabilities& device, DType dtype, bool is_packed);
+
 }  // namespace hekla::kernels

@@ -2,9 +2,10 @@
 //
 // Each thread owns PART_M × PART_N of the tile, as runs of four lines that are spread over
 // it so that neighbouring threads read neighbouring vectors of shared memory. UNROLLS trades
-// compile time for speed.
+// compile time for speed. With PAIRS, float16 stays in 16 bits until it is multiplied.
 
 #include "kernels/gemm/tiles.glsl"
+#include "kernels/glsl/half_pairs.glsl"
 
 #define VECTOR_int ivec4
 #define VECTOR_int64_t i64vec4
@@ -17,11 +18,56 @@
 #define THREAD_ROW (gl_LocalInvocationIndex / THREADS_ACROSS)
 #define THREAD_COLUMN (gl_LocalInvocationIndex % THREADS_ACROSS)
 
-// One k of both factors. The spare vector spreads a chunk that runs along K over banks.
-const uint kPitch = (TILE_0 + TILE_1) / 4 + 1;
-shared Vector memory[STAGES * TILE_K * kPitch];
+#if UNROLLS
+#define MAY_UNROLL [[unroll]]
+#else
+#define MAY_UNROLL [[dont_unroll]]
+#endif
 
 Vector sums[PART_M][PART_N / 4];
+
+// A row of shared memory has both factors. The spare vector spreads a chunk that runs along K over
+// banks.
+const uint kPitch = (TILE_0 + TILE_1) / 4 + 1;
+
+#if PAIRS
+// A row has two k, and a vector has them for two lines.
+shared f16vec4 memory[STAGES * TILE_K / 2 * kPitch][2];
+#define PAIR(run, line) ((line) % 2 == 0 ? run[(line) / 2].xy : run[(line) / 2].zw)
+
+void stash_chunk(const int side, const bool along_k, uint stage, uint line, uint k, uvec4 words) {
+  const uint run = (stage * TILE_K + k) / 2 * kPitch + side * (TILE_0 / 4) + line / 4;
+  FOR(word, 2) {
+    const f16vec2 pair = unpackFloat2x16(words[word]);
+    FOR(place, 2) {
+      if (along_k) {
+        memory[run + word * kPitch][line / 2 % 2][line % 2 * 2 + place] = pair[place];
+      } else {
+        memory[run][word][place * 2 + k % 2] = pair[place];
+      }
+    }
+  }
+}
+
+void multiply(uint stage) {
+  MAY_UNROLL for (uint pair = 0; pair < TILE_K / 2; ++pair) {
+    const uint start = (stage * TILE_K / 2 + pair) * kPitch;
+    f16vec4 right[PART_N / 4][2];
+    FOR(run, PART_N / 4)
+      right[run] = memory[start + TILE_0 / 4 + run * THREADS_ACROSS + THREAD_COLUMN];
+    FOR(down, PART_M / 4) {
+      const f16vec4 left[2] = memory[start + down * THREADS_DOWN + THREAD_ROW];
+      FOR(row, 4)
+        FOR(run, PART_N / 4)
+          FOR(column, 4) {
+            sums[down * 4 + row][run][column] = add_pair(PAIR(left, row), PAIR(right[run], column),
+                                                         sums[down * 4 + row][run][column]);
+          }
+    }
+  }
+}
+#else
+shared Vector memory[STAGES * TILE_K * kPitch];
 
 void stash_values(const int side, const bool along_k, uint stage, uint line, uint k,
                   Value values[CHUNK]) {
@@ -51,12 +97,7 @@ void stash_weights(uint stage, uint line, uint k, float values[CHUNK]) {
 #endif
 
 void multiply(uint stage) {
-#if UNROLLS
-  [[unroll]]
-#else
-  [[dont_unroll]]
-#endif
-  for (uint k = 0; k < TILE_K; ++k) {
+  MAY_UNROLL for (uint k = 0; k < TILE_K; ++k) {
     const uint start = (stage * TILE_K + k) * kPitch;
     Vector right[PART_N / 4];
     [[unroll]] for (uint run = 0; run < PART_N / 4; ++run) {
@@ -81,6 +122,7 @@ void multiply(uint stage) {
     }
   }
 }
+#endif
 
 void store_run(Index row, Index first_column, Vector run) {
   [[unroll]] for (int first = 0; first < 4; first += RESULT_WIDTH) {
@@ -102,12 +144,7 @@ void main() {
   sum_over_k();
 
   // Shifting the rows up lets this loop stay rolled, and its code small, with sums in registers.
-#if UNROLLS
-  [[unroll]]
-#else
-  [[dont_unroll]]
-#endif
-  for (uint row = 0; row < PART_M; ++row) {
+  MAY_UNROLL for (uint row = 0; row < PART_M; ++row) {
     [[unroll]] for (uint run = 0; run < PART_N / 4; ++run) {
       store_run(first_line_0 + Index((row / 4 * THREADS_DOWN + THREAD_ROW) * 4 + row % 4),
                 first_line_1 + Index((run * THREADS_ACROSS + THREAD_COLUMN) * 4), sums[0][run]);
