@@ -8,6 +8,8 @@ import torch
 
 from torch_hekla import (
     _accumulation,
+    _attention,
+    _handover,
     _on_demand,
     _other_gpus,
     _profiler,
@@ -36,6 +38,8 @@ atexit.register(control.prepare_to_exit)
 _signals.install()
 _on_demand.install()
 _accumulation.install()
+_attention.install()
+_handover.install()
 _other_gpus.install()
 _profiler.install()
 _torchscript.install()

@@ -12,8 +12,12 @@ _INSTALLERS = {
     "torch._dynamo.device_interface": "torch_hekla.compiler.installation:into_dynamo",
     "torch._functorch.partitioners": "torch_hekla.compiler.installation:into_partitioner",
     "torch._inductor.compile_fx": "torch_hekla.compiler.installation:into_inductor",
+    "torch._higher_order_ops.associative_scan": "torch_hekla._scans:install",
+    "torch.nested._internal.sdpa": "torch_hekla._attention:into_jagged_tensors",
+    "torch.nn.attention.flex_attention": "torch_hekla._attention:into_flex_attention",
     "torch.distributed.checkpoint": "torch_hekla._checkpoints:install",
     "transformers.integrations.hub_kernels": "torch_hekla._hub_kernels:install",
+    "torchaudio.functional.filtering": "torch_hekla._torchaudio:install",
     "bitsandbytes": "torch_hekla._bitsandbytes:install",
     "diffusers.quantizers.gguf.utils": "torch_hekla._diffusers_gguf:install",
 }

@@ -9,6 +9,7 @@
 
 #include "gpu/memory/caching_allocator.h"
 #include "gpu/memory/pinned_memory.h"
+#include "gpu/memory/replicas.h"
 #include "gpu/stream/stream.h"
 #include "gpu/support/capabilities.h"
 #include "gpu/support/planning.h"
@@ -37,6 +38,7 @@ class Device {
   Allocator& allocator() { return allocator_; }
   PinnedMemory& pinned_memory() { return pinned_memory_; }
   Pipelines& pipelines() { return *pipelines_; }
+  Replicas& replicas() { return replicas_; }
   Tuner& tuner() { return tuner_; }
   [[nodiscard]] const CacheStatistics& cache_statistics() const { return statistics_; }
   [[nodiscard]] const Context& context() const { return *context_; }
@@ -63,6 +65,7 @@ class Device {
   Stream stream_;
   Allocator allocator_;
   PinnedMemory pinned_memory_;
+  Replicas replicas_;
   Tuner tuner_;
 };
 

@@ -41,7 +41,7 @@ void Graph::end_capture() {
     raise(ErrorKind::Runtime,
           "The graph's capture failed, because a kernel could not be recorded. Capture it again.");
   }
-  segments_ = device_.allocator().share_segments(std::exchange(recording_->touched, {}));
+  segments_ = device_.allocator().share_segments(recording_->touched);
   state_ = State::Ready;
 }
 
@@ -49,6 +49,11 @@ void Graph::replay() {
   if (state_ != State::Ready) {
     raise(ErrorKind::Runtime,
           "This graph cannot be replayed, because its capture has not ended well.");
+  }
+  // A recording does not tell its reads from its writes.
+  for (size_t index = 0; !device_.replicas().empty() && index < recording_->touched.size();
+       ++index) {
+    device_.replicas().use(Range::of(recording_->touched[index], 1), true);
   }
   last_replay_ = device_.stream().replay(*recording_);
 }

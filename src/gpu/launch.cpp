@@ -26,6 +26,7 @@ Launch& Launch::operand(const Range& range, bool writes, int64_t shift) {
           " and ", is_ours ? join("hekla:", owner) : "cpu (or a tensor without storage)",
           ". Move them with .to(device).");
   }
+  device_.replicas().use(range, writes);
   align(sizeof(Address));
   dispatch_.accesses.push_back({range, writes, static_cast<uint32_t>(dispatch_.parameters.size())});
   return push(device_.context().vulkan_address(range.origin) + shift);

@@ -78,6 +78,7 @@ void wait_for_transfers(const void* pointer, bool writes) {
 void upload(Device& device, Address destination, const void* source, uint64_t bytes,
             bool may_return_early) {
   if (bytes == 0) return;
+  device.replicas().use(Range::of(destination, bytes), true);
   const auto pinned = device.pinned_memory().locate(source);
   if (!pinned) wait_for_transfers(source, false);
   if (std::byte* mapped = mapping_of(device, destination, bytes)) {
@@ -108,6 +109,7 @@ void upload(Device& device, Address destination, const void* source, uint64_t by
 void download(Device& device, void* destination, Address source, uint64_t bytes,
               bool may_return_early) {
   if (bytes == 0) return;
+  device.replicas().use(Range::of(source, bytes), false);
   Stream& stream = device.stream();
   const auto pinned = device.pinned_memory().locate(destination);
   if (!pinned) wait_for_transfers(destination, true);
@@ -143,6 +145,7 @@ void download(Device& device, void* destination, Address source, uint64_t bytes,
 
 void copy_between(Device& to, Address destination, Device& from, Address source, uint64_t bytes) {
   if (bytes == 0) return;
+  from.replicas().use(Range::of(source, bytes), false);
   if (const std::byte* mapped = mapping_of(from, source, bytes)) {
     from.stream().synchronize_writes(Range::of(source, bytes));
     upload(to, destination, mapped, bytes);

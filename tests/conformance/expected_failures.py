@@ -147,7 +147,8 @@ ROWS = [
         "The device does not share PyTorch's limit of 2^24 categories",
         "multinomial",
         "errors",
-        error=r".*a probability or weight is negative.* with 'number of categories cannot exceed'",
+        # The sample's weights are uninitialised.
+        error=r"(nothing raised|.*or weight is negative).* with 'number of categories.*",
     ),
 ]
 

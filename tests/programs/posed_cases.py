@@ -484,7 +484,8 @@ def test_seeds_and_events(name):
     start.record()
     with torch.cuda.stream(torch.cuda.Stream()):
         end.record()
-    module.synchronize()
+    if module is torch.cuda:
+        module.synchronize()
     assert isinstance(end, module.Event) and start.elapsed_time(end) >= 0
 
 

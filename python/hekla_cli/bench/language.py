@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -99,6 +100,27 @@ def attention(
     )
 
 
+def flex(setting: Setting, share: int) -> Work:
+    """`causal-128` through compiled flex_attention. A query sees one `share`th of the positions."""
+    from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+
+    length = setting.pick(16, 512, 4096)
+    inputs = [setting.random(heads, length, 128, dtype=BFLOAT)[None] for heads in (32, 8, 8)]
+
+    def shows(item: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
+        return (query >= key) & (query - key < length // share)
+
+    mask = create_block_mask(shows, None, None, length, length, setting.device)
+    # The CPU's compiler would need a C++ compiler.
+    attend: Any = flex_attention if setting.device == "cpu" else torch.compile(flex_attention)
+    return Work(
+        f"bfloat16, 32 heads of 128, {length} queries on at most {length // share} keys",
+        lambda: [attend(*inputs, block_mask=mask, enable_gqa=True)],
+        3 * TOLERANCES[BFLOAT],
+        flops=round(4 * length * inputs[0].numel() * (1 / share - 0.5 / share**2)),
+    )
+
+
 CASES: dict[str, Callable[[Setting], Work]] = {
     **{
         f"{name}-rows-{rows}": partial(few_rows, make=make, rows=rows, bits=bits)
@@ -116,4 +138,6 @@ CASES: dict[str, Callable[[Setting], Work]] = {
         for backward in (False, True)
     },
     "attention-decode": partial(attention, heads=(32, 8), size=128, decodes=True),
+    "flex-causal": partial(flex, share=1),
+    "flex-window": partial(flex, share=4),
 }

@@ -13,6 +13,7 @@ from torch_hekla.compiler import (
     convolutions,
     corrections,
     decompositions,
+    flex,
     installation,
     patches,
     rewrites,
@@ -49,3 +50,4 @@ def install() -> None:
     decompositions.install()
     patches.install()
     corrections.install()
+    flex.install()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sympy
 import torch
@@ -47,8 +47,8 @@ def _numbers(values: Sequence[Value]) -> list[int]:
 class Builder:
     """Methods without a description are those of src/kernels/codegen/builder.h."""
 
-    def __init__(self, has_slices: bool) -> None:
-        self._graph = torch.classes._hekla.KernelBuilder(has_slices)
+    def __init__(self, setting: Literal["positions", "passes", "functions"]) -> None:
+        self._graph = torch.classes._hekla.KernelBuilder(setting)
         self._parameters: dict[Parameter, int] = {}
         self.true = self.constant(True, BOOL)
 
@@ -86,6 +86,12 @@ class Builder:
 
     def axis(self, name: str, highest: float) -> Value:
         return self._value(self._graph.axis(name, float(highest)))
+
+    def argument(self, name: str, dtype: torch.dtype) -> Value:
+        return self._value(self._graph.argument(name, dtype))
+
+    def end_function(self, heading: str, result: Value) -> None:
+        self._graph.end_function(heading, result.number)
 
     def loaded_index(self, value: Value) -> Value:
         """An Index that is within its dimension wherever it is used."""

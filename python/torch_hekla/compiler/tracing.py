@@ -72,10 +72,12 @@ class Store:
 class Tracer(DefaultHandler):
     """An operations handler for Inductor. The public methods have its names."""
 
-    def __init__(self, slices: sympy.Expr, length: sympy.Expr) -> None:
+    def __init__(
+        self, slices: sympy.Expr, length: sympy.Expr, builder: Builder | None = None
+    ) -> None:
         self._slices, self._length = slices, length
         self._operands: dict[str, Operand] = {}
-        self._builder = Builder(has_slices=length != 1)
+        self._builder = builder or Builder("positions" if length == 1 else "passes")
         self.stores: list[Store] = []
         self.has_checks = False
         self._indexer = Indexer(self._builder, slices, length)
@@ -154,7 +156,10 @@ class Tracer(DefaultHandler):
 
     def _operand(self, name: str) -> Operand:
         name = V.graph.scheduler.mutation_real_name.get(name, name)
-        operand = Operand(len(self._operands), name, V.graph.get_dtype(name))
+        return self._operand_named(name, V.graph.get_dtype(name))
+
+    def _operand_named(self, name: str, dtype: torch.dtype) -> Operand:
+        operand = Operand(len(self._operands), name, dtype)
         return self._operands.setdefault(name, operand)
 
     def _access(self, index: sympy.Expr) -> tuple[Value, Value]:

@@ -10,7 +10,7 @@ from torch_hekla.device.random import default_generator
 from torch_hekla.launcher.callers import for_programs
 from torch_hekla.launcher.lacking import refuse_the_rest
 from torch_hekla.launcher.names import posed
-from torch_hekla.launcher.patching import Function, do_nothing, replace, wrap
+from torch_hekla.launcher.patching import Function, assign, do_nothing, replace, wrap
 
 HIGHEST_RATIO = 2.0  # MPS accepts up to this multiple of the device's memory
 
@@ -48,6 +48,17 @@ def honour_variables() -> None:
 def _arm_for_mps_alone(processor: Function) -> Function:
     """Libraries offer MPS only on Apple's processor. Beside CUDA, they would then prefer MPS."""
     return for_programs(lambda: processor() if "cuda" in posed else "arm")(processor)
+
+
+def _after_waiting(elapsed_time: Function) -> Function:
+    """Unlike CUDA's events, MPS's wait before they tell the time."""
+
+    def wait_and_tell(start: torch.Event, end: torch.Event) -> float:
+        start.synchronize()
+        end.synchronize()
+        return float(elapsed_time(start, end))
+
+    return wait_and_tell
 
 
 def install() -> None:
@@ -90,3 +101,4 @@ def install() -> None:
     replace(profiler, torch.mps.profiler)
     torch._deprecated_attrs["has_mps"] = torch.backends.mps.is_built
     wrap(platform, "processor", _arm_for_mps_alone)
+    assign(torch.Event, "elapsed_time", _after_waiting(torch.Event.elapsed_time))

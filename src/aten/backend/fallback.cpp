@@ -26,10 +26,28 @@ Ledger& ledger() {
   return instance;
 }
 
+// A call that the CPU refuses too gets PyTorch's own error, and no advice to fall back. Where
+// falling back is forbidden, a trial on copies shows that.
+void fall_back_boxed(const c10::OperatorHandle& op, torch::jit::Stack& stack, const char* reason,
+                     bool is_unregistered, c10::DispatchKey cpu_key = c10::DispatchKey::CPU) {
+  const std::vector<c10::Argument>& arguments = op.schema().arguments();
+  if (gpu::settings().fallback != gpu::FallbackPolicy::Error) {
+    at::native::cpu_fallback(op, &stack, /*error_on_views=*/is_unregistered, cpu_key);
+  } else if (op.schema().name().starts_with("aten::") &&
+             !op.hasTag(at::Tag::nondeterministic_seeded)) {
+    torch::jit::Stack trial;
+    for (const c10::IValue& given : torch::jit::last(stack, arguments.size())) {
+      const c10::AliasInfo* alias = arguments[trial.size()].alias_info();
+      trial.push_back(alias != nullptr && alias->isWrite() ? given.deepcopy() : given);
+    }
+    at::native::cpu_fallback(op, &trial, /*error_on_views=*/false, cpu_key);
+  }
+  note_fallback(c10::toString(op.operator_name()), reason);
+}
+
 template <c10::DispatchKey kCpuKey>
 void run_unregistered(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  note_fallback(c10::toString(op.operator_name()), "");
-  at::native::cpu_fallback(op, stack, /*error_on_views=*/true, kCpuKey);
+  fall_back_boxed(op, *stack, "", true, kCpuKey);
 }
 
 void adopt_kernel(const std::string& operator_name, const std::string& key) {
@@ -122,8 +140,7 @@ void run_on_cpu(const char* name, std::vector<c10::IValue>& stack) {
   const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(
       full.substr(0, dot).c_str(), dot == std::string::npos ? "" : full.c_str() + dot + 1);
   if (try_with_stand_ins(op, stack)) return;
-  note_fallback(full, " for these dtypes");
-  at::native::cpu_fallback(op, &stack);
+  fall_back_boxed(op, stack, " for these dtypes", false);
 }
 
 }  // namespace hekla::aten

@@ -38,14 +38,6 @@ int64_t define_generated(const std::string& name, const std::string& text, at::I
   return std::ssize(registry().kernels) - 1;
 }
 
-// A generated index may lead anywhere in the tensor's storage.
-gpu::Range reach_of(const at::Tensor& tensor) {
-  check_storage(tensor);
-  const c10::Storage& storage = tensor.storage();
-  const auto begin = reinterpret_cast<gpu::Address>(storage.data());
-  return {begin + tensor.storage_offset() * tensor.itemsize(), begin, begin + storage.nbytes()};
-}
-
 // `numbers` are the kernel's own, the count and length of its slices, and its words.
 void run_generated(at::TensorList tensors, at::IntArrayRef numbers) {
   constexpr size_t kFirstWord = 3;

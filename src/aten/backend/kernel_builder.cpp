@@ -24,8 +24,10 @@ using Text = const std::string&;
 // python/torch_hekla/compiler/builder.py says what each method does.
 class KernelBuilder : public torch::CustomClassHolder {
  public:
-  explicit KernelBuilder(bool has_slices)
-      : graph_(has_slices ? codegen::Setting::Passes : codegen::Setting::Positions) {
+  explicit KernelBuilder(Text setting)
+      : graph_(setting == "functions" ? codegen::Setting::Functions
+               : setting == "passes"  ? codegen::Setting::Passes
+                                      : codegen::Setting::Positions) {
     graph_.includes = {"kernels/codegen/operations.glsl"};
   }
 
@@ -55,6 +57,14 @@ class KernelBuilder : public torch::CustomClassHolder {
   }
   int64_t axis(Text which, double highest) {
     return name(builder_.axis(which == "x" ? codegen::kX : codegen::kR, highest));
+  }
+  int64_t argument(Text text, at::ScalarType type) {
+    const kernels::DType dtype = dtype_of(type);
+    return name(graph_.add({.op = Op::Call,
+                            .type = codegen::type_of(dtype),
+                            .dtype = dtype,
+                            .name = text,
+                            .axes = codegen::kX}));
   }
   int64_t loaded_index(int64_t value) {
     return name(graph_.add(
@@ -122,7 +132,12 @@ class KernelBuilder : public torch::CustomClassHolder {
     graph_.effects.push_back({.kind = Effect::Kind::Check,
                               .arguments = value_of(arguments),
                               .is_everywhere = is_everywhere,
-                              .fault = fault});
+                              .text = fault});
+  }
+
+  void end_function(Text heading, int64_t result) {
+    graph_.effects.push_back(
+        {.kind = Effect::Kind::Return, .arguments = {value_of(result)}, .text = heading});
   }
 
   Numbers loaded_only_at(int64_t index) const {
@@ -148,7 +163,9 @@ class KernelBuilder : public torch::CustomClassHolder {
   }
 
   std::tuple<std::string, Numbers, Numbers, Numbers> emit() const {
-    const auto vectors = codegen::Vectorisation::best_for(graph_);
+    const auto vectors = graph_.setting == codegen::Setting::Functions
+                             ? codegen::Vectorisation(graph_, codegen::kX, 1)
+                             : codegen::Vectorisation::best_for(graph_);
     const codegen::Emitted emitted = codegen::emit(graph_, vectors);
     Numbers parameters;
     for (const codegen::Value* each : emitted.words.parameters) parameters.push_back(each->number);
@@ -183,7 +200,7 @@ class KernelBuilder : public torch::CustomClassHolder {
 
 TORCH_LIBRARY_FRAGMENT(_hekla, library) {
   library.class_<KernelBuilder>("KernelBuilder")
-      .def(torch::init<bool>())
+      .def(torch::init<std::string>())
       .def("type", &KernelBuilder::type)
       .def("is_narrow", &KernelBuilder::is_narrow)
       .def("is_nonzero_constant", &KernelBuilder::is_nonzero_constant)
@@ -191,6 +208,8 @@ TORCH_LIBRARY_FRAGMENT(_hekla, library) {
       .def("size", &KernelBuilder::size)
       .def("scalar", &KernelBuilder::scalar)
       .def("axis", &KernelBuilder::axis)
+      .def("argument", &KernelBuilder::argument)
+      .def("end_function", &KernelBuilder::end_function)
       .def("loaded_index", &KernelBuilder::loaded_index)
       .def("cast", &KernelBuilder::cast)
       .def("convert", &KernelBuilder::convert)

@@ -151,9 +151,29 @@ bool has_bounds_within(const torch::jit::Stack& stack, uint64_t largest) {
   });
 }
 
+// A real function may be asked to store into a complex `out`.
+bool try_with_real_result(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+  const auto is_complex = [](const c10::IValue& value) {
+    return value.isComplexDouble() || (holds_tensor(value) && value.toTensor().is_complex());
+  };
+  if (!op.hasTag(at::Tag::pointwise) || !op.schema().arguments().back().is_out() ||
+      op.schema().returns().size() != 1 || !is_complex(stack.back()) ||
+      std::ranges::count_if(stack, is_complex) != 1) {
+    return false;
+  }
+  const Tensor out = stack.back().toTensor();
+  const Tensor real = out.new_empty({0}, c10::toRealValueType(out.scalar_type()));
+  stack.back() = real;
+  op.callBoxed(stack);
+  at::native::resize_output(out, real.sizes());
+  stack.back() = out.copy_(real);
+  return true;
+}
+
 }  // namespace
 
 bool try_with_stand_ins(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+  if (try_with_real_result(op, stack)) return true;
   const c10::FunctionSchema& schema = op.schema();
   const Family* family = family_of(schema);
   const auto is_stored = [](const c10::IValue& value) {

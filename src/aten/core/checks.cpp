@@ -31,6 +31,10 @@ void check_floating(const at::Tensor& tensor, at::ScalarType also) {
   if (tensor.scalar_type() != also) check_floating(tensor, gpu::current_operator());
 }
 
+void warn_of_expansion(const char* name) {
+  TORCH_WARN("Use of ", name, " on expanded tensors is deprecated. Clone the tensor first.");
+}
+
 at::Tensor& prepare_result(at::Tensor& out, at::IntArrayRef sizes, const at::Tensor& model,
                            at::MemoryFormat format, std::optional<at::ScalarType> dtype) {
   if (out.defined()) {

@@ -15,6 +15,9 @@ void check_dtype(const char* name, const at::Tensor& tensor,
 // Raises unless `tensor` is floating or of the dtype `also`.
 void check_floating(const at::Tensor& tensor, at::ScalarType also = at::kFloat);
 
+// As PyTorch does for the few operators that still write to an expanded tensor.
+void warn_of_expansion(const char* name);
+
 // Gives an `out` tensor its sizes, or makes a new tensor on `model`'s device if `out` is undefined.
 at::Tensor& prepare_result(at::Tensor& out, at::IntArrayRef sizes, const at::Tensor& model,
                            at::MemoryFormat format = at::MemoryFormat::Contiguous,

@@ -59,7 +59,7 @@ DType dtype_of(at::ScalarType type) {
   return *dtype;
 }
 
-void check_storage(const at::TensorBase& tensor) {
+void check_storage(const at::TensorBase& tensor, bool is_only_read) {
   if (tensor.numel() == 0) return;
   int64_t end = tensor.storage_offset() + 1;
   const at::IntArrayRef sizes = tensor.sizes();
@@ -69,6 +69,7 @@ void check_storage(const at::TensorBase& tensor) {
   TORCH_CHECK(needed <= tensor.storage().nbytes(), gpu::current_operator(), ": a tensor of size ",
               sizes, " needs ", needed, " bytes, but its storage has ", tensor.storage().nbytes(),
               ". The storage was freed or resized.");
+  if (!is_only_read) own_memory(tensor.storage());
   note_supplier(tensor.storage());
 }
 
@@ -93,6 +94,13 @@ kernels::View bits_of(const at::TensorBase& tensor) {
     view.strides.push_back(1);
   }
   return view;
+}
+
+gpu::Range reach_of(const at::TensorBase& tensor) {
+  check_storage(tensor);
+  const c10::Storage& storage = tensor.storage();
+  const auto begin = reinterpret_cast<gpu::Address>(storage.data());
+  return {begin + tensor.storage_offset() * tensor.itemsize(), begin, begin + storage.nbytes()};
 }
 
 kernels::Scalar scalar_of(const at::Scalar& scalar) {

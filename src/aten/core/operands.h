@@ -26,11 +26,15 @@ std::optional<kernels::View> optional_view_of(const std::optional<at::Tensor>& t
 // Any dtype, as integers of its size. A 16-byte dtype gains a last dimension of 2.
 kernels::View bits_of(const at::TensorBase& tensor);
 
+// For a generated kernel, whose indices may lead anywhere in the tensor's storage.
+gpu::Range reach_of(const at::TensorBase& tensor);
+
 kernels::Scalar scalar_of(const at::Scalar& scalar);
 
 inline kernels::Dims dims_of(at::IntArrayRef values) { return {values.begin(), values.end()}; }
 
-// Raises if the storage has been shrunk under the tensor, which a kernel would then overrun.
-void check_storage(const at::TensorBase& tensor);
+// Raises if the storage has been shrunk under the tensor, which a kernel would then overrun. A lazy
+// clone gets memory of its own, so take its address afterwards, unless it `is_only_read`.
+void check_storage(const at::TensorBase& tensor, bool is_only_read = false);
 
 }  // namespace hekla::aten

@@ -2,6 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <c10/core/CachingDeviceAllocator.h>
+#include <c10/core/impl/COW.h>
 
 #include <algorithm>
 #include <cstring>
@@ -160,6 +161,14 @@ c10::Allocator* pinned_allocator() {
 }
 
 bool is_pinned(const void* pointer) { return owner_of_pinned(pointer) != nullptr; }
+
+void own_memory(const c10::Storage& storage) {
+  if (!c10::impl::cow::is_cow_data_ptr(
+          storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks()))
+    return;
+  const CurrentDevice scope(storage.device().index());
+  storage.mutable_data();
+}
 
 void note_supplier(const c10::Storage& storage) {
   const c10::DataPtr& memory = storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks();

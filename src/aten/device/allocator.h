@@ -21,4 +21,7 @@ void resize_storage(c10::StorageImpl& storage, size_t bytes);
 at::TensorBase allocate_tensor(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType dtype,
                                c10::Device device);
 
+// Copies the memory that a storage shares with a lazy clone.
+void own_memory(const c10::Storage& storage);
+
 }  // namespace hekla::aten

@@ -45,7 +45,27 @@ class Generator final : public c10::GeneratorImpl {
                 ". Use one from get_state().");
     GeneratorState& target = state();
     std::memcpy(&target, bytes.data(), sizeof target);
-    if (&target == &eager) eager = resolved(eager);
+    if (&target == &keeper()->eager) target = resolved(target);
+  }
+
+  [[nodiscard]] c10::intrusive_ptr<GeneratorImpl> graphsafe_get_state() const override {
+    auto handle = c10::make_intrusive<Generator>(device().index());
+    handle->other_keeper_ = keeper();
+    return handle;
+  }
+
+  void graphsafe_set_state(const c10::intrusive_ptr<GeneratorImpl>& handle) override {
+    TORCH_CHECK(handle->device() == device(), "Expected a generator on ", device(), ", but got ",
+                handle->device());
+    auto other = dynamic_cast<const Generator&>(*handle).keeper();
+    other_keeper_ = other.get() == this ? nullptr : std::move(other);
+  }
+
+  // The generator whose `eager` this one draws from.
+  [[nodiscard]] c10::intrusive_ptr<Generator> keeper() const {
+    if (other_keeper_) return other_keeper_;
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it is only kept alive.
+    return c10::intrusive_ptr<Generator>::reclaim_copy(const_cast<Generator*>(this));
   }
 
   mutable GeneratorState eager{c10::default_rng_seed_val, 0};
@@ -53,17 +73,17 @@ class Generator final : public c10::GeneratorImpl {
  private:
   [[nodiscard]] GeneratorState& state() const {
     gpu::Device* open = gpu::device_if_open(device().index());
-    if (open == nullptr || !open->stream().is_capturing()) return eager;
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the graph keeps the generator alive.
-    auto self = c10::intrusive_ptr<GeneratorImpl>::reclaim_copy(const_cast<Generator*>(this));
-    return captured_state(at::Generator(std::move(self)), device().index());
+    if (open == nullptr || !open->stream().is_capturing()) return keeper()->eager;
+    return captured_state(at::Generator(keeper()), device().index());
   }
 
   [[nodiscard]] Generator* clone_impl() const override {
     auto copy = std::make_unique<Generator>(device().index());
-    copy->eager = eager;
+    copy->eager = keeper()->eager;
     return copy.release();
   }
+
+  c10::intrusive_ptr<Generator> other_keeper_;
 };
 
 }  // namespace
@@ -98,6 +118,7 @@ RandomState reserve_random(const std::optional<at::Generator>& generator, c10::D
   TORCH_CHECK(chosen.device().is_privateuseone(),
               "Expected a 'hekla' device type for generator but found '", chosen.device().type(),
               "'. Use torch.Generator(\"hekla\").");
+  chosen = at::Generator(chosen.get<Generator>()->keeper());
   if (gpu::device(device.index()).stream().is_capturing()) {
     return reserve_random_in_graph(chosen, device.index(), count);
   }

@@ -46,6 +46,7 @@ uint group_index() { return first_group + gl_WorkGroupID.x; }
 #define FAULT_ASSERTION 7
 #define FAULT_OFFSETS 8
 #define FAULT_TRUNCATED_LOOP 9
+#define FAULT_SEQUENCE 10
 
 layout(buffer_reference, scalar, buffer_reference_align = 16) writeonly buffer FaultRecords {
   uvec4 has_any;

@@ -40,6 +40,10 @@ std::string describe(uint64_t kind, int64_t value, uint64_t limit) {
     case 8:
       return join("offsets must start at 0 and rise to ", limit, ", but the range that starts at ",
                   value, " does not fit in that order.");
+    case 10:
+      return join("the sequence from ", value, " to ", limit,
+                  " is reversed, lies outside its tensor, or is longer than the greatest length "
+                  "that was given.");
     default:
       return "this old lavapipe ended a loop after 65,535 iterations, so the result is wrong. "
              "Install Mesa 26 or later, or use a GPU.";

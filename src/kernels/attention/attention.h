@@ -5,6 +5,8 @@
 
 namespace hekla::kernels {
 
+bool suits_flash(const Attention& attention);
+
 // Fills `output` and `log_sums`.
 void attend(const Attention& attention);
 void attend_backward(const Attention& attention, const AttentionGradients& gradients);

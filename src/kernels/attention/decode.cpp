@@ -72,7 +72,9 @@ Layout layout_of(const gpu::Capabilities& device, const Attention& attention) {
 bool suits_decoding(const Attention& attention) {
   const bool has_units = static_cast<bool>(
       matrix_shape(attention.query.device().capabilities(), attention.query.dtype));
-  return attention.dropout == 0 && !attention.is_causal && attention.queries() <= kMostQueries &&
+  return attention.dropout == 0 && !attention.is_causal && !attention.band &&
+         attention.sequences == nullptr && attention.modifiers == nullptr &&
+         attention.queries() <= kMostQueries &&
          (attention.queries() == 1 ||
           row_count(attention) <= (has_units ? kMostRowsBesideMatrixUnits : kMostRows));
 }

@@ -6,6 +6,7 @@
 
 #include "gpu/launch.h"
 #include "kernels/attention/dropout.h"
+#include "kernels/attention/flex.h"
 #include "kernels/attention/operands.h"
 #include "kernels/attention/tiling.h"
 #include "kernels/elementwise/copy.h"
@@ -76,6 +77,24 @@ void define_frame(gpu::Launch& launch, const FlashTiling& tiling, DType dtype) {
       .define("SPLIT", tiling.spans > 1);
 }
 
+// Which keys each query may see.
+void describe_extent(gpu::Launch& launch, const Attention& attention) {
+  launch.define("SEQUENCES", attention.sequences != nullptr)
+      .define("BANDED", attention.band.has_value());
+  if (const Sequences* sequences = attention.sequences) {
+    launch.define("COUNTS_KEYS", sequences->key_counts.has_value())
+        .reads(sequences->query_starts)
+        .reads(sequences->key_starts)
+        .reads(sequences->key_counts ? gpu::Range(*sequences->key_counts) : gpu::Range());
+  }
+  if (!attention.band) return;
+  const int64_t all = std::max(attention.queries(), attention.keys());
+  for (const int64_t bound : {attention.band->before, attention.band->after}) {
+    launch.push(static_cast<int32_t>(bound < 0 ? all : std::min(bound, all)));
+  }
+  launch.push<int32_t>(attention.band->aligns_ends ? 1 : 0);
+}
+
 void run_pass(FlashPass pass, const FlashTiling& tiling, const Attention& attention,
               const PassOperands& operands) {
   static constexpr std::array kSources{"kernels/attention/flash_forward.glsl",
@@ -87,13 +106,13 @@ void run_pass(FlashPass pass, const FlashTiling& tiling, const Attention& attent
   gpu::Device& device = attention.query.device();
   const bool by_keys = pass == FlashPass::KeyGradient;
   const int64_t heads =
-      tiling.spans * attention.batch() * (by_keys ? attention.key_heads() : attention.heads());
+      tiling.spans * item_count(attention) * (by_keys ? attention.key_heads() : attention.heads());
   std::optional<Temporary> storage;
   const std::optional<View> summary =
       summarise(attention.mask, by_keys ? tiling.block : tiling.rows,
                 by_keys ? tiling.rows : tiling.block, storage);
   const int section_bits =
-      attention.is_causal || summary
+      attention.is_causal || attention.band || attention.modifiers != nullptr || summary
           ? std::min(std::countr_zero(static_cast<uint64_t>(heads)), kMostSectionBits)
           : 0;
 
@@ -102,6 +121,8 @@ void run_pass(FlashPass pass, const FlashTiling& tiling, const Attention& attent
   for (const auto& list : {operands.read, operands.written}) {
     for (const View* operand : list) largest = std::max(largest, operand->extent());
   }
+  if (attention.modifiers != nullptr)
+    largest = std::max(largest, largest_index(*attention.modifiers));
   const IndexWidth width(largest);
 
   gpu::Launch launch(device, kSources[static_cast<size_t>(pass)],
@@ -112,7 +133,10 @@ void run_pass(FlashPass pass, const FlashTiling& tiling, const Attention& attent
   launch.define("CAUSAL", attention.is_causal)
       .define("SUMMARISED", summary.has_value())
       .define("RESULT", glsl_name((*operands.written.begin())->dtype))
-      .computes(attention.log_sums.numel() * attention.keys(), 2 * products * tiling.features);
+      .computes(
+          attention.log_sums.numel() *
+              (attention.sequences != nullptr ? attention.sequences->most_keys : attention.keys()),
+          2 * products * tiling.features);
   for (const View* operand : operands.read) push_tensor(launch, width, *operand);
   for (const View* operand : operands.written) push_tensor(launch, width, *operand, true);
   if (attention.mask) {
@@ -122,7 +146,9 @@ void run_pass(FlashPass pass, const FlashTiling& tiling, const Attention& attent
   if (summary) push_tensor(launch, width, *summary);
   pass == FlashPass::Forward ? launch.writes(operands.log_sums) : launch.reads(operands.log_sums);
   launch.reads(operands.means);
-  if (attention.mask) by_keys ? launch.reads(operands.shares) : launch.writes(operands.shares);
+  if (attention.adjusts_scores())
+    by_keys ? launch.reads(operands.shares) : launch.writes(operands.shares);
+  describe_extent(launch, attention);
   for (const int64_t count : {tiling.tiles, int64_t{section_bits}, attention.key_heads(),
                               attention.heads() / attention.key_heads(), attention.queries(),
                               attention.keys(), attention.key.sizes[3], attention.value.sizes[3]}) {
@@ -132,6 +158,8 @@ void run_pass(FlashPass pass, const FlashTiling& tiling, const Attention& attent
     launch.push(static_cast<int32_t>(attention.batch())).push(static_cast<int32_t>(tiling.span));
   launch.push(static_cast<float>(attention.scale)).push(static_cast<float>(kept_scale(attention)));
   describe_dropout(launch, attention);
+  if (attention.modifiers != nullptr)
+    describe_modifiers(launch, width, *attention.modifiers, pass, tiling);
   const int64_t groups = heads * tiling.tiles;
   operands.forward != nullptr ? operands.forward->run(launch, groups) : launch.dispatch(groups);
 }
@@ -177,7 +205,8 @@ void flash_attention(const Attention& attention) {
 // Two kernels each compute the scores again, so that neither needs atomic sums.
 void flash_attention_backward(const Attention& attention, const AttentionGradients& gradients,
                               const View& means) {
-  const Temporary shares(means.device(), means.dtype, {attention.mask ? means.numel() : 0});
+  const Temporary shares(means.device(), means.dtype,
+                         {attention.adjusts_scores() ? means.numel() : 0});
   const auto read = {&attention.query, &attention.key, &attention.value, &gradients.output};
   const FlashTiling by_queries = choose_tiling(attention, FlashPass::QueryGradient);
   const SummedGradient queries(gradients.query, by_queries.spans);

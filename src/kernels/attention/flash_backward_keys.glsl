@@ -2,6 +2,7 @@
 // stream by, for each query head that shares them.
 
 #define ROWS_ARE_KEYS 1
+#define IS_BACKWARD
 #define TENSORS      \
   Tensor query;      \
   Tensor key;        \
@@ -14,7 +15,7 @@
 #define STATISTICS_PASSES ((BLOCK + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE)
 
 // The reference and the mean of each query of the block, both negated, and with a mask its share.
-#ifdef MASK
+#ifdef ADJUSTS_SCORES
 #define Statistics vec4
 #define STATISTICS(reference, mean, share) vec4(reference, mean, share, 0)
 #define SHARE_OF(statistics) statistics.z
@@ -67,9 +68,8 @@ void main() {
   Totals value_sums[DOWN];
   FOR(down, DOWN) {
     const int top = first_row + down * MATRIX_M;
-    load_rows(keys[down], parameters.key, key_head, top, parameters.keys, parameters.key_features);
-    load_rows(values[down], parameters.value, key_head, top, parameters.keys,
-              parameters.value_features);
+    load_rows(keys[down], parameters.key, key_head, top, KEY_END, parameters.key_features);
+    load_rows(values[down], parameters.value, key_head, top, KEY_END, parameters.value_features);
     clear_rows(key_sums[down]);
     clear_rows(value_sums[down]);
   }
@@ -94,6 +94,7 @@ void main() {
       Sums gradients[DOWN][ACROSS];
       multiply_rows(weights, keys, 0, step);
       multiply_rows(gradients, values, 1, step);
+      const Sums unchanged[DOWN][ACROSS] = weights;
       const float scale = prepare_scores(weights, head, first_row, block + step, is_mixed);
       FOR_EACH_SCORE {
         const Statistics own = statistics[step + SCORE_COLUMN];
@@ -105,6 +106,7 @@ void main() {
         gradients[down][across][element] = weight * fma(gradients[down][across][element],
                                                         is_used ? parameters.kept_scale : 0, own.y);
       }
+      unmodify_gradients(gradients, unchanged, head, first_row, block + step);
       add_weighted(value_sums, weights, 1, step);
       add_weighted(key_sums, gradients, 0, step);
     }
@@ -115,9 +117,11 @@ void main() {
     const int top = first_row + down * MATRIX_M;
     scale_rows(key_sums[down], sums_of(parameters.scale));
     scale_rows(value_sums[down], sums_of(parameters.kept_scale));
-    store_rows(key_sums[down], parameters.key_result, key_head, top, parameters.keys,
+    store_rows(key_sums[down], parameters.key_result, key_head, top, KEY_END,
                parameters.key_features);
-    store_rows(value_sums[down], parameters.value_result, key_head, top, parameters.keys,
+    store_rows(value_sums[down], parameters.value_result, key_head, top, KEY_END,
                parameters.value_features);
   }
 }
+
+#include MODIFIERS

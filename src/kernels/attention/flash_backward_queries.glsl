@@ -1,6 +1,7 @@
 // Flash attention's backward pass for the queries, as the keys and values stream by.
 
 #define ROWS_ARE_KEYS 0
+#define IS_BACKWARD
 #define TENSORS \
   Tensor query; \
   Tensor key;   \
@@ -27,10 +28,8 @@ void main() {
   Totals sums[DOWN];
   FOR(down, DOWN) {
     const int top = first_row + down * MATRIX_M;
-    load_rows(queries[down], parameters.query, head, top, parameters.queries,
-              parameters.key_features);
-    load_rows(given[down], parameters.given, head, top, parameters.queries,
-              parameters.value_features);
+    load_rows(queries[down], parameters.query, head, top, QUERY_END, parameters.key_features);
+    load_rows(given[down], parameters.given, head, top, QUERY_END, parameters.value_features);
     shifts[down] = means[down] = totals[down] = sums_of(0);
     FOR_EACH_ELEMENT(element) {
       const Index row = first_query + min(top + row_of(element), parameters.queries - 1);
@@ -53,6 +52,7 @@ void main() {
       Sums gradients[DOWN][ACROSS];
       multiply_rows(products, queries, 0, step);
       multiply_rows(gradients, given, 1, step);
+      const Sums unchanged[DOWN][ACROSS] = products;
       const float scale = prepare_scores(products, head, first_row, block + step, is_mixed);
       FOR_EACH_SCORE {
         const float weight =
@@ -65,6 +65,7 @@ void main() {
         gradients[down][across][element] =
             weight * fma(gradients[down][across][element], kept, -means[down][element]);
       }
+      unmodify_gradients(gradients, unchanged, head, first_row, block + step);
       add_weighted(sums, gradients, 0, step);
     }
     block = next_block;
@@ -72,19 +73,20 @@ void main() {
   FOR(down, DOWN) {
     const int top = first_row + down * MATRIX_M;
     Sums factors = sums_of(parameters.scale);
-#ifdef MASK
+#ifdef ADJUSTS_SCORES
     const Sums row_totals = combine_rows(totals[down], true);
     FOR_EACH_ELEMENT(element) {
       const float share =
           is_nonzero(row_totals[element]) ? quick_reciprocal(row_totals[element]) : 0;
       const int row = top + row_of(element);
-      if (column_of(element) == 0 && row < parameters.queries)
+      if (column_of(element) == 0 && row < QUERY_END)
         STORE(f32, parameters.shares, first_query + row, share);
       factors[element] *= share;
     }
 #endif
     scale_rows(sums[down], factors);
-    store_rows(sums[down], parameters.result, head, top, parameters.queries,
-               parameters.key_features);
+    store_rows(sums[down], parameters.result, head, top, QUERY_END, parameters.key_features);
   }
 }
+
+#include MODIFIERS

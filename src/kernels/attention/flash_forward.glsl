@@ -14,7 +14,7 @@
 #include "kernels/glsl/maths.glsl"
 
 // In powers of two: the largest weight must fit float16.
-const float kMostExcess = 8;
+const float kMostExcess = FINDS_MAXIMA != 0 ? 0 : 8;
 
 Totals outputs[DOWN];
 Sums shifts[DOWN];  // The references, negated.
@@ -52,7 +52,7 @@ void finish_rows(const int down, uint head, int first_row) {
     const float reference = shifts[down][element] * (-1 / kScorePerLog);
     const int row = first_row + row_of(element);
     const Index number = first_query_of(result_batch, head) + row;
-    const bool stores = column_of(element) == 0 && row < parameters.queries;
+    const bool stores = column_of(element) == 0 && row < QUERY_END;
 #if SPLIT
     if (stores)
       STORE_VECTOR(f32, 2, parameters.log_sums, 2 * number,
@@ -61,12 +61,15 @@ void finish_rows(const int down, uint head, int first_row) {
 #else
     if (stores)
       STORE(f32, parameters.log_sums, number,
-            is_nonzero(total) ? log2(total) * (1 / kLog2E) + reference : 0.0);
+            is_nonzero(total) ? log2(total) * (1 / kLog2E) + reference : NO_LOG_SUM);
+#if FINDS_MAXIMA
+    if (stores) STORE(f32, parameters.maxima, number, is_nonzero(total) ? reference : -kInfinity);
+#endif
     shares[element] = is_nonzero(total) ? parameters.kept_scale * quick_reciprocal(total) : 0;
 #endif
   }
   scale_rows(outputs[down], shares);
-  store_rows(outputs[down], parameters.result, head, first_row, parameters.queries,
+  store_rows(outputs[down], parameters.result, head, first_row, QUERY_END,
              parameters.value_features);
 }
 
@@ -80,8 +83,8 @@ void main() {
   prepare_frame();
   Operand queries[DOWN];
   FOR(down, DOWN) {
-    load_rows(queries[down], parameters.query, head, first_row + down * MATRIX_M,
-              parameters.queries, parameters.key_features);
+    load_rows(queries[down], parameters.query, head, first_row + down * MATRIX_M, QUERY_END,
+              parameters.key_features);
     shifts[down] = sums_of(kLargestFloat);
     totals[down] = sums_of(0);
     clear_rows(outputs[down]);
@@ -115,4 +118,6 @@ void main() {
   FOR(down, DOWN) finish_rows(down, head, first_row + down * MATRIX_M);
 }
 
+#include MODIFIERS
+// An epilogue comes last.
 #include "kernels/fusion/epilogue.glsl"

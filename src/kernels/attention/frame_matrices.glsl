@@ -8,6 +8,7 @@
 
 #define ROW_SUBGROUPS (SUBGROUPS / SHARE)
 #define ROW_SUBGROUP (gl_SubgroupID / SHARE)
+#define IS_FIRST_HOLDER (gl_SubgroupID % SHARE == 0)
 #define ACROSS (STEP / MATRIX_N)
 #define OWN_FEATURES (FEATURES / SHARE)
 #define FIRST_FEATURE (gl_SubgroupID % SHARE * OWN_FEATURES)

@@ -15,6 +15,7 @@
 // Neighbouring lanes are in different crews, since equal addresses cost shared memory least there.
 #define CREWS (SUBGROUP_SIZE / SHARE)
 #define PART (gl_SubgroupInvocationID / CREWS)
+#define IS_FIRST_HOLDER (PART < 4)
 #define QUADS (FEATURES / (4 * SHARE))
 #define Sums float[1]
 #define sums_of(value) float[1](value)

@@ -34,5 +34,5 @@ void finish_query(Tensor result, Index offset, uint quad, vec4 sums, uint64_t lo
              sums * (sees_keys ? quick_reciprocal(statistics.y) : 0));
   if (quad == 0)
     STORE(f32, log_sums, number,
-          sees_keys ? log2(statistics.y) * (1 / kLog2E) + statistics.x : 0.0);
+          sees_keys ? log2(statistics.y) * (1 / kLog2E) + statistics.x : NO_LOG_SUM);
 }

@@ -43,6 +43,10 @@ ForwardResults::ForwardResults(const Attention& attention, int64_t spans)
 void ForwardResults::finish(gpu::Launch& launch, int64_t groups,
                             std::span<const fusion::Streamed> streamed) const {
   const View& result = attention_.output;
+  if (attention_.sequences != nullptr) {
+    launch.dispatch(groups);
+    return;
+  }
   fusion::dispatch_producer(launch, groups, result, result.dtype, result.numel(), 4, false,
                             streamed);
 }
@@ -67,6 +71,7 @@ void ForwardResults::run(gpu::Launch& pass, int64_t groups,
                                 gpu::kDefaultWorkgroupSize));
   width.define(launch);
   launch.define("RESULT", glsl_name(result.dtype)).define("QUADS", quads);
+  if (attention_.modifiers != nullptr) launch.define("IS_FLEX", 1);
   push_tensor(launch, width, result, true);
   launch.writes(attention_.log_sums).reads(sums_.view()).reads(statistics_.view());
   width.push_divisor(launch, attention_.queries());

@@ -17,6 +17,12 @@ const float kLog2E = 1.4426950408889634;
 const float kInfinity = uintBitsToFloat(0x7f800000u);
 const float kLargestFloat = 3.4028234663852886e38;
 
+#ifdef IS_FLEX
+#define NO_LOG_SUM -kInfinity
+#else
+#define NO_LOG_SUM 0.0
+#endif
+
 Index offset_of(Tensor tensor, uint batch, uint head, int row) {
   return Index(batch) * tensor.batch_stride + Index(head) * tensor.head_stride +
          row * tensor.row_stride;

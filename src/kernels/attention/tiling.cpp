@@ -125,19 +125,27 @@ FlashTiling in_registers(const gpu::Capabilities& device, const Work& work) {
 
 }  // namespace
 
+int64_t item_count(const Attention& attention) {
+  return attention.sequences != nullptr ? attention.sequences->query_starts.numel() - 1
+                                        : attention.batch();
+}
+
 FlashTiling choose_tiling(const Attention& attention, FlashPass pass) {
   const gpu::Capabilities& device = attention.query.device().capabilities();
   const bool by_keys = pass == FlashPass::KeyGradient;
   const gpu::MatrixShape shape = matrix_shape(device, attention.query.dtype);
   const bool is_on_units = shape && device.matrix_elements;
+  const Sequences* sequences = attention.sequences;
+  const int64_t queries = sequences != nullptr ? sequences->most_queries : attention.queries();
+  const int64_t keys = sequences != nullptr ? sequences->most_keys : attention.keys();
   const Work work{
       pass,
       static_cast<int>(std::max(attention.key.sizes[3], attention.value.sizes[3])),
-      attention.batch() * (by_keys ? attention.key_heads() : attention.heads()),
-      by_keys ? attention.keys() : attention.queries(),
-      by_keys ? attention.queries() : attention.keys(),
+      item_count(attention) * (by_keys ? attention.key_heads() : attention.heads()),
+      by_keys ? keys : queries,
+      by_keys ? queries : keys,
       is_on_units && sums_are_laid_out_as_factors(attention.query.device(), attention.query.dtype),
-      !attention.mask && attention.dropout == 0};
+      !attention.mask && attention.modifiers == nullptr && attention.dropout == 0};
   FlashTiling tiling = is_on_units ? on_matrix_units(device, work) : in_registers(device, work);
   tiling.reuses_sums = work.reuses_sums;
   tiling.rows = tiling.subgroups *
@@ -145,9 +153,11 @@ FlashTiling choose_tiling(const Attention& attention, FlashPass pass) {
                 tiling.share;
   tiling.tiles = divide_up(work.rows, tiling.rows);
   // With a mask, the queries' gradient needs each row's whole total.
-  const int64_t wanted = pass == FlashPass::QueryGradient && attention.mask
-                             ? 1
-                             : int64_t{2} * device.core_count / (work.heads * tiling.tiles);
+  const bool is_whole = (pass == FlashPass::QueryGradient && attention.adjusts_scores()) ||
+                        sequences != nullptr ||
+                        (attention.modifiers != nullptr && attention.modifiers->maxima);
+  const int64_t wanted =
+      is_whole ? 1 : int64_t{2} * device.core_count / (work.heads * tiling.tiles);
   tiling.span = round_up(
       divide_up(work.columns,
                 std::clamp<int64_t>(work.columns / kShortestSpan, 1, std::max<int64_t>(wanted, 1))),

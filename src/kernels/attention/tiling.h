@@ -24,6 +24,8 @@ struct FlashTiling {
   int64_t spans = 1;
 };
 
+// The batch's items, or the sequences.
+int64_t item_count(const Attention& attention);
 FlashTiling choose_tiling(const Attention& attention, FlashPass pass);
 
 }  // namespace hekla::kernels

@@ -40,6 +40,7 @@ class Emitter {
   void write_slots(Writer& writer, Scope& scope, const Work& work) const;
   void write_pass(Writer& writer, Scope& top, int number) const;
   void write_hooks(Writer& writer, Scope& file) const;
+  void write_functions(const Writer& writer, Scope& file) const;
   std::string define_reducers();
 
   const Graph& graph_;
@@ -116,7 +117,7 @@ void Emitter::write_effects(Writer& writer, Scope& scope, const Work& work) cons
       const std::string test = writer.where(arguments[0], component);
       const std::string value = text(arguments[1]);
       within.push_back(
-          join(test, "report_fault(", effect->fault, ", ", value, ", ", text(arguments[2]), ");"));
+          join(test, "report_fault(", effect->text, ", ", value, ", ", text(arguments[2]), ");"));
       continue;
     }
     const Access access = access_of(*effect);
@@ -218,6 +219,23 @@ void Emitter::write_hooks(Writer& writer, Scope& file) const {
   }
 }
 
+void Emitter::write_functions(const Writer& writer, Scope& file) const {
+  Work work;
+  for (const Effect& effect : graph_.effects) {
+    if (effect.kind != Effect::Kind::Return) {
+      work.effects.push_back(&effect);
+      continue;
+    }
+    Scope body;
+    Writer own = writer;
+    own.declare_in(body);
+    const std::string result = own.text(effect.arguments[0], body);
+    write_effects(own, body, std::exchange(work, {}));
+    body.lines.push_back(join("return ", result, ";"));
+    file.add_block("\n" + effect.text, body);
+  }
+}
+
 std::string Emitter::define_reducers() {
   std::string text;
   int64_t most_bytes = 4;
@@ -256,6 +274,10 @@ Emitted Emitter::run() {
       top.lines.emplace_back("uvec4 loaded;");
       write_slots(writer, top, all);
       top.lines.emplace_back("return loaded;");
+      break;
+    case Setting::Functions:
+      text += "#include \"kernels/codegen/functions.glsl\"\n";
+      write_functions(writer, file);
       break;
     case Setting::Passes:
       text += words + define_reducers();

@@ -130,8 +130,9 @@ struct Effect {
   enum class Kind : uint8_t {
     Store,  // An index, a mask and bits.
     Add,    // An index, a mask and a value, which it adds atomically.
-    Check,  // Where the first argument holds, it reports `fault` with a value and a limit.
+    Check,  // Where the first argument holds, it reports the fault `text` with a value and a limit.
     Item,   // Bits for the input `operand` of the reduce engine's function.
+    Return,  // Ends the function whose heading is `text`, which has the effects since the last.
   };
 
   Kind kind;
@@ -140,7 +141,7 @@ struct Effect {
   bool is_everywhere = true;
   int operand = 0;
   DType dtype = DType::Float32;
-  std::string fault;  // As in gpu/compiler/parameters.glsl.
+  std::string text;
 
   [[nodiscard]] bool writes() const { return kind == Kind::Store || kind == Kind::Add; }
   [[nodiscard]] int phase() const;
@@ -150,6 +151,7 @@ struct Effect {
 enum class Setting : uint8_t {
   Positions,  // pointwise.glsl
   Prologue,   // prologue_template.glsl
+  Functions,  // functions.glsl
   Passes,     // passes.glsl
   Engine,     // reduce/reduce.glsl, with one of its own functions; see engine_hooks.glsl.
 };

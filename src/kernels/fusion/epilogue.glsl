@@ -2,6 +2,11 @@
 // codegen/pointwise.glsl.
 
 #ifdef EPILOGUE
+// A generated text before it has had its own.
+#undef RUN_WIDTH
+#undef WORD
+#undef SLOT_POSITION
+#undef STORE_OWN
 #undef Value
 #include EPILOGUE
 #endif

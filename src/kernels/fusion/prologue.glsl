@@ -5,9 +5,3 @@
 #undef FIRST_WORD
 #define FIRST_WORD PROLOGUE_START_1
 #include PROLOGUE_1
-
-// An epilogue has its own.
-#undef RUN_WIDTH
-#undef WORD
-#undef SLOT_POSITION
-#undef STORE_OWN

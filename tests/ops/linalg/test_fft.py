@@ -82,3 +82,17 @@ def test_bad_input_raises():
         torch.fft.fft(torch.ones(3, 0, device=DEVICE))
     with pytest.raises(RuntimeError, match="dtype"):
         torch.fft.rfft(torch.ones(4, dtype=torch.bfloat16, device=DEVICE))
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf support")
+@pytest.mark.parametrize("length", [64, 50])
+def test_float16_and_its_gradient(length):
+    def transform(signal):
+        signal = signal.float() if signal.is_cpu else signal
+        spectrum = torch.fft.rfft2(signal, norm="ortho")
+        assert spectrum.dtype == (torch.complex64 if signal.is_cpu else torch.complex32)
+        back = torch.fft.irfft2(spectrum, norm="ortho")
+        return torch.view_as_real(spectrum).half(), back.half()
+
+    signal = sample(3, length, dtype=torch.float16).requires_grad_()
+    assert_matches_cpu(transform, signal, rtol=1e-2, atol=1e-2)

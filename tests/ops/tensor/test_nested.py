@@ -73,3 +73,37 @@ def test_offsets_past_the_rows_raise():
     rows, offsets = torch.ones(3, 2, device=DEVICE), torch.tensor([0, 2, 7], device=DEVICE)
     with pytest.raises(RuntimeError, match="out of"):
         torch.ops.aten._jagged_to_padded_dense_forward(rows, [offsets], [5]).cpu()
+
+
+def test_products_softmax_and_norm_with_their_gradients():
+    def attend(members, weight):
+        batch = torch.nested.as_nested_tensor(members)
+        normed = F.layer_norm(batch, [4], weight, weight * 2)
+        scores = (F.gelu(normed) @ batch.transpose(1, 2)).softmax(-1)
+        return torch.bmm(scores, batch).to_padded_tensor(0)
+
+    assert_matches_cpu(attend, members(), sample(4).requires_grad_(), rtol=1e-4, atol=1e-4)
+
+
+def test_a_dense_operand_has_a_row_for_each_member():
+    def combine(members, rows):
+        batch = torch.nested.nested_tensor(members)
+        if rows.is_cpu:
+            return [(each + row) * row for each, row in zip(members, rows)]
+        return list(((batch + rows) * rows).unbind())
+
+    assert_matches_cpu(combine, [each.detach() for each in members()], sample(3, 1, 4))
+
+
+def test_parts_and_masks():
+    def compute(members):
+        batch = torch.nested.nested_tensor(members)
+        results = (
+            *batch.chunk(2, -1),
+            batch.narrow(0, 1, 2),
+            torch.cat([batch, -batch.abs()], -1),
+            batch.masked_fill(batch > 0, 7),
+        )
+        return [each.unbind() for each in results]
+
+    assert_matches_cpu(compute, [each.detach() for each in members()])

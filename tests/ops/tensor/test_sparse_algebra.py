@@ -59,8 +59,9 @@ def test_arithmetic_of_two_sparse_tensors(layout):
     left, right = holed(6, 6), holed(6, 6)
     x, y = LAYOUTS[layout](left.to(DEVICE)), LAYOUTS[layout](right.to(DEVICE))
     for result, expected in [(x @ y, left @ right), (x.add(y, alpha=2), left + 2 * right)]:
-        assert result.layout == x.layout
         assert torch.equal(result.to_dense().cpu(), expected)
+    assert (x + y).layout == x.layout
+    assert (x @ y).layout == (torch.sparse_csr if layout == "csc" else x.layout)  # as on the CPU
     assert torch.equal((right.to(DEVICE) + x).cpu(), right + left)
 
 

@@ -5,6 +5,7 @@ shared:
   - _nested_tensor_from_mask
   - _nested_tensor_from_mask_left_aligned
   - _nested_view_from_buffer
+  - _nested_compute_contiguous_strides_offsets
 own:
   - _native_multi_head_attention
   - _transformer_encoder_layer_fwd

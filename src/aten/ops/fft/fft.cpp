@@ -2,6 +2,7 @@
 
 #include <ATen/native/Resize.h>
 #include <ATen/native/SpectralOpsUtils.h>
+#include <torch/library.h>
 
 #include <cmath>
 
@@ -19,13 +20,48 @@ kernels::Signal signal_of(const at::Tensor& tensor) {
 
 void check_input(const at::Tensor& input, at::IntArrayRef dims, bool is_complex) {
   const at::ScalarType parts = c10::toRealValueType(input.scalar_type());
-  TORCH_CHECK(input.is_complex() == is_complex && (parts == at::kFloat || parts == at::kDouble),
+  TORCH_CHECK(input.is_complex() == is_complex &&
+                  (parts == at::kHalf || parts == at::kFloat || parts == at::kDouble),
               "Unsupported dtype ", input.scalar_type());
   for (const int64_t dim : dims) {
     TORCH_CHECK_INDEX(dim >= 0 && dim < input.dim(), "Dimension ", dim, " is out of range");
     TORCH_CHECK(input.size(dim) > 0, "Invalid number of data points (0) specified");
   }
 }
+
+bool has_halves(const at::Tensor& tensor) {
+  return c10::toRealValueType(tensor.scalar_type()) == at::kHalf;
+}
+
+// float16 is transformed in float32.
+at::Tensor widened(const at::Tensor& input) {
+  return has_halves(input) ? input.to(input.is_complex() ? at::kComplexFloat : at::kFloat) : input;
+}
+
+at::Tensor narrowed_like(const at::Tensor& input, const at::Tensor& result) {
+  return has_halves(input) ? result.to(result.is_complex() ? at::kComplexHalf : at::kHalf) : result;
+}
+
+// The functions of torch.fft take float16 only on the devices that they know by name.
+void transform_any_dtype(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  c10::IValue& first = *(stack->end() - std::ssize(op.schema().arguments()));
+  const at::Tensor input = first.toTensor();
+  first = widened(input);
+  op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
+  stack->back() = narrowed_like(input, stack->back().toTensor());
+}
+
+void register_transforms(torch::Library& library) {
+  for (const char* kind : {"fft", "ifft", "rfft", "irfft", "hfft", "ihfft"}) {
+    for (const char* rank : {"", "2", "n"}) {
+      library.impl(c10::str("fft_", kind, rank).c_str(),
+                   torch::CppFunction::makeFromBoxedFunction<&transform_any_dtype>());
+    }
+  }
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) { register_transforms(library); }
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) { register_transforms(library); }
 
 // Along one dimension, into a new tensor of `type` that has `kept` values there.
 at::Tensor transformed(const at::Tensor& input, int64_t dim, int64_t length, int64_t normalization,
@@ -67,7 +103,8 @@ at::Tensor& copy_out(const at::Tensor& result, at::Tensor& out) {
 at::Tensor _fft_c2c(const at::Tensor& self, at::IntArrayRef dim, int64_t normalization,
                     bool forward) {
   check_input(self, dim, true);
-  return dim.empty() ? self.clone() : along_each(self, dim, normalization, forward);
+  return dim.empty() ? self.clone()
+                     : narrowed_like(self, along_each(widened(self), dim, normalization, forward));
 }
 
 at::Tensor _fft_r2c(const at::Tensor& self, at::IntArrayRef dim, int64_t normalization,
@@ -75,10 +112,11 @@ at::Tensor _fft_r2c(const at::Tensor& self, at::IntArrayRef dim, int64_t normali
   check_input(self, dim, false);
   const at::IntArrayRef others = all_but_last(dim);
   const int64_t length = self.size(dim.back());
-  return along_each(
-      transformed(self, dim.back(), length, normalization, true,
-                  c10::toComplexType(self.scalar_type()), onesided ? length / 2 + 1 : length),
-      others, normalization, true);
+  const at::Tensor input = widened(self);
+  return narrowed_like(self, along_each(transformed(input, dim.back(), length, normalization, true,
+                                                    c10::toComplexType(input.scalar_type()),
+                                                    onesided ? length / 2 + 1 : length),
+                                        others, normalization, true));
 }
 
 at::Tensor _fft_c2r(const at::Tensor& self, at::IntArrayRef dim, int64_t normalization,
@@ -86,9 +124,10 @@ at::Tensor _fft_c2r(const at::Tensor& self, at::IntArrayRef dim, int64_t normali
   check_input(self, dim, true);
   const at::IntArrayRef others = all_but_last(dim);
   TORCH_CHECK(last_dim_size > 0, "Invalid number of data points (", last_dim_size, ") specified");
-  const at::Tensor half = self.narrow(dim.back(), 0, last_dim_size / 2 + 1);
-  return transformed(along_each(half, others, normalization, false), dim.back(), last_dim_size,
-                     normalization, false, c10::toRealValueType(self.scalar_type()), last_dim_size);
+  const at::Tensor half = widened(self.narrow(dim.back(), 0, last_dim_size / 2 + 1));
+  return narrowed_like(self, transformed(along_each(half, others, normalization, false), dim.back(),
+                                         last_dim_size, normalization, false,
+                                         c10::toRealValueType(half.scalar_type()), last_dim_size));
 }
 
 at::Tensor& _fft_c2c_out(const at::Tensor& self, at::IntArrayRef dim, int64_t normalization,

@@ -112,6 +112,7 @@ Tensor& _index_put_impl_(Tensor& self, const Indices& indices, const Tensor& val
   at::native::checkIndexTensorTypes(indices, /*allow_int=*/true);
   gpu_of(self);
   if (!accumulate && try_masked_fill(self, indices, values)) return self;
+  if (at::has_internal_overlap(self) == at::MemOverlap::Yes) warn_of_expansion("index_put_");
   at::assert_no_overlap(self, values);
 
   std::vector<Tensor> expanded = at::native::expandTensors(self, indices, /*same_device=*/true);

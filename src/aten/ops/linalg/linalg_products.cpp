@@ -1,6 +1,7 @@
 #include "generated/linalg_products.h"
 
 #include <ATen/ExpandUtils.h>
+#include <ATen/ops/addr_native.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/mul.h>
 #include <ATen/ops/where.h>
@@ -111,6 +112,24 @@ void linalg_cross_out(const at::Tensor& self, const at::Tensor& other, int64_t d
     for (int axis = 0; axis < 3; ++axis) map.input(component(*factor, axis));
   }
   map.run();
+}
+
+// PyTorch's form for any device checks no scalar, and would round a fractional result.
+at::Tensor addr(const at::Tensor& self, const at::Tensor& vec1, const at::Tensor& vec2,
+                const at::Scalar& beta, const at::Scalar& alpha) {
+  const at::ScalarType type = c10::promoteTypes(
+      c10::promoteTypes(self.scalar_type(), vec1.scalar_type()), vec2.scalar_type());
+  for (const auto& [factor, name] : {std::pair(beta, "beta"), std::pair(alpha, "alpha")}) {
+    TORCH_CHECK(!factor.isBoolean() || type == at::kBool, "Boolean ", name,
+                " only supported for Boolean results.");
+    TORCH_CHECK(factor.isIntegral(true) || !c10::isIntegralType(type, true),
+                "For integral input tensors, argument ", name,
+                " must not be a floating point number.");
+  }
+  TORCH_CHECK(vec1.dim() == 1 && vec2.dim() == 1, "addr: expected two vectors, but got ",
+              vec1.sizes(), " and ", vec2.sizes());
+  return at::native::math_addr(self.expand({vec1.size(0), vec2.size(0)}), vec1.to(type), vec2, beta,
+                               alpha);
 }
 
 }  // namespace hekla::aten::ops

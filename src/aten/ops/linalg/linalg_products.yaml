@@ -1,5 +1,6 @@
-# The cross product, linear combinations, and the exponential of a matrix.
+# The cross and outer products, linear combinations, and the exponential of a matrix.
 own: &all
+  - addr
   - linalg_cross
   - linalg_matrix_exp
   - _compute_linear_combination

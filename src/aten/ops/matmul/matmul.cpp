@@ -203,6 +203,8 @@ at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {
               " and ", tensor.scalar_type());
   TORCH_CHECK(self.numel() == tensor.numel(), "inconsistent tensor size, expected tensor [",
               self.numel(), "] and src [", tensor.numel(), "] to have the same number of elements");
+  // Forward differentiation passes these, which have no memory.
+  if (self._is_zerotensor() || tensor._is_zerotensor()) return self.new_zeros({});
   at::Tensor out = self.new_empty({});
   multiply(out.view({1, 1}), self.unsqueeze(0), tensor.unsqueeze(1));
   return out;

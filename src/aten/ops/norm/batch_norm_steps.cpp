@@ -61,6 +61,16 @@ std::tuple<Tensor, Tensor> batch_norm_gather_stats_with_counts(
   return {mean, squares.div(total).add_(epsilon).rsqrt_()};
 }
 
+std::tuple<Tensor, Tensor> batch_norm_gather_stats(const Tensor& input, const Tensor& means,
+                                                   const Tensor& scales,
+                                                   const OptionalTensor& running_mean,
+                                                   const OptionalTensor& running_var,
+                                                   double momentum, double epsilon, int64_t count) {
+  return ops::batch_norm_gather_stats_with_counts(input, means, scales, running_mean, running_var,
+                                                  momentum, epsilon,
+                                                  means.new_full({means.size(0)}, count));
+}
+
 Tensor batch_norm_elemt(const Tensor& input, const OptionalTensor& weight,
                         const OptionalTensor& bias, const Tensor& mean, const Tensor& scale,
                         double /*epsilon*/) {

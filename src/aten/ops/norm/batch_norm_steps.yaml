@@ -2,7 +2,7 @@
 own:
   - batch_norm_stats
   - batch_norm_update_stats
-  - batch_norm_gather_stats_with_counts
+  - [batch_norm_gather_stats, batch_norm_gather_stats_with_counts]
   - batch_norm_elemt
   - batch_norm_backward_reduce
   - batch_norm_backward_elemt

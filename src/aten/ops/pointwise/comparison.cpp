@@ -6,6 +6,7 @@
 #include <ATen/ops/all.h>
 #include <ATen/ops/any.h>
 
+#include "aten/core/checks.h"
 #include "aten/core/complex.h"
 #include "aten/core/operands.h"
 #include "aten/ops/pointwise/elementwise.h"
@@ -28,7 +29,13 @@ void fill_where(const at::Tensor& self, const at::Tensor& mask, const Replacemen
               " doesn't match the broadcast shape ",
               at::IntArrayRef(at::infer_size_dimvector(self.sizes(), mask.sizes())));
   // In an expanded tensor, threads whose mask is false would undo the others' work.
-  at::assert_no_internal_overlap(self);
+  for (int64_t dim = 0; dim < self.dim(); ++dim) {
+    if (self.size(dim) < 2 || self.stride(dim) != 0) continue;
+    warn_of_expansion("masked_fill_");
+    fill_where(self.narrow(dim, 0, 1), mask.expand_as(self).any(dim, /*keepdim=*/true),
+               replacement);
+    return;
+  }
   at::assert_no_partial_overlap(self, mask);
   for (int part = 0; part <= int{self.is_complex()}; ++part) {
     const kernels::View view = part_of(self, part);

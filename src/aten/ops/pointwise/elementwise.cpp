@@ -91,7 +91,7 @@ kernels::Scalar scalar_as(const at::Scalar& scalar, DType dtype) {
 }
 
 kernels::View view_of(const at::TensorIteratorBase& iterator, int operand, int part) {
-  check_storage(iterator.tensor_base(operand));
+  check_storage(iterator.tensor_base(operand), /*is_only_read=*/operand >= iterator.noutputs());
   kernels::View view;
   view.dtype = dtype_of(c10::toRealValueType(iterator.dtype(operand)));
   const int64_t size = size_of(view.dtype);

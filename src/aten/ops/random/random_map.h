@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ATen/core/Generator.h>
-#include <ATen/core/TensorBase.h>
+#include <ATen/core/Tensor.h>
 
 #include <optional>
 
@@ -18,7 +18,10 @@ inline kernels::Map sampling_map(kernels::MapFunction function, kernels::DType c
                                  const std::optional<at::Generator>& generator, int words) {
   // Every offset names a stream of its own. Programs written for CUDA expect multiples of four.
   const RandomState state = reserve_random(generator, output.device(), 4);
-  kernels::Map map(function, common, view_of(output));
+  // PyTorch fills tensors of any rank.
+  const bool is_deep = output.dim() > static_cast<int64_t>(kernels::kMaxRank);
+  kernels::Map map(function, common,
+                   view_of(is_deep ? at::TensorBase(at::Tensor(output).squeeze()) : output));
   map.random(state.seed, state.offset, words, state.stored);
   return map;
 }

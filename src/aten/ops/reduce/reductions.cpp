@@ -80,6 +80,10 @@ std::tuple<Tensor, Tensor> spread(Spread kind, const Tensor& self, at::OptionalI
               "std and var only support floating point and complex dtypes");
   const Axes axes = axes_of(dims, self);
   const at::DimVector shape = reduced_shape(self, axes, keepdim);
+  if (out.defined() && out.is_complex()) {
+    prepare_out(out, self, shape, out.scalar_type());
+    return {out.copy_(std::get<0>(spread(kind, self, dims, correction, keepdim, false))), {}};
+  }
   if (out.defined()) {
     TORCH_CHECK(out.is_floating_point(), "result type ", self.scalar_type(),
                 " can't be cast to the desired output type ", out.scalar_type());

@@ -58,17 +58,19 @@ Tensor merged(const Tensor& first, const Tensor& second, const Tensor& second_va
 }
 
 Tensor joined(const Tensor& first, const Tensor& second, const Tensor& second_values) {
+  if (second._nnz() == 0) return first.to(second_values.dtype(), false, /*copy=*/true);
+  if (first._nnz() == 0) {
+    return make_coo(second._indices().clone(), second_values.clone(), second.sizes(),
+                    second.is_coalesced());
+  }
   TORCH_CHECK(first.sparse_dim() == second.sparse_dim(),
               "add: expected 'self' and 'other' to have same density, but 'self' has ",
               first.sparse_dim(), " sparse dimensions while 'other' has ", second.sparse_dim());
-  const bool are_coalesced = first.is_coalesced() && second.is_coalesced();
-  if (are_coalesced && first._nnz() > 0 && second._nnz() > 0) {
-    return merged(first, second, second_values);
-  }
+  if (first.is_coalesced() && second.is_coalesced()) return merged(first, second, second_values);
   const Tensor sum = make_coo(at::cat({first._indices(), second._indices()}, 1),
                               at::cat({first._values(), second_values}), first.sizes(), false);
-  // The second test bounds the growth of a sum that is accumulated again and again.
-  return are_coalesced || sum._nnz() > sum.numel() ? sum.coalesce() : sum;
+  // This bounds the growth of a sum that is accumulated again and again.
+  return sum._nnz() > sum.numel() ? sum.coalesce() : sum;
 }
 
 Tensor intersection_product(const Tensor& left, const Tensor& right) {
@@ -105,7 +107,9 @@ Tensor& sparse_add_out(const Tensor& self, const Tensor& other, const at::Scalar
   TORCH_CHECK(out.is_sparse() == self.is_sparse(), "add: 'out' must have the layout of 'self'.");
   check_same_device(self, other);
   check_same_device(self, out);
-  check_sizes("other", other, self.sizes());
+  TORCH_CHECK(self.sizes() == other.sizes(),
+              "add: expected 'self' and 'other' to have same size, but got ", self.sizes(), " and ",
+              other.sizes());
   const at::ScalarType type = c10::promoteTypes(self.scalar_type(), other.scalar_type());
   TORCH_CHECK(at::canCast(type, out.scalar_type()), "Can't convert result type ", type,
               " to output ", out.scalar_type(), " in add operation");

@@ -3,7 +3,9 @@
 #include <ATen/ops/_convert_indices_from_coo_to_csr.h>
 #include <ATen/ops/_sparse_compressed_tensor_unsafe.h>
 #include <ATen/ops/_to_sparse_native.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/stack.h>
+#include <ATen/ops/zeros.h>
 
 #include "aten/ops/sparse/sparse_entries.h"
 
@@ -22,7 +24,7 @@ Tensor to_blocks(const Tensor& self, at::Layout layout, at::IntArrayRef block) {
   TORCH_CHECK(block.size() == 2 && block[0] > 0 && block[1] > 0 && self.size(0) % block[0] == 0 &&
                   self.size(1) % block[1] == 0,
               "tensor sparse size (", self.size(0), ",", self.size(1),
-              ") must be divisible by given blocksize ", block);
+              ") must be divisible by given blocksize (", c10::Join(",", block), ")");
   const Tensor coo = coalesced(self);
   const Tensor indices = coo._indices();
   const int major = layout == at::kSparseBsr ? 0 : 1;
@@ -63,10 +65,32 @@ Tensor compressed_to_sparse(const Tensor& self, std::optional<at::Layout> layout
 
 Tensor& compressed_add_out(const Tensor& self, const Tensor& other, const at::Scalar& alpha,
                            Tensor& out) {
-  TORCH_CHECK(other.layout() != at::kStrided,
-              "add(sparse, dense) is not supported. Use add(dense, sparse).");
+  // As on the CPU, `alpha` scales the sparse operand in either order.
+  if (other.layout() == at::kStrided) return write_entries(out, other.add(coalesced(self), alpha));
   if (self.layout() == at::kStrided) return write_entries(out, self.add(coalesced(other), alpha));
+  TORCH_CHECK(self.sizes() == other.sizes(),
+              "add: Expected input tensors to have the same shape, but got ", self.sizes(), " and ",
+              other.sizes());
   return write_entries(out, in_layout_of(self, coalesced(self).add(coalesced(other), alpha)));
+}
+
+// PyTorch's own leaves the offsets as memory has them, which its checks then refuse.
+Tensor compressed_empty_memory_format(at::IntArrayRef size, std::optional<at::ScalarType> dtype,
+                                      std::optional<at::Layout> layout,
+                                      std::optional<at::Device> device,
+                                      std::optional<bool> pin_memory,
+                                      std::optional<at::MemoryFormat> /*memory_format*/) {
+  TORCH_CHECK(
+      size.size() >= 2 && layout && !has_blocks(*layout),
+      "torch.empty: a sparse compressed tensor needs two or more dimensions, and no blocks");
+  const auto options = at::TensorOptions().device(device).pinned_memory(pin_memory);
+  at::DimVector sizes(size.slice(0, size.size() - 1));
+  sizes.back() = size[size.size() - (layout == at::kSparseCsr ? 2 : 1)] + 1;
+  const Tensor starts = at::zeros(sizes, options.dtype(at::kLong));
+  sizes.back() = 0;
+  return at::_sparse_compressed_tensor_unsafe(starts, starts.new_empty(sizes),
+                                              at::empty(sizes, options.dtype(dtype)), size,
+                                              options.dtype(dtype).layout(layout));
 }
 
 }  // namespace hekla::aten::ops

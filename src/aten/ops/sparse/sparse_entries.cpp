@@ -1,6 +1,7 @@
 #include "aten/ops/sparse/sparse_entries.h"
 
 #include <ATen/SparseCsrTensorUtils.h>
+#include <ATen/ops/_sparse_compressed_tensor_unsafe.h>
 #include <ATen/ops/_sparse_coo_tensor_unsafe.h>
 #include <ATen/ops/_unique.h>
 #include <ATen/ops/arange.h>
@@ -37,10 +38,15 @@ Tensor make_coo(const Tensor& indices, const Tensor& values, at::IntArrayRef siz
 
 Tensor in_layout_of(const Tensor& model, const Tensor& coo) {
   if (model.is_sparse()) return coo;
-  if (model.layout() == at::kSparseCsr || model.layout() == at::kSparseCsc) {
-    return coo.to_sparse(model.layout());
-  }
-  return coo.to_sparse(model.layout(), at::IntArrayRef(at::sparse_csr::getBlockSize(model)));
+  const bool has_blocks = model.layout() == at::kSparseBsr || model.layout() == at::kSparseBsc;
+  Tensor result = has_blocks ? coo.to_sparse(model.layout(),
+                                             at::IntArrayRef(at::sparse_csr::getBlockSize(model)))
+                             : coo.to_sparse(model.layout());
+  const at::ScalarType type = at::sparse_csr::getIndexDtype(model);
+  if (type == at::kLong || result._nnz() > std::numeric_limits<int32_t>::max()) return result;
+  const auto [compressed, plain] = at::sparse_csr::getCompressedPlainIndices(result);
+  return at::_sparse_compressed_tensor_unsafe(compressed.to(type), plain.to(type), result.values(),
+                                              result.sizes(), result.options());
 }
 
 Tensor& write_entries(Tensor& out, const Tensor& result) {

@@ -14,7 +14,7 @@ at::Tensor coalesced(const at::Tensor& sparse);
 at::Tensor make_coo(const at::Tensor& indices, const at::Tensor& values, at::IntArrayRef sizes,
                     bool is_coalesced);
 
-// A COO tensor in the layout, and with the blocks, of `model`.
+// A COO tensor in the layout, and with the blocks and the indices' dtype, of `model`.
 at::Tensor in_layout_of(const at::Tensor& model, const at::Tensor& coo);
 
 // Gives `out`, which has the layout of `result`, its sizes and entries.

@@ -36,8 +36,8 @@ void check_factors(const Tensor& left, const Tensor& right, int64_t rank = 2) {
   check_same_device(left, right);
   TORCH_CHECK(left.dim() == rank && right.dim() == rank && left.size(-1) == right.size(-2) &&
                   left.sizes().slice(0, rank - 2) == right.sizes().slice(0, rank - 2),
-              name, ": mat1 and mat2 shapes cannot be multiplied (", left.sizes(), " and ",
-              right.sizes(), ")");
+              name, ": mat1 and mat2 shapes cannot be multiplied (", c10::Join("x", left.sizes()),
+              " and ", c10::Join("x", right.sizes()), ")");
   TORCH_CHECK(left.dtype() == right.dtype(), name, ": expected mat1 and mat2 to have the same ",
               "dtype, but got ", left.scalar_type(), " and ", right.scalar_type());
   for (const Tensor* factor : {&left, &right}) {
@@ -142,8 +142,9 @@ bool is_extreme(ReductionType reduction) {
 }  // namespace
 
 Tensor sparse_mm(const Tensor& left, const Tensor& right) {
-  const Tensor product = product_of(left, right);
-  return is_dense(product) ? product : in_layout_of(left, product);
+  Tensor product = product_of(left, right);
+  if (is_dense(product)) return product;
+  return left.layout() == at::kSparseCsc ? product.to_sparse_csr() : in_layout_of(left, product);
 }
 
 Tensor& sparse_mm_out(const Tensor& left, const Tensor& right, Tensor& out) {

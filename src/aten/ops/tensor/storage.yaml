@@ -10,6 +10,7 @@ shared:
   - set_.source_Storage
   - set_.source_Tensor
   - is_set_to
+  - dequantize.self
 own:
   - empty.memory_format
   - empty_strided

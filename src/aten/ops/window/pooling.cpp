@@ -26,7 +26,7 @@ kernels::Dims for_each_axis(const char* name, IntArrayRef values, size_t axes, i
               " must either be a single int, or a tuple of ", axes, " ints");
   for (const int64_t value : values) {
     TORCH_CHECK(value >= least && value <= std::numeric_limits<int>::max(), gpu::current_operator(),
-                ": ", name, least > 0 ? " should be greater than zero" : " must be non-negative",
+                ": ", name, least > 0 ? " must be greater than zero" : " must be non-negative",
                 " and fit in 32 bits, but got ", values);
   }
   return values.size() == axes ? dims_of(values) : kernels::Dims(axes, values[0]);
@@ -72,6 +72,19 @@ void find_maxima(const Pooling& pooling, const Tensor& input, const Tensor& out,
                  const Tensor& indices) {
   check_ordered(input);
   kernels::max_pool(Pass::Forward, WindowViews(pooling.axes, out, input, indices), pooling.sliding);
+}
+
+// Max pooling keeps that layout for a volume without a batch, though no memory format names it.
+bool is_one_with_channels_last(const Tensor& input) {
+  return input.dim() == 4 && !input.is_contiguous() &&
+         input.unsqueeze(0).is_contiguous(at::MemoryFormat::ChannelsLast3d);
+}
+
+Tensor as_batch(const Tensor& one) {
+  const Tensor batch = one.unsqueeze(0);
+  at::DimVector strides(batch.strides());
+  strides[0] = one.numel();  // The layout is judged by this too.
+  return batch.as_strided(batch.sizes(), strides);
 }
 
 Tensor maxima_alone(const Pooling& pooling, const Tensor& input) {
@@ -136,6 +149,10 @@ Tensor adapt_averages(int64_t axes, const Tensor& input, IntArrayRef size, Tenso
 Tensor spread_averages(int64_t axes, const Tensor& grad_output, const Tensor& input,
                        Tensor grad_input = {}) {
   check_floating(input);
+  TORCH_CHECK(grad_output.dim() > 0 && std::ranges::count(grad_output.sizes().slice(1), 0) == 0,
+              gpu::current_operator(),
+              ": Expected grad_output to have non-zero size for non-batch dimensions, but got ",
+              grad_output.sizes());
   prepare_result(grad_input, input.sizes(), input, format_of_averages(input, axes));
   kernels::adaptive_average_pool(Pass::Backward, WindowViews(axes, grad_input, grad_output));
   return grad_input;
@@ -170,6 +187,10 @@ Tensor max_pool2d(const Tensor& self, IntArrayRef kernel, IntArrayRef stride, In
 
 Tensor max_pool3d(const Tensor& self, IntArrayRef kernel, IntArrayRef stride, IntArrayRef padding,
                   IntArrayRef dilation, bool ceil_mode) {
+  if (is_one_with_channels_last(self)) {
+    return ops::max_pool3d(as_batch(self), kernel, stride, padding, dilation, ceil_mode)
+        .squeeze_(0);
+  }
   return maxima_alone({self, 3, kernel, stride, padding, dilation, ceil_mode}, self);
 }
 
@@ -193,6 +214,11 @@ std::tuple<Tensor&, Tensor&> max_pool3d_with_indices_out(const Tensor& self, Int
 std::tuple<Tensor, Tensor> max_pool3d_with_indices(const Tensor& self, IntArrayRef kernel,
                                                    IntArrayRef stride, IntArrayRef padding,
                                                    IntArrayRef dilation, bool ceil_mode) {
+  if (is_one_with_channels_last(self)) {
+    const auto [out, indices] =
+        ops::max_pool3d_with_indices(as_batch(self), kernel, stride, padding, dilation, ceil_mode);
+    return {out.squeeze_(0), indices.squeeze_(0)};
+  }
   Tensor out;
   Tensor indices;
   return ops::max_pool3d_with_indices_out(self, kernel, stride, padding, dilation, ceil_mode, out,
@@ -222,6 +248,12 @@ Tensor max_pool3d_with_indices_backward(const Tensor& grad_output, const Tensor&
                                         IntArrayRef kernel, IntArrayRef stride, IntArrayRef padding,
                                         IntArrayRef dilation, bool ceil_mode,
                                         const Tensor& indices) {
+  if (is_one_with_channels_last(self)) {
+    return ops::max_pool3d_with_indices_backward(grad_output.unsqueeze(0), as_batch(self), kernel,
+                                                 stride, padding, dilation, ceil_mode,
+                                                 indices.unsqueeze(0))
+        .squeeze_(0);
+  }
   Tensor grad_input;
   return max_pool3d_with_indices_backward_grad_input(grad_output, self, kernel, stride, padding,
                                                      dilation, ceil_mode, indices, grad_input);

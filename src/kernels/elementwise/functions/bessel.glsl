@@ -30,7 +30,7 @@ Value bessel_i(int order, Value x, bool is_scaled) {
     Value even;
     Value odd;
     hankel_sums(order, x, Value(1), even, odd);
-    const Value scaled = (even - odd) * precise_rsqrt(2 * FLOAT_PI * x);
+    const Value scaled = (even - odd) * precise_rsqrt(x) * Value(0.39894228040143267794lf);
     return is_scaled ? scaled : scaled * precise_exp(x);
   }
   Value term = order == 0 ? 1 : 0.5 * x;

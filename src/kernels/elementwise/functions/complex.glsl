@@ -193,6 +193,8 @@ Complex complex_acos(Complex z) {
                  map_asinh(above.x * below.y - above.y * below.x));
 }
 Complex complex_atanh(Complex z) {
+  if (any(isinf(z)) && !any(isnan(z)))
+    return Complex(copy_sign(0, z.x), copy_sign(FLOAT_PI / 2, z.y));
   if (modulus(z) > 1e9) return Complex(complex_reciprocal(z).x, copy_sign(FLOAT_PI / 2, z.y));
   const Value gap = 1 - abs(z.x);
   const Value real = 0.25 * precise_log1p(4 * abs(z.x) / (gap * gap + z.y * z.y));
