@@ -1,0 +1,1 @@
+"""Runs the hand-written tests of PyTorch on Hekla."""
