@@ -259,3 +259,13 @@ assert built >= torch.hekla.kernel_count()
 def test_the_package_is_the_command_too():
     result = run([sys.executable, "-m", "torch_hekla", "run", "-c", "raise SystemExit(3)"])
     assert result.returncode == 3
+
+
+def test_a_program_that_names_mps_gets_no_tf32():
+    code = """
+import torch
+image, weight = torch.randn(4, 32, 64, 64), torch.randn(16, 32, 5, 5)
+result = torch.conv2d(image.to("mps"), weight.to("mps")).cpu()
+torch.testing.assert_close(result, torch.conv2d(image, weight), rtol=2.6e-5, atol=2e-4)
+"""
+    run_launcher("-c", code)

@@ -5,6 +5,7 @@ import random
 import torch
 
 from support.comparison import DEVICE, laid_out, mirrored
+from torch_hekla._library import control
 
 
 def check(seed):
@@ -52,6 +53,21 @@ def check(seed):
         actual, expected, rtol=torch.finfo(dtype).eps, atol=1e-4, equal_nan=True
     )
     return any("winograd" in each.kernel for each in kernels)
+
+
+def check_epilogue():
+    """An activation and a residual join the last transform, also where it repairs a tile."""
+    for width in (64, 61):
+        image, weight = torch.randn(1, 128, 64, width), torch.randn(128, 128, 3, 3) / 32
+        image[0, 3, 5, 7] = torch.inf
+        image, weight = image.to(DEVICE), weight.to(DEVICE)
+        results = []
+        for _ in range(5):
+            control.finish_kernels(0)
+            with torch.hekla.profile_kernels() as kernels:
+                results.append(torch.conv2d(image, weight, padding=1).relu_() + image)
+        assert "winograd" in kernels[-1].kernel
+        torch.testing.assert_close(results[-1], results[0], rtol=0, atol=0, equal_nan=True)
 
 
 def run(seeds):

@@ -23,7 +23,7 @@ def test_random_programs_give_the_same_bits_in_fewer_launches(count):
 
 
 def launches_of(function, *operands):
-    """Those of its first call, and of a call after its kernels have been built."""
+    """Those of an unfused call, and of one after its kernels have been built."""
     calls = []
     for _ in range(5):
         control.finish_kernels(0)
@@ -31,7 +31,8 @@ def launches_of(function, *operands):
             result = function(*operands)
         calls.append((kernels, result.cpu()))
     assert torch.equal(calls[0][1], calls[-1][1])
-    return calls[0][0], calls[-1][0]
+    # The very first may also probe the driver.
+    return calls[1][0], calls[-1][0]
 
 
 def attend_with_shared_heads(query, key):
@@ -55,12 +56,27 @@ def attend_with_shared_heads(query, key):
             lambda x, w, v: F.batch_norm(F.conv2d(x, w), v, v * v, v, v).relu_(),
             [(2, 16, 12, 12), (24, 16, 1, 1), (24,)],
         ),
+        (
+            lambda x, w, v: F.hardswish(F.conv2d(x, w, v, padding=1, groups=6)) + x,
+            [(2, 6, 11, 9), (6, 1, 3, 3), (6,)],
+        ),
     ],
 )
 def test_a_chain_becomes_one_kernel(function, shapes, dtype):
     first, last = launches_of(function, *(sample(*each).to(DEVICE, dtype) for each in shapes))
     assert len(last) == 1 < len(first)
     assert last[0].operator == " + ".join(each.operator for each in first)
+
+
+def test_bfloat16_arithmetic_keeps_the_bits_of_every_value():
+    every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(torch.bfloat16)
+    others = every[torch.randperm(len(every))]
+
+    def chain(x, y):
+        return ((x * y + x - y) * 1.5 + x.float().mul(1.001).bfloat16()).view(torch.int16)
+
+    first, last = launches_of(chain, every.to(DEVICE), others.to(DEVICE))
+    assert len(last) == 1 < len(first)
 
 
 @pytest.mark.parametrize("stored", [torch.int8, torch.float8_e4m3fn, torch.float32])

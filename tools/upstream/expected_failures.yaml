@@ -8,6 +8,7 @@ exact wording:
     - test_(arange|fftfreq_out|nonzero_static|mode_wrong_dtype|sparse_matmul)
     - test_boolean_assignment_value_mismatch
     - test_embedding_bag_dimension_errors
+    - test_empty_errors
     - test_gradcheck_mm_SparseBS[CR]
     - test_invalid_conv2d
     - test_layer_norm_breaking
@@ -27,9 +28,20 @@ knows only the CPU and CUDA:
     - test_large_bmm(_mm)?_backward
     - test_linalg_lstsq_input_checks
     - test_print_(Sparse...|coalesced|uncoalesced)
+    - test_randperm
     - test_stable_sort_against_numpy
     - test_tensor_storage_type
     - test_transformerencoderlayer_float\d+
+
+CUDA's own kernels:
+  reason: >-
+    The test calls cuDNN or a real CUDA device, reads the random numbers of CUDA's attention, or
+    checks which of those kernels is chosen and what they warn of.
+  tests:
+    - test_(cudnn_attention|Conv1d_pad1size1_cuda|invalid_shapes_grid_sampler)
+    - test_(flash|fused|mem_efficient)_attention(_attn_mask)?_vs_math_ref_grads
+    - test_fused_backwards_throws_determinism_warning
+    - test_(fused_sdp_choice_type|sdp_choice_with_determinism)
 
 late errors:
   reason: Bad data raises at the next wait, and the test expects it at the call. It spares CUDA.
@@ -43,7 +55,6 @@ limits that Hekla lacks:
   tests:
     - test_bucketization
     - test_fft_half_and_bfloat16_errors
-    - test_nested_tensor_mul_float\d+
     - test_nondeterministic_alert_MaxUnpool\dd
 
 unspecified order:
@@ -62,6 +73,7 @@ rounding:
     - test_conv3d_vs_scipy_mode_same
     - test_exp1
     - test_layer_norm_reduce_ragged_idx_1
+    - test_sdpa_bfloat16
     - test_upsample_(nearest|bilinear)2d
 
 Metal:
@@ -73,7 +85,13 @@ limits and habits of mps:
   file: test_mps
   reason: The test expects mps to refuse a call, or to differ from the CPU, which Hekla follows.
   tests:
+    - test_linear_large
     - test_(conv_high_channel_size|conv_raises_error|double_error|ifft|isin_asserts)
     - test_(error_on_not_implemented|warn_on_not_implemented_with_fallback)
     - test_(bincount_reduction|index_put_deterministic|index_select_scalar|normal)
     - test_sdpa_mask_fp16_L6_S17_NH23_HS121
+
+refused by later versions:
+  file: test_mps
+  reason: PyTorch itself raises for these arguments from 2.11 on, for the CPU too.
+  tests: [test_batch_norm, test_min_max_bool]

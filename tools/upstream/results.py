@@ -1,9 +1,8 @@
-"""The outcomes of PyTorch's tests, and how they compare with another device's."""
+"""The outcomes of PyTorch's tests, and their summary."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,14 @@ EXPECTED = Path(__file__).with_name("expected_failures.yaml")
 Results = dict[str, tuple[str, str]]
 
 
-def read_results(paths: Iterable[Path]) -> Results:
+def read_results(path: Path) -> Results:
     """A test's last line counts."""
-    texts = (path.read_text(encoding="utf-8") for path in paths if path.exists())
-    rows = (json.loads(line) for text in texts for line in text.splitlines())
-    return {name: (outcome, message) for name, outcome, message in rows}
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    return {name: (outcome, message) for name, outcome, message in map(json.loads, lines)}
+
+
+def failures_of(results: Results) -> Results:
+    return {name: result for name, result in results.items() if result[0] in (FAILED, CRASHED)}
 
 
 def expected_kind(name: str, kinds: dict[str, dict[str, Any]]) -> str | None:
@@ -33,15 +35,11 @@ def expected_kind(name: str, kinds: dict[str, dict[str, Any]]) -> str | None:
     return None
 
 
-def report(ours: Results, reference: Results | None) -> bool:
+def report(results: Results) -> bool:
     """Prints the counts and what needs attention. Returns whether nothing does."""
     kinds = yaml.safe_load(EXPECTED.read_text(encoding="utf-8"))
-    counted = {
-        name: result
-        for name, result in ours.items()
-        if result[0] != SKIPPED and (reference is None or reference.get(name, [""])[0] == PASSED)
-    }
-    failures = {name: result for name, result in counted.items() if result[0] != PASSED}
+    counted = [name for name, (outcome, _) in results.items() if outcome != SKIPPED]
+    failures = failures_of(results)
     expected = Counter(expected_kind(name, kinds) for name in failures)
     for name, (outcome, message) in sorted(failures.items()):
         if not expected_kind(name, kinds):

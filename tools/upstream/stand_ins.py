@@ -5,12 +5,20 @@ import os
 import subprocess
 import sys
 import types
+from functools import partial
 from typing import Any
 
+import torch
 
-def install() -> None:
+
+def install(device: str) -> None:
     def helpers(name: str) -> Any:
         return importlib.import_module(f"torch.testing._internal.{name}")
+
+    # Before 2.13 this froze only the generators of the CPU and CUDA.
+    if device == "hekla":
+        frozen = partial(torch.random.fork_rng, device_type=device)
+        helpers("common_utils").freeze_rng_state = frozen
 
     layers, operators = helpers("common_nn"), helpers("common_methods_invocations")
     flex = importlib.import_module("torch.nn.attention.flex_attention")

@@ -30,12 +30,13 @@ class Worker:
     ) -> None:
         self._file, self._device, self._path = file, device, Path(results)
         self._most, self._seconds, self._only = most, seconds, re.compile(only)
+        self._stacks = self._path.with_suffix(".stacks").open("a", encoding="utf-8")
         if device in ("hekla", "mps"):
             import torch_hekla
 
             if device == "mps":
                 torch_hekla.pose_as("mps")
-        stand_ins.install()
+        stand_ins.install(device)
 
     def _name_of(self, item: Any) -> str:
         """It is the same for every device."""
@@ -63,7 +64,7 @@ class Worker:
         def lot(item: Any) -> bytes:
             return hashlib.sha256(self._name_of(item).encode()).digest()
 
-        done = read_results([self._path])
+        done = read_results(self._path)
         chosen = [item for each in by_test.values() for item in sorted(each, key=lot)[: self._most]]
         names = {item: self._name_of(item) for item in chosen}
         items[:] = [i for i, name in names.items() if name not in done and self._only.search(name)]
@@ -77,7 +78,7 @@ class Worker:
         # This stands if the process ends, and the next process then goes on behind it.
         self._record(self._name_of(item), CRASHED, f"crashed, or ran for {self._seconds} seconds")
         self._outcome = SKIPPED, ""
-        faulthandler.dump_traceback_later(self._seconds, exit=True)
+        faulthandler.dump_traceback_later(self._seconds, exit=True, file=self._stacks)
         result = yield
         faulthandler.cancel_dump_traceback_later()
         self._record(self._name_of(item), *self._outcome)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 import torch.utils._device
 
+from torch_hekla._library import control
 from torch_hekla.launcher.callers import program_module
 from torch_hekla.launcher.patching import Function, wrap, wrap_constructor
 
@@ -53,6 +54,8 @@ def _translate_request(device: Any) -> Any:
         while frame.f_globals is vars(torch.nn.modules.module):  # Module.to
             frame = frame.f_back
         if (module := program_module(frame)) is not None:
+            if kind == "mps" and not wants_mps.get(module):
+                control.keep_whole_factors()
             wants_mps[module] = kind == "mps"
     return translate(device)
 

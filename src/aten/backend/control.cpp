@@ -5,6 +5,7 @@
 #include <torch/library.h>
 
 #include "aten/backend/fallback.h"
+#include "aten/core/precision.h"
 #include "aten/device/generator.h"
 #include "aten/device/guard.h"
 #include "aten/device/narrowed.h"
@@ -149,6 +150,7 @@ TORCH_LIBRARY(_hekla, library) {
   library.def(
       "wait_for_each_kernel",
       +[](int64_t index) { device_at(index).stream().set_runs_ahead_of_compiler(false); });
+  library.def("keep_whole_factors", &keep_whole_factors);
   library.def("prepare_to_exit", &gpu::prepare_to_exit);
   library.def("is_forked_child", &gpu::is_forked_child);
   library.def("unavailable_reason", &gpu::unavailable_reason);

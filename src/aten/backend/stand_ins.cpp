@@ -151,14 +151,14 @@ bool has_bounds_within(const torch::jit::Stack& stack, uint64_t largest) {
   });
 }
 
-// A real function may be asked to store into a complex `out`.
+// A real function may be asked to store into a complex `out`. PyTorch refuses that for heaviside.
 bool try_with_real_result(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
   const auto is_complex = [](const c10::IValue& value) {
     return value.isComplexDouble() || (holds_tensor(value) && value.toTensor().is_complex());
   };
   if (!op.hasTag(at::Tag::pointwise) || !op.schema().arguments().back().is_out() ||
       op.schema().returns().size() != 1 || !is_complex(stack.back()) ||
-      std::ranges::count_if(stack, is_complex) != 1) {
+      std::ranges::count_if(stack, is_complex) != 1 || op.schema().name() == "aten::heaviside") {
     return false;
   }
   const Tensor out = stack.back().toTensor();

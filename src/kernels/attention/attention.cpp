@@ -40,12 +40,11 @@ struct FlashInputs {
 }  // namespace
 
 bool suits_flash(const Attention& attention) {
-  constexpr int64_t kMostFeatures = 256;
   constexpr int64_t kMostPositions = int64_t{1} << 30;
   // A position, a bound of the band and its shift must add up within an int.
   const bool adds_positions = attention.band || attention.sequences != nullptr;
   const auto fits = [&](const View& view) {
-    return view.sizes[3] <= kMostFeatures && view.sizes[1] * view.sizes[2] < kMostPositions &&
+    return view.sizes[3] <= kMostFlashFeatures && view.sizes[1] * view.sizes[2] < kMostPositions &&
            (!adds_positions || view.sizes[2] < kMostPositions / 4);
   };
   // The kernels compare products before they scale them.

@@ -5,6 +5,9 @@
 
 namespace hekla::kernels {
 
+// Of a head. More would not fit the registers.
+inline constexpr int64_t kMostFlashFeatures = 256;
+
 bool suits_flash(const Attention& attention);
 
 // Fills `output` and `log_sums`.

@@ -44,5 +44,16 @@ uvec2 extract_bits(uvec4 words, uint component, const uint size) {
 // arithmetic, which does that already.
 #define HIDE(T, bits) (IS_SAME(T, bf16) || IS_SAME(T, i16) ? (bits) : OPAQUE(bits))
 
+// Rounds to bfloat16 in half the integer operations. The product passes on a NaN, and is too small
+// to change a number. A NaN's bits and a subnormal may differ from a store's, which arithmetic
+// hides.
+float bfloat_operand(float value) {
+  const uint bits = floatBitsToUint(value);
+  const uint rounded = bits + 0x7fffu + (bits >> 16 & 1) & 0xffff0000u;
+  // Not an fma: NVIDIA's flushes subnormals, though its sums keep them.
+  precise float result = uintBitsToFloat(rounded) + value * 1e-30;
+  return result;
+}
+
 Index natural_quotient(Index position, Divisor divisor) { return quotient(position, divisor); }
 Index natural_rest(Index position, Divisor divisor) { return peel(position, divisor); }

@@ -146,7 +146,7 @@ void correlate(const View& output, Packable& image, const Sweeps& sweeps, const 
                Packable own(image.view());
                by_im2col(own, plan);
              });
-  } else if (!on_units && precision == Precision::Reduced &&
+  } else if (!on_units && precision != Precision::Full &&
              winograd::is_faster(output, weight, sweeps)) {
     winograd::correlate(output, image.view(), sweeps, weight, values);
   } else {
@@ -348,7 +348,7 @@ void convolution_weight_gradient(const Convolution& geometry, const View& weight
     run_best(gpu::TuningKey::Work::WeightGradient,
              DirectWeightGradient{target, gradient, image, sweeps}, gradient, filters,
              pixel_count(gradient), by_im2col);
-  } else if (!on_units && precision == Precision::Reduced &&
+  } else if (!on_units && precision != Precision::Full &&
              winograd::is_faster(gradient, target, sweeps)) {
     winograd::weight_gradient(target, gradient, image, sweeps);
   } else {

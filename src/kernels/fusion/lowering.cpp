@@ -20,6 +20,12 @@ using codegen::Type;
 using gpu::join;
 using Node = const codegen::Value*;
 
+// Such a function gives NaN for any NaN, and takes a subnormal as the device does.
+bool is_plain_arithmetic(std::string_view function) {
+  return function == "add" || function == "sub" || function == "mul" || function == "sum" ||
+         function == "difference";
+}
+
 // A value passes between operations as the bits that memory would hold, so each is rounded as it
 // would be in a kernel of its own.
 class Lowering {
@@ -56,6 +62,8 @@ class Lowering {
   std::vector<Word> words_;
   // For each of the chain's values.
   std::vector<Node> bits_;
+  // The bfloat16 results before their rounding, by their bits.
+  std::map<Node, Node> unrounded_;
   std::map<int, Node> coordinates_;
   std::map<Extents, Node> offsets_;
   std::map<int32_t, Node> bounds_;
@@ -213,8 +221,16 @@ Node Lowering::bits(const Value& value) {
   }
   codegen::Values arguments;
   int input = operation.first_operand + (value.origin == Map ? 1 : 0);
+  const bool is_bfloat_arithmetic = value.origin == Map && output.dtype == DType::BFloat16 &&
+                                    operation.common == output.dtype &&
+                                    is_plain_arithmetic(operation.function);
   for (const int each : value.arguments) {
-    arguments.push_back(argument(each, input++, operation.common));
+    const auto found = unrounded_.find(bits_[each]);
+    arguments.push_back(is_bfloat_arithmetic && found != unrounded_.end() &&
+                                trace_.operands[input].dtype == output.dtype
+                            ? builder_.call("bfloat_operand({})", Type::Float, {found->second})
+                            : argument(each, input, operation.common));
+    ++input;
   }
   const Type type = codegen::type_holding(operation.common);
   Node result = nullptr;
@@ -230,7 +246,9 @@ Node Lowering::bits(const Value& value) {
                          .file = operation.file});
     if (output.dtype != operation.common) result = builder_.round(result, operation.common);
   }
-  return hidden(builder_.encode(result, output.dtype), output.dtype);
+  const Node encoded = hidden(builder_.encode(result, output.dtype), output.dtype);
+  if (output.dtype == DType::BFloat16 && type == Type::Float) unrounded_[encoded] = result;
+  return encoded;
 }
 
 void Lowering::store(const Store& store) {

@@ -31,8 +31,12 @@ constexpr std::array kMatrixTiles{
     Candidate{{32, 32, 64, 16, 16, 1}, 8, 200, 420},
 };
 constexpr std::array kRegisterTiles{
-    Candidate{{128, 128, 16, 8, 8, 1}, 2, 107, 3400}, Candidate{{128, 64, 8, 8, 8, 2}, 4, 90, 1100},
-    Candidate{{64, 128, 8, 8, 8, 2}, 4, 90, 1100},    Candidate{{64, 64, 16, 8, 4, 2}, 4, 87, 1300},
+    Candidate{{128, 128, 16, 8, 8, 1}, 2, 107, 3400},
+    Candidate{{128, 64, 8, 8, 8, 2}, 4, 90, 1100},
+    Candidate{{64, 128, 8, 8, 8, 2}, 4, 90, 1100},
+    Candidate{{64, 64, 16, 8, 4, 2}, 4, 87, 1300},
+    Candidate{{32, 128, 16, 8, 4, 2}, 4, 62, 1300},
+    Candidate{{128, 32, 16, 8, 4, 2}, 4, 62, 1300},
     Candidate{{32, 32, 16, 4, 4, 2}, 8, 53, 900},
 };
 // Decoding packed weights lengthens a step, which covers whole runs of them.

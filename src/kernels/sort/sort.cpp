@@ -19,6 +19,9 @@ constexpr int kItemsPerThread = 8;
 constexpr int64_t kBitonicCapacity = int64_t{gpu::kDefaultWorkgroupSize} * kItemsPerThread;
 // A round of a tournament must drop most of its candidates to beat sorting them all.
 constexpr int64_t kMostTournamentWinners = kBitonicCapacity / 4;
+// A merge searches every run for each entry. It pays while launches are most of a radix sort's
+// time.
+constexpr int64_t kMostMergedRuns = 8;
 constexpr int kDigitBits = 8;
 constexpr int64_t kDigits = 1 << kDigitBits;
 // Each subgroup needs a counter for each digit in shared memory.
@@ -112,6 +115,20 @@ void hold_tournament(Order order, const Entries& to, const Entries& from) {
   hold_tournament(order, to, winners.entries());
 }
 
+void merge_sort(Order order, const Entries& to, const Entries& from) {
+  const int64_t length = from.values.sizes.back();
+  const Scratch runs(from.values, length);
+  sort_runs(order, runs.entries(), from, kBitonicCapacity);
+  const int64_t parts = divide_up(length, gpu::kDefaultWorkgroupSize);
+  gpu::Launch launch(from.values.device(), "kernels/sort/merge_runs.glsl");
+  const int64_t rows =
+      describe(launch.define("RUN", kBitonicCapacity), order, to, runs.entries(), parts, true);
+  const int64_t probes = length / kBitonicCapacity * std::bit_width(uint64_t{kBitonicCapacity});
+  launch.push(static_cast<int32_t>(to.values.sizes.back()))
+      .computes(rows * length * probes, 2 * gpu::kOperationsPerAccess)
+      .dispatch(rows * parts);
+}
+
 // Sorts by the digit at `shift` alone.
 void sort_by_digit(Order order, const Entries& to, const Entries& from, int shift) {
   gpu::Device& device = from.values.device();
@@ -201,10 +218,14 @@ void sort(Order order, const View& values, const View& positions, const View& in
   from.positions.address = 0;
   const Entries to{move_to_end(values, dim), move_to_end(positions, dim)};
   const int64_t kept = values.sizes[dim];
-  if (length <= kBitonicCapacity || kept <= kMostTournamentWinners) {
+  const int64_t rows = values.numel() / kept;
+  const int64_t runs = divide_up(length, kBitonicCapacity);
+  const int cores = input.device().capabilities().core_count;
+  if (runs == 1 || kept <= kMostTournamentWinners) {
     hold_tournament(order, to, from);
-  } else if (4 * kept <= length && length <= kLongestSelectedRow &&
-             2 * values.numel() / kept >= input.device().capabilities().core_count) {
+  } else if (runs <= kMostMergedRuns && rows * runs <= std::max<int64_t>(cores, kMostMergedRuns)) {
+    merge_sort(order, to, from);
+  } else if (4 * kept <= length && length <= kLongestSelectedRow && 2 * rows >= cores) {
     const Scratch winners(from.values, kept);
     select({Rank::Kind::Given, order == Order::Ascending ? kept - 1 : length - kept}, order,
            winners.entries(), from.values);

@@ -120,6 +120,7 @@ COMMON = {
     "patches": Case(2, 3, 16, (16, 24), (8, 8), (8,)),
     "depthwise": Case(2, 1, 1, (12, 12), (3, 3), padding=(1,), groups=10),
     "depthwise, channels last": Case(2, 1, 1, (9, 9), (3, 3), (2,), (1,), groups=8, layouts=LAST),
+    "depthwise, large": Case(2, 1, 1, (30, 28), (7, 7), padding=(3,), groups=412, layouts=LAST),
     "depthwise, doubling": Case(3, 1, 2, (4, 15, 5), (2, 5, 3), (1, 2, 1), (1, 2, 0), groups=3),
     "temporal": Case(1, 8, 16, (5, 4, 4), (3, 1, 1), padding=(1, 0, 0)),
     "volume": Case(1, 8, 8, (4, 5, 6), (3, 3, 3), padding=(1,)),

@@ -146,3 +146,12 @@ def test_resampling_takes_every_float(mode, axes, dtype, layout):
 def test_a_coordinate_that_is_not_finite_samples_what_the_cpu_does(mode, padding):
     grid = torch.tensor([[[[torch.nan, 0.1], [torch.inf, 0.1], [0.1, -torch.inf], [0.1, 0.1]]]])
     assert_matches_cpu(F.grid_sample, sample(1, 2, 4, 4), grid, mode, padding, False)
+
+
+@pytest.mark.parametrize(
+    ("shape", "amounts"),
+    [((2, 3, 1), (2000, 3)), ((2, 3, 4, 5), (40, 0, 7, 50)), ((1, 2, 1, 3, 2), (9, 12) * 3)],
+)
+def test_the_gradient_of_wide_replication(shape, amounts):
+    picture = sample(*shape, dtype=torch.float64).requires_grad_()
+    assert_matches_cpu(lambda x: F.pad(x, amounts, "replicate"), picture)

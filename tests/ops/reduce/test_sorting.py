@@ -31,19 +31,24 @@ def assert_sorts_stably(values, dim=-1):
     assert_matches_cpu(sort, values, exact=True)
 
 
-@pytest.mark.parametrize("shape", [(900, 1), (700, 3), (40, 100), (2, 2048), (3, 2049), (40_000,)])
+@pytest.mark.parametrize(
+    "shape", [(900, 1), (700, 3), (40, 100), (2, 2048), (3, 2049), (16_000,), (40_000,)]
+)
 def test_sort_is_stable_at_every_length(shape):
     assert_sorts_stably(with_ties(*shape))
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@pytest.mark.parametrize("length", [70, pytest.param(3000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "length", [70, *(pytest.param(each, marks=pytest.mark.slow) for each in (3000, 17_000))]
+)
 def test_sort_of_each_dtype(dtype, length):
     assert_sorts_stably(with_ties(2, length, dtype=dtype))
 
 
-def test_long_sort_of_wide_integers():
-    assert_sorts_stably(with_ties(2500, dtype=torch.int64))
+@pytest.mark.parametrize("length", [4100, 16_500])
+def test_long_sort_of_wide_integers(length):
+    assert_sorts_stably(with_ties(length, dtype=torch.int64))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -129,6 +129,12 @@ def test_a_real_function_into_a_complex_result(function):
     assert_matches_cpu(compute, *sample(2, 5, dtype=torch.int32, low=2))
 
 
+def test_heaviside_refuses_a_complex_result():
+    x = sample(3).to(DEVICE)
+    with pytest.raises(RuntimeError, match="not yet implemented for complex"):
+        torch.heaviside(x, x, out=x.new_empty(0, dtype=torch.complex64))
+
+
 @pytest.mark.parametrize("product", [torch.dot, torch.vdot])
 def test_forward_differentiation_of_a_dot_product_with_a_constant(product):
     def tangent(x, constant):

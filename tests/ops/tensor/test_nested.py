@@ -107,3 +107,20 @@ def test_parts_and_masks():
         return [each.unbind() for each in results]
 
     assert_matches_cpu(compute, [each.detach() for each in members()])
+
+
+@pytest.mark.parametrize("form", ["plain", "causal", "one query", "one head of values"])
+def test_attention_over_strided_sequences(form):
+    queries = [sample(length, 2, 16) for length in (3, 1, 40)]
+    keys = [sample(length, 2, 16) for length in (5, 33, 40)]
+    values = [sample(len(each), 1 if form == "one head of values" else 2, 8) for each in keys]
+    operands = [torch.nested.nested_tensor(each, device=DEVICE) for each in (queries, keys, values)]
+    if form == "one query":
+        queries, operands[0] = [queries[0]] * 3, queries[0][None].to(DEVICE)
+
+    def attend(*tensors):
+        by_head = (each.transpose(-3, -2) for each in tensors)
+        return F.scaled_dot_product_attention(*by_head, is_causal=form == "causal")
+
+    expected = [attend(*each) for each in zip(queries, keys, values, strict=True)]
+    torch.testing.assert_close([each.cpu() for each in attend(*operands).unbind()], expected)

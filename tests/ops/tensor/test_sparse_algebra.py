@@ -221,3 +221,13 @@ def test_rows_of_very_different_lengths_are_summed(columns, dtype):
     torch.testing.assert_close(
         [each.cpu() for each in actual], [each.to(dtype) for each in expected]
     )
+
+
+@pytest.mark.parametrize("shape", [(3000,), (70, 50), (9, 8, 31)])
+@pytest.mark.parametrize("densities", [(0.5, 0.5), (1, 1), (0.01, 0.9), (0.9, 0.01)])
+def test_a_sum_of_coalesced_tensors_is_coalesced(shape, densities):
+    def add(first, second):
+        total = first.to_sparse() + second.to_sparse()
+        return total.indices(), total.values()
+
+    assert_matches_cpu(add, *(sample(*shape) * (torch.rand(shape) < each) for each in densities))

@@ -6,6 +6,7 @@
 #include <torch/library.h>
 
 #include "aten/ops/attention/call.h"
+#include "aten/ops/nested/sequences.h"
 
 namespace hekla::aten::ops {
 namespace {
@@ -21,13 +22,21 @@ TORCH_LIBRARY_FRAGMENT(_hekla, library) {
 
 int64_t _fused_sdp_choice(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
                           const std::optional<at::Tensor>& attn_mask, double dropout_p,
-                          bool is_causal, std::optional<double> /*scale*/, bool enable_gqa) {
+                          bool is_causal, std::optional<double> scale, bool enable_gqa) {
   const at::Context& context = at::globalContext();
   const bool is_allowed = context.userEnabledFlashSDP() || context.userEnabledMemEfficientSDP() ||
                           !context.userEnabledMathSDP();
-  const bool is_fused = is_allowed && !(is_causal && attn_mask) &&
-                        has_attention_kernel(query, key, value, attn_mask, dropout_p, enable_gqa);
-  return static_cast<int64_t>(is_fused ? at::SDPBackend::overrideable : at::SDPBackend::math);
+  const bool needs_gradient =
+      at::GradMode::is_enabled() &&
+      (query.requires_grad() || key.requires_grad() || value.requires_grad());
+  const bool has_kernel =
+      query.is_nested() || key.is_nested() || value.is_nested()
+          ? !attn_mask && !needs_gradient && scale.value_or(1) > 0 &&
+                can_be_packed(query, key, value)
+          : !(is_causal && attn_mask) &&
+                has_attention_kernel(query, key, value, attn_mask, dropout_p, enable_gqa);
+  return static_cast<int64_t>(is_allowed && has_kernel ? at::SDPBackend::overrideable
+                                                       : at::SDPBackend::math);
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor, c10::SymInt, c10::SymInt, at::Tensor,

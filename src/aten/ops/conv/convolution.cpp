@@ -6,6 +6,7 @@
 #include <torch/library.h>
 
 #include "aten/core/operands.h"
+#include "aten/core/precision.h"
 #include "kernels/conv/convolution.h"
 
 namespace hekla::aten::ops {
@@ -20,11 +21,8 @@ kernels::Convolution geometry_of(at::IntArrayRef stride, at::IntArrayRef padding
   for (const int64_t step : dilation) {
     TORCH_CHECK(step > 0, "dilation should be greater than zero, but got ", dilation);
   }
-  const bool allows_tf32 =
-      at::globalContext().float32Precision(at::Float32Backend::CUDA, at::Float32Op::CONV) ==
-      at::Float32Precision::TF32;
   return {dims_of(stride), dims_of(padding), dims_of(dilation), groups,
-          allows_tf32 ? kernels::Precision::Reduced : kernels::Precision::Full};
+          allowed_precision(at::Float32Op::CONV)};
 }
 
 void check_dtype(const at::Tensor& input, const at::Tensor& other, const char* name) {

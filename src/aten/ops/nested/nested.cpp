@@ -17,15 +17,14 @@ namespace hekla::aten::ops {
 namespace {
 
 bool is_dense_operand(const at::Tensor& self, const at::Tensor& other) {
-  return self.is_nested() && !other.is_nested() && other.dim() > 0;
+  return self.is_nested() && !other.is_nested() && other.dim() == self.dim();
 }
 
-// A dense tensor that broadcasts to every member, as a nested one.
+// A dense tensor with a part that broadcasts to each member, as a nested one.
 at::Tensor spread_like(const at::Tensor& nested, const at::Tensor& dense) {
   const at::Tensor& sizes = member_sizes(nested);
-  const bool has_batch = dense.dim() == nested.dim();
-  bool fits = dense.dim() < nested.dim() || (has_batch && dense.size(0) == nested.size(0));
-  for (int64_t dim = 1; fits && dim <= dense.dim() - (has_batch ? 1 : 0); ++dim) {
+  bool fits = dense.size(0) == nested.size(0);
+  for (int64_t dim = 1; fits && dim < dense.dim(); ++dim) {
     fits = dense.size(-dim) == 1 || sizes.select(1, -dim).eq(dense.size(-dim)).all().item<bool>();
   }
   TORCH_CHECK(fits,
@@ -34,7 +33,7 @@ at::Tensor spread_like(const at::Tensor& nested, const at::Tensor& dense) {
               dense.sizes(), ", which does not broadcast to each member.");
   std::vector<at::Tensor> parts = nested.unbind();
   for (int64_t member = 0; member < std::ssize(parts); ++member) {
-    parts[member] = (has_batch ? dense[member] : dense).expand_as(parts[member]).flatten();
+    parts[member] = dense[member].expand_as(parts[member]).flatten();
   }
   return nested_from(parts.empty() ? dense.new_empty({0}) : at::cat(parts), sizes);
 }

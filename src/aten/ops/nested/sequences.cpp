@@ -5,6 +5,9 @@
 
 #include <algorithm>
 
+#include "aten/core/arguments.h"
+#include "kernels/attention/attention.h"
+
 namespace hekla::aten {
 
 const at::Tensor& member_sizes(const at::Tensor& nested) {
@@ -29,6 +32,25 @@ at::Tensor rows_of(const at::Tensor& nested, int64_t width) {
 at::Tensor nested_from(const at::Tensor& rows, const at::Tensor& sizes) {
   return at::detail::make_tensor<at::native::NestedTensorImpl>(rows.reshape(-1),
                                                                sizes.contiguous());
+}
+
+bool can_be_packed(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
+  const std::array all{query, key, value};
+  const auto is_regular = [&](const at::Tensor& each) {
+    if (each.dim() != 4 || each.layout() != at::kStrided || each.numel() == 0) return false;
+    const auto* nested = at::native::get_nested_tensor_impl_or_null(each);
+    return (nested == nullptr || (nested->opt_size(1) && nested->opt_size(3))) &&
+           each.size(3) <= kernels::kMostFlashFeatures && each.dtype() == query.dtype() &&
+           each.device() == query.device();
+  };
+  const auto broadcasts = [&](int64_t dim) {
+    const int64_t most = std::max({query.size(dim), key.size(dim), value.size(dim)});
+    return std::ranges::all_of(
+        all, [&](const at::Tensor& each) { return each.size(dim) == most || each.size(dim) == 1; });
+  };
+  return std::ranges::all_of(all, is_regular) && broadcasts(0) && broadcasts(1) &&
+         query.size(3) == key.size(3) && query.is_floating_point() &&
+         is_computable(query.scalar_type()) && query.scalar_type() != at::kDouble;
 }
 
 Sequences::Sequences(const at::Tensor& sizes, at::Device device, int64_t length)

@@ -17,6 +17,10 @@ at::Tensor rows_of(const at::Tensor& nested, int64_t width);
 // A nested tensor that takes over the storage of `rows`, which must be new.
 at::Tensor nested_from(const at::Tensor& rows, const at::Tensor& sizes);
 
+// Whether attention's operands, of which some are nested, differ only in their numbers of
+// positions, or by a batch or heads that broadcast, and suit the flash kernels.
+bool can_be_packed(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value);
+
 // Moves between packed rows, and a batch of (sequence, position, feature) with padding at the end
 // of each sequence.
 class Sequences {

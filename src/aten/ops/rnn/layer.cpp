@@ -1,6 +1,6 @@
 #include "aten/ops/rnn/layer.h"
+#include "aten/core/precision.h"
 
-#include <ATen/Context.h>
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/ops/gru_native.h>
 #include <ATen/ops/lstm_native.h>
@@ -46,13 +46,6 @@ class Inputs {
   CellKind cell;
   at::TensorList all;
 };
-
-kernels::Precision allowed_precision() {
-  const at::Float32Precision chosen =
-      at::globalContext().float32Precision(at::Float32Backend::CUDA, at::Float32Op::RNN);
-  return chosen == at::Float32Precision::TF32 ? kernels::Precision::Reduced
-                                              : kernels::Precision::Full;
-}
 
 at::Tensor copy_of(const at::Tensor& tensor, at::ScalarType type) {
   return tensor.to(type, /*non_blocking=*/false, /*copy=*/true, at::MemoryFormat::Contiguous);
@@ -145,7 +138,7 @@ variable_list gradients_of(const Inputs& inputs, const at::Tensor& batch_sizes,
          .hidden_gates = view_of(hidden_gates).select(0, number),
          .workspace = part_of(workspace, number)});
   }
-  const kernels::Precision allowed = allowed_precision();
+  const kernels::Precision allowed = allowed_precision(at::Float32Op::RNN);
   kernels::run_steps_backward({inputs.cell, span_of(batch_sizes), directions, allowed});
 
   variable_list gradients(inputs.all.size());
@@ -191,7 +184,7 @@ struct RecurrentLayer : torch::autograd::Function<RecurrentLayer> {
         is_kept ? inputs.new_rows(kernels::kept_count(kind)) : at::Tensor();
     const at::Tensor old_hidden = is_kept ? inputs.new_rows(1) : at::Tensor();
 
-    const kernels::Precision allowed = allowed_precision();
+    const kernels::Precision allowed = allowed_precision(at::Float32Op::RNN);
     variable_list biases;
     const auto bias_of = [&](int64_t number, Inputs::Weight which) -> std::optional<kernels::View> {
       if (!inputs.has_biases()) return std::nullopt;

@@ -1,5 +1,9 @@
 #include "generated/padding.h"
 
+#include <ATen/OpMathType.h>
+
+#include <algorithm>
+
 #include "aten/ops/window/windows.h"
 #include "kernels/window/pad.h"
 
@@ -58,12 +62,43 @@ Tensor forward(kernels::Border border, int64_t axes, const Tensor& input, IntArr
   return out;
 }
 
+// An edge's thread sums all that repeats it. Beyond this many terms, reductions do that sooner.
+constexpr int64_t kMostRepeats = 1024;
+
+bool has_wide_margins(const Tensor& input, IntArrayRef amounts) {
+  int64_t repeats = 1;
+  for (int64_t inner = 0; inner < std::ssize(amounts) / 2; ++inner) {
+    const auto [least, most] = std::ranges::minmax(amounts.slice(2 * inner, 2));
+    if (least < 0 || input.size(-1 - inner) == 0) return false;
+    repeats *= most + 1;
+  }
+  return repeats > kMostRepeats;
+}
+
+// The gradient of replication, one axis at a time.
+Tensor fold_margins(Tensor gradient, IntArrayRef amounts) {
+  const at::ScalarType wide = at::toOpMathType(gradient.scalar_type());
+  for (int64_t inner = 0; inner < std::ssize(amounts) / 2; ++inner) {
+    const int64_t dim = -1 - inner;
+    const int64_t start = amounts[2 * inner];
+    const int64_t end = gradient.size(dim) - amounts[2 * inner + 1];
+    const Tensor folded = gradient.slice(dim, start, end).to(wide, false, /*copy=*/true);
+    folded.select(dim, 0).add_(gradient.slice(dim, 0, start).sum(dim, false, wide));
+    folded.select(dim, -1).add_(gradient.slice(dim, end).sum(dim, false, wide));
+    gradient = folded;
+  }
+  return gradient;
+}
+
 Tensor backward(kernels::Border border, int64_t axes, const Tensor& grad_output,
                 const Tensor& input, IntArrayRef amounts, Tensor grad_input = {}) {
   const Padding padding(border, axes, input, amounts);
   if (!grad_output.is_complex()) check_floating(grad_output);
   check_sizes("grad_output", grad_output, padding.sizes);
   follow_format(prepare_result(grad_input, input.sizes(), input), input, axes);
+  if (border == Replicate && has_wide_margins(input, amounts)) {
+    return grad_input.copy_(fold_margins(grad_output, amounts));
+  }
   padding.run(kernels::Pass::Backward, grad_input, grad_output);
   return grad_input;
 }

@@ -6,6 +6,7 @@
 #include "gpu/launch.h"
 #include "kernels/core/indexing.h"
 #include "kernels/elementwise/copy.h"
+#include "kernels/fusion/defer.h"
 #include "kernels/reduce/reductions.h"
 
 namespace hekla::kernels {
@@ -18,11 +19,23 @@ constexpr int64_t kMostRunStride = 2;
 // A longer run shares more of its loads between results, and takes more registers.
 constexpr int64_t kLongRun = 8;
 constexpr int64_t kShortRun = 7;
+// In channels last a thread takes a vector of groups, since issuing loads bounds the kernel. With
+// fewer products, the launch that reorders the weight for that costs more than it saves.
+constexpr int64_t kGroupVectorBytes = 8;
+constexpr int64_t kFewestReorderedProducts = int64_t{1} << 25;
 constexpr int64_t kThreadsPerCore = 2048;
 constexpr int64_t kMostRunsPerThread = 512;
 
 // Runs go across rows, so that neighbouring threads take neighbouring elements in either format.
 int run_axis(const Sweeps& sweeps) { return std::max(static_cast<int>(sweeps.size()) - 2, 0); }
+
+bool has_vectors_of_groups(const View& view, int64_t width) {
+  int64_t bits = view.sizes[kGroupDim] | static_cast<int64_t>(view.address) / size_of(view.dtype);
+  for (int dim = 0; dim < view.rank(); ++dim) {
+    if (dim != kGroupDim && view.sizes[dim] > 1) bits |= view.strides[dim];
+  }
+  return view.strides[kGroupDim] == 1 && bits % width == 0;
+}
 
 // How far one step along a dimension of the work moves in each of depthwise.glsl's operands.
 struct Steps {
@@ -67,10 +80,11 @@ class Division {
   }
 
   // Appends the struct Runs.
-  void describe(gpu::Launch& launch, IndexWidth width) {
+  void describe(gpu::Launch& launch, IndexWidth width, int64_t groups_at_once = 1) {
     threads.merge();
     width.define(launch);
     launch.define("TYPE", glsl_name(image_.dtype))
+        .define("WIDTH", groups_at_once)
         .define("RUN", run)
         .define("TAPS", sweep_.taps)
         .define("STRIDE", sweep_.stride)
@@ -117,10 +131,24 @@ void correlate_depthwise(const View& output, const View& image, const Sweeps& sw
                         bias);
     return;
   }
+  int64_t at_once = kGroupVectorBytes / size_of(image.dtype);
+  if (at_once == 1 || !has_vectors_of_groups(image, at_once) ||
+      !has_vectors_of_groups(output, at_once) ||
+      output.numel() * (weight.numel() / weight.sizes[kGroupDim]) < kFewestReorderedProducts) {
+    at_once = 1;
+  } else if (!has_vectors_of_groups(weight, at_once)) {
+    const int last = weight.rank() - 1;
+    const Temporary storage(weight.device(), weight.dtype, weight.transpose(kGroupDim, last).sizes);
+    const View reordered = storage.view().transpose(kGroupDim, last);
+    copy(reordered, weight);
+    correlate_depthwise(output, image, sweeps, reordered, bias);
+    return;
+  }
   Division division(output, image, sweeps);
   const auto bias_step = [&](int dim) { return bias ? bias->strides[dim] : 0; };
-  division.spread(output.sizes[kGroupDim], {output.strides[kGroupDim], image.strides[kGroupDim], 0,
-                                            weight.strides[kGroupDim], bias_step(kGroupDim)});
+  division.spread(output.sizes[kGroupDim] / at_once,
+                  {at_once * output.strides[kGroupDim], at_once * image.strides[kGroupDim], 0,
+                   at_once * weight.strides[kGroupDim], at_once * bias_step(kGroupDim)});
   division.spread(output.sizes[kItemDim], {output.strides[kItemDim], image.strides[kItemDim]});
   division.spread(output.sizes[kChannelDim], {output.strides[kChannelDim], 0, 0,
                                               weight.strides[kItemDim], bias_step(kChannelDim)});
@@ -152,12 +180,16 @@ void correlate_depthwise(const View& output, const View& image, const Sweeps& sw
       .reads(bias ? gpu::Range(*bias) : gpu::Range())
       .computes(2.0 * static_cast<double>(output.numel()) *
                 static_cast<double>(weight_taps.size() * weight.sizes[division.run_dim]));
-  division.describe(launch, width);
-  width.push(launch, weight_taps.size());
-  width.push(launch, weight.strides[division.run_dim]);
+  division.describe(launch, width, at_once);
+  for (const int64_t value :
+       {weight_taps.size(), weight.strides[division.run_dim], bias_step(kGroupDim)}) {
+    width.push(launch, value);
+  }
   image_taps.push(launch, width, true);
   weight_taps.push(launch, width);
-  launch.dispatch(divide_up(division.threads.count(), gpu::kDefaultWorkgroupSize));
+  fusion::dispatch_producer(launch, divide_up(division.threads.count(), gpu::kDefaultWorkgroupSize),
+                            output, output.dtype, output.numel(), static_cast<int>(at_once),
+                            /*takes_generated=*/true);
 }
 
 // Each thread sums the taps along one run axis over its share of the batch's runs. The reduce

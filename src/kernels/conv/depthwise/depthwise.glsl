@@ -1,7 +1,8 @@
 // What the depthwise kernels share.
 //
 // A thread takes a run of RUN outputs along one axis, which has TAPS taps and the stride STRIDE. It
-// loads the line of the image that they read once. TYPE is the dtype of all tensors.
+// loads the line of the image that they read once. TYPE is the dtype of all tensors. An element is
+// a vector of WIDTH neighbouring groups.
 
 #include "kernels/gemm/axis.glsl"
 #include "kernels/glsl/types.glsl"
@@ -36,14 +37,14 @@ bool locate_thread(Runs runs, uint group, out Index offsets[6]) {
 }
 
 // The line for the run that begins at the output's `row`, with zeros for padding.
-void load_line(out Value line[LINE], Runs runs, uint64_t image, Place place, Index row) {
+void load_line(out uvec4 line[LINE], Runs runs, uint64_t image, Place place, Index row) {
   const Index rows = is_inside(runs.guard, place.y + runs.guard.start) ? runs.image_rows : 0;
   const Index first = row * STRIDE + runs.first_image_row;
   [[unroll]] for (int index = 0; index < LINE; ++index) {
-    uvec4 words = uvec4(0);
+    line[index] = uvec4(0);
     if (first + index >= 0 && first + index < rows) {
-      words = LOAD_VECTOR(TYPE, 1, image, place.x + runs.guard.offset + index * runs.image_step);
+      line[index] =
+          LOAD_VECTOR(TYPE, WIDTH, image, place.x + runs.guard.offset + index * runs.image_step);
     }
-    line[index] = COMPONENT(TYPE, words, 0);
   }
 }

@@ -30,7 +30,7 @@ void main() {
     const Index row = peel(item, parameters.runs_per_item) * RUN;
     const Index image_start =
         item * parameters.image_item_stride + row * STRIDE * parameters.runs.image_step;
-    Value line[LINE];
+    uvec4 line[LINE];
     load_line(line, parameters.runs, parameters.image,
               Place(offsets[IMAGE] + image_start, offsets[GUARD]), row);
     const Index start = offsets[OUTPUT] + item * parameters.gradient_item_stride;
@@ -39,7 +39,8 @@ void main() {
       const Value gradient = LOAD(TYPE, parameters.gradient,
                                   start + min(row + index, last_row) * parameters.runs.output_step);
       [[unroll]] for (int tap = 0; tap < TAPS; ++tap) {
-        const Value sum = multiply_add(gradient, line[index * STRIDE + tap], sums[tap]);
+        const Value sum =
+            multiply_add(gradient, COMPONENT(TYPE, line[index * STRIDE + tap], 0), sums[tap]);
         if (row + index <= last_row) sums[tap] = sum;
       }
     }

@@ -2,26 +2,35 @@
 //
 // One side is a SIDE × SIDE patch of an image or a filter, of the dtype ELEMENT, which reads as
 // zero outside its bounds. The other is one float in each of 36 planes. TO_PLANES gives the
-// direction. With ROW_VECTORS, each row of a patch is one aligned vector.
+// direction. With ROW_VECTORS, each row of a patch is one aligned vector. With IS_RESULT, the
+// patches are the convolution's result, which gets a bias, repairs and an epilogue.
 //
 // The points are 0, 1, -1, 2, -1/2 and infinity, which round less than the usual ones.
 
 #include "kernels/glsl/indexing.glsl"
 #include "kernels/glsl/loops.glsl"
 #include "kernels/glsl/types.glsl"
+#include "kernels/fusion/epilogue_hook.glsl"
+#include "kernels/conv/winograd/repair.glsl"
 
 #define PATCH 0
 #define PLANE 1
 #define TOP 2
 #define LEFT 3
 #define BIAS 4
-DECLARE_INDEXER(Indexer, RANK, 5)
+#define IMAGE 5
+#define FILTER 6
+#define LAYER 7
+#define OPERANDS (IS_RESULT != 0 ? 8 : 4)
+DECLARE_INDEXER(Indexer, RANK, OPERANDS)
 
 struct Parameters {
   uint64_t patches;
   uint64_t planes;
-  uint64_t bias;           // Null for none.
-  uint64_t has_nonfinite;  // Null, or a word to set if a result is not finite.
+#if IS_RESULT
+  uint64_t bias;  // Null for none.
+  Factors factors;
+#endif
   Index count;
   Index plane_stride;
   Index first[2];
@@ -63,7 +72,7 @@ const float kFactors[6][SIDE] = {
 #define FACTOR(to, from) kFactors[from][to]
 #endif
 
-Index offsets[5];
+Index offsets[OPERANDS];
 
 bool is_inside(int row, int column) {
   return Unsigned(offsets[TOP] + parameters.first[0] + row) < Unsigned(parameters.sizes[0]) &&
@@ -94,20 +103,44 @@ void load_row(int row, out float values[FROM]) {
 #endif
 }
 
+#define PATCH_WIDTH (ROW_VECTORS != 0 ? 4 : 1)
+
 void store_row(int row, float values[TO]) {
 #if TO_PLANES
   FOR(column, TO) STORE(f32, parameters.planes, in_planes(row, column), values[column]);
-#elif ROW_VECTORS
-  uvec4 words = uvec4(0);
-  FOR(column, TO) SET_COMPONENT(ELEMENT, words, column, values[column]);
-  if (is_inside(row, 0)) STORE_VECTOR(ELEMENT, 4, parameters.patches, in_patch(row, 0), words);
 #else
-  FOR(column, TO) {
-    if (is_inside(row, column))
-      STORE(ELEMENT, parameters.patches, in_patch(row, column), values[column]);
+  [[unroll]] for (int column = 0; column < TO; column += PATCH_WIDTH) {
+    if (!is_inside(row, column)) continue;
+    uvec4 words = uvec4(0);
+    FOR(component, PATCH_WIDTH)
+      SET_COMPONENT(ELEMENT, words, component, values[column + component]);
+    const Index offset = in_patch(row, column);
+    STORE_VECTOR(ELEMENT, PATCH_WIDTH, parameters.patches, offset, apply_epilogue(words, offset));
   }
 #endif
 }
+
+#if IS_RESULT
+bool is_number(float value) { return floatBitsToUint(value) << 1 < 0xff000000u; }
+
+void finish_tile(inout float values[TO][TO]) {
+  float total = 0;
+  FOR(row, TO)
+    FOR(column, TO) total += values[row][column];
+  if (!is_number(total)) {
+    [[dont_unroll]] for (int place = 0; place < TO * TO; ++place) {
+      const Index at[3] = {offsets[LAYER], offsets[TOP] + place / TO, offsets[LEFT] + place % TO};
+      const float sum = sum_directly(parameters.factors, offsets[IMAGE], offsets[FILTER], at);
+      FOR(row, TO)
+        FOR(column, TO)
+          if (row * TO + column == place) values[row][column] = sum;
+    }
+  }
+  const float bias = parameters.bias != 0 ? LOAD(ELEMENT, parameters.bias, offsets[BIAS]) : 0;
+  FOR(row, TO)
+    FOR(column, TO) values[row][column] += bias;
+}
+#endif
 
 void main() {
   const Index tile = Index(group_index()) * WORKGROUP_SIZE + Index(gl_LocalInvocationIndex);
@@ -125,21 +158,21 @@ void main() {
       half_done[row][to] = sum;
     }
   }
-  const float bias = parameters.bias != 0 ? LOAD(ELEMENT, parameters.bias, offsets[BIAS]) : 0;
-  float total = 0;
+  float done[TO][TO];
   FOR(to, TO) {
-    float values[TO];
     FOR(column, TO) {
       float sum = 0;
       FOR(from, FROM)
         if (FACTOR(to, from) != 0) sum = fma(FACTOR(to, from), half_done[from][column], sum);
-      values[column] = TO_PLANES != 0 ? sum : sum + bias;
-      total += sum;
+      done[to][column] = sum;
     }
-    store_row(to, values);
+    if (IS_RESULT == 0) store_row(to, done[to]);
   }
-  if (TO_PLANES == 0 && parameters.has_nonfinite != 0 &&
-      floatBitsToUint(total) << 1 >= 0xff000000u) {
-    STORE(i32, parameters.has_nonfinite, 0, 1);
-  }
+#if IS_RESULT
+  finish_tile(done);
+  FOR(row, TO) store_row(row, done[row]);
+#endif
 }
+
+#define EPILOGUE_WIDTH PATCH_WIDTH
+#include "kernels/fusion/epilogue.glsl"

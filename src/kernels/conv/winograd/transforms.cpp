@@ -5,6 +5,7 @@
 
 #include "gpu/launch.h"
 #include "kernels/core/indexing.h"
+#include "kernels/fusion/defer.h"
 
 namespace hekla::kernels::winograd {
 namespace {
@@ -33,8 +34,33 @@ Dims along(int dim, int64_t size) {
   return steps;
 }
 
-Dims strides_of(const std::optional<View>& view) { return view ? view->strides : Dims(kRank, 0); }
-gpu::Range range_of(const std::optional<View>& view) { return view ? *view : gpu::Range{}; }
+// The last four operands of transform.glsl's indexer.
+void add_operands(Indexer& indexer, const Factors& factors) {
+  Dims in_image = along(kGroupDim, factors.image.strides[kGroupDim]);
+  in_image[kItemDim] = factors.image.strides[kItemDim];
+  Dims in_weight = along(kGroupDim, factors.weight.strides[kGroupDim]);
+  in_weight[kChannelDim] = factors.weight.strides[kItemDim];
+  indexer.add(factors.bias ? factors.bias->strides : Dims(kRank, 0)).add(in_image).add(in_weight);
+  indexer.add(along(kLayerDim, factors.sweeps[0].stride));
+}
+
+// The bias, and repair.glsl's struct.
+void push(gpu::Launch& launch, IndexWidth width, const Factors& factors) {
+  const auto& [image, sweeps, weight, bias] = factors;
+  launch.reads(bias ? gpu::Range(*bias) : gpu::Range{}).reads(image).reads(weight);
+  for (const int64_t value : {sweeps[0].taps, image.sizes[kChannelDim], image.strides[kChannelDim],
+                              weight.strides[kChannelDim]}) {
+    width.push(launch, value);
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    const int dim = kLayerDim + axis;
+    for (const int64_t value : {image.sizes[dim], sweeps[axis].first, sweeps[axis].dilation,
+                                image.strides[dim], weight.strides[dim]}) {
+      width.push(launch, value);
+    }
+  }
+  width.push(launch, 0);
+}
 
 bool has_row_vectors(const Patches& patches) {
   const View& view = patches.view;
@@ -59,36 +85,34 @@ View Planes::image() const {
   return image.select(kRowDim, 0);
 }
 
-void Planes::load(const Patches& patches) const { transform(patches, true, std::nullopt, {}); }
-
-void Planes::store(const Patches& patches, const std::optional<View>& bias,
-                   const gpu::Range& has_nonfinite) const {
-  transform(patches, false, bias, has_nonfinite);
-}
-
-void Planes::transform(const Patches& patches, bool to_planes, const std::optional<View>& bias,
-                       const gpu::Range& has_nonfinite) const {
+void Planes::transform(const Patches& patches, bool to_planes, const Factors* factors) const {
   const View& view = patches.view;
   const View& planes = storage_.view();
   Dims steps = view.strides;
   for (const int dim : {kRowDim, kColumnDim}) steps[dim] *= kTileSide;
   Indexer indexer(first_plane_.sizes);
   indexer.add(first_plane_.strides).add(steps).add(along(kRowDim, kTileSide));
-  indexer.add(along(kColumnDim, kTileSide)).add(strides_of(bias)).sort().merge();
+  indexer.add(along(kColumnDim, kTileSide));
+  if (factors != nullptr) add_operands(indexer, *factors);
+  indexer.sort().merge();
   std::swap(indexer.strides[0], indexer.strides[1]);
   const int64_t overhang =
       (std::abs(patches.first_row) + patches.side) * std::abs(view.strides[kRowDim]);
-  const IndexWidth width(std::max(planes.numel(), indexer.largest_index() + 2 * overhang));
+  const int64_t summed =
+      factors != nullptr ? std::max(factors->image.extent(), factors->weight.extent()) : 0;
+  const IndexWidth width(
+      std::max({planes.numel(), indexer.largest_index() + 2 * overhang, summed}));
 
   gpu::Launch launch(view.device(), "kernels/conv/winograd/transform.glsl");
   launch.define("ELEMENT", glsl_name(view.dtype))
       .define("SIDE", patches.side)
       .define("TO_PLANES", to_planes)
+      .define("IS_RESULT", factors != nullptr)
       .define("ROW_VECTORS", has_row_vectors(patches))
       .define("RANK", indexer.kernel_rank());
   width.define(launch);
   to_planes ? launch.reads(view).writes(planes) : launch.writes(view).reads(planes);
-  launch.reads(range_of(bias)).writes(has_nonfinite);
+  if (factors != nullptr) push(launch, width, *factors);
   for (const int64_t value : {indexer.count(), planes.strides[0], patches.first_row,
                               patches.first_column, view.sizes[kRowDim], view.sizes[kColumnDim],
                               view.strides[kRowDim], view.strides[kColumnDim]}) {
@@ -96,42 +120,13 @@ void Planes::transform(const Patches& patches, bool to_planes, const std::option
   }
   indexer.push(launch, width);
   launch.computes(indexer.count() * kPlanes, 3 * gpu::kOperationsPerAccess);
-  launch.dispatch(divide_up(indexer.count(), gpu::kDefaultWorkgroupSize));
-}
-
-void repair(const View& output, const View& image, const Sweeps& sweeps, const View& weight,
-            const std::optional<View>& bias, const gpu::Range& has_nonfinite) {
-  constexpr int64_t kItems = 8;
-  Dims in_image = along(kGroupDim, image.strides[kGroupDim]);
-  in_image[kItemDim] = image.strides[kItemDim];
-  Dims in_weight = along(kGroupDim, weight.strides[kGroupDim]);
-  in_weight[kChannelDim] = weight.strides[kItemDim];
-  Indexer indexer(output.sizes);
-  indexer.add(output.strides).add(in_image).add(in_weight).add(strides_of(bias));
-  for (int axis = 0; axis < 3; ++axis) indexer.add(along(kLayerDim + axis, sweeps[axis].stride));
-  indexer.sort().merge();
-  const IndexWidth width = IndexWidth::covering({&output, &image, &weight});
-
-  gpu::Launch launch(output.device(), "kernels/conv/winograd/repair.glsl");
-  launch.define("ELEMENT", glsl_name(output.dtype))
-      .define("ITEMS", kItems)
-      .define("RANK", indexer.kernel_rank());
-  width.define(launch);
-  launch.writes(output).reads(image).reads(weight).reads(range_of(bias)).reads(has_nonfinite);
-  for (const int64_t value : {output.numel(), sweeps[0].taps, image.sizes[kChannelDim],
-                              image.strides[kChannelDim], weight.strides[kChannelDim]}) {
-    width.push(launch, value);
+  const int64_t groups = divide_up(indexer.count(), gpu::kDefaultWorkgroupSize);
+  if (factors == nullptr) {
+    launch.dispatch(groups);
+    return;
   }
-  for (int axis = 0; axis < 3; ++axis) {
-    const int dim = kLayerDim + axis;
-    for (const int64_t value : {image.sizes[dim], sweeps[axis].first, sweeps[axis].dilation,
-                                image.strides[dim], weight.strides[dim]}) {
-      width.push(launch, value);
-    }
-  }
-  indexer.push(launch, width);
-  launch.computes(output.numel(), gpu::kOperationsPerAccess);
-  launch.dispatch(divide_up(output.numel(), kItems * gpu::kDefaultWorkgroupSize));
+  fusion::dispatch_producer(launch, groups, view, view.dtype, view.numel(),
+                            has_row_vectors(patches) ? kTileSide : 1, /*takes_generated=*/true);
 }
 
 }  // namespace hekla::kernels::winograd

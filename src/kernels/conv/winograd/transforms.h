@@ -1,5 +1,4 @@
-// The launches of transform.glsl and repair.glsl. Views are grouped, and have three spatial
-// dimensions.
+// The launches of transform.glsl. Views are grouped, and have three spatial dimensions.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +22,14 @@ struct Patches {
   int64_t first_column = 0;
 };
 
+// What a convolution's result is made of. Tiles that are not finite are summed again from this.
+struct Factors {
+  View image;
+  Sweeps sweeps;
+  View weight;
+  std::optional<View> bias;  // With the result's shape.
+};
+
 // The transformed tiles of a tensor, in float32.
 class Planes {
  public:
@@ -33,20 +40,17 @@ class Planes {
   // As one image: its groups are those of each plane in turn, and a layer is one row of tiles.
   [[nodiscard]] View image() const;
 
-  void load(const Patches& patches) const;
-  // `bias` has the shape of the view.
-  void store(const Patches& patches, const std::optional<View>& bias = std::nullopt,
-             const gpu::Range& has_nonfinite = {}) const;
+  void load(const Patches& patches) const { transform(patches, true, nullptr); }
+  // `factors` are given if the patches are a convolution's result.
+  void store(const Patches& patches, const Factors* factors = nullptr) const {
+    transform(patches, false, factors);
+  }
 
  private:
-  void transform(const Patches& patches, bool to_planes, const std::optional<View>& bias,
-                 const gpu::Range& has_nonfinite) const;
+  void transform(const Patches& patches, bool to_planes, const Factors* factors) const;
 
   View first_plane_;
   Temporary storage_;
 };
-
-void repair(const View& output, const View& image, const Sweeps& sweeps, const View& weight,
-            const std::optional<View>& bias, const gpu::Range& has_nonfinite);
 
 }  // namespace hekla::kernels::winograd

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "kernels/conv/winograd/transforms.h"
-#include "kernels/elementwise/copy.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/gemm/plan.h"
 
@@ -134,7 +133,7 @@ bool is_faster(const View& output, const View& weight, const Sweeps& sweeps) {
   // tile.
   constexpr double kUseful = 128 * 0.62;
   constexpr double kIdleDepth = 24;
-  constexpr double kLaunchesForEachChunk = 5;
+  constexpr double kLaunchesForEachChunk = 4;
   const auto gemm_cycles = [&](int64_t results, int64_t depth) {
     return static_cast<double>(results) * (static_cast<double>(depth) + kIdleDepth) / kUseful /
            device.core_count;
@@ -156,24 +155,20 @@ void correlate(const View& output, const View& image, const Sweeps& sweeps, cons
                const std::optional<View>& bias) {
   gpu::Device& device = output.device();
   const Problem problem(output, weight, sweeps);
-  const Temporary has_nonfinite(device, DType::Int32, {1});
-  fill(has_nonfinite.view(), 0);
   const Planes filters = problem.planes_for_weight();
   filters.load({problem.weight, kTaps});
   problem.for_each_chunk([&](const Chunk& chunk) {
     const Patches patches = problem.input_of(image, chunk);
     const View part = Problem::part_of(output, chunk);
-    const std::optional<View> added =
-        bias ? std::optional(Problem::part_of(*bias, chunk)) : std::nullopt;
+    Factors factors{patches.view, problem.sweeps, problem.weight,
+                    bias ? std::optional(Problem::part_of(*bias, chunk)) : std::nullopt};
+    factors.sweeps[1].first = patches.first_row;
     const Planes input = problem.planes_for(patches.view, chunk);
     const Planes result = problem.planes_for(part, chunk);
     input.load(patches);
     gemm(device, {pixels_of(result.image()), problem.patches_in(input),
                   filters_of(filters.image(), PatchOrder::ChannelsInside).transposed()});
-    result.store({part, kTileSide}, added, has_nonfinite.view());
-    Sweeps own = problem.sweeps;
-    own[1].first = patches.first_row;
-    repair(part, patches.view, own, problem.weight, added, has_nonfinite.view());
+    result.store({part, kTileSide}, &factors);
   });
 }
 

@@ -18,15 +18,28 @@ Number shuffled(Number number, uint lane) {
 #endif
 }
 
-// Each unknown waits for the last, and a rounded division would be most of that time.
-Number quickly_solved(Number side, Number diagonal) {
-#if !IS_COMPLEX
-  const Number quotient = quick_quotient(side, abs(diagonal)) * sign(diagonal);
-  const bool is_ordinary = abs(diagonal) > 1e-30 && abs(diagonal) < 1e30 && is_finite(quotient);
-  if (parameters.kind == kDivides && is_ordinary) return quotient;
-#endif
-  return solved(side, diagonal);
+// Each unknown waits for the last, and a rounded division, or any branch, would be most of that
+// time.
+#if IS_COMPLEX
+#define is_ordinary(diagonal) false
+#define quickly_solved solved
+#else
+bool is_ordinary(Number diagonal) {
+  return parameters.kind == kDivides && abs(diagonal) > 1e-30 && abs(diagonal) < 1e30;
 }
+
+Number quickly_solved(Number side, Number diagonal) {
+  const Number quotient = quick_quotient(side, abs(diagonal));
+  return (is_finite(quotient) ? quotient : side * (1 / abs(diagonal))) * sign(diagonal);
+}
+#endif
+
+#define FIND_SPAN(solve)                                                                \
+  UNROLL for (int next = 0; next < SPAN; ++next) {                                      \
+    const Number known = shuffled(solve(side, diagonal), first % SUBGROUP_SIZE + next); \
+    if (thread == first + next) own = known;                                            \
+    if (thread > first + next) side = minus_product(side, factors[next], known);        \
+  }
 
 void main() {
   const int column = select_matrix(group_index(), parameters.groups);
@@ -35,6 +48,7 @@ void main() {
   const int row = min(thread, size - 1);
   const Number diagonal = load(parameters.diagonal, row, 0);
   Number side = load(parameters.sides, row, column);
+  Number own = side;
 
   for (int first = 0; first < size; first += SPAN) {
     Number factors[SPAN];
@@ -44,12 +58,12 @@ void main() {
       }
     }
     if (gl_SubgroupID == first / SUBGROUP_SIZE) {
-      UNROLL for (int next = 0; next < SPAN; ++next) {
-        const uint lane = first % SUBGROUP_SIZE + next;
-        const Number known = quickly_solved(shuffled(side, lane), shuffled(diagonal, lane));
-        if (thread == first + next) unknowns[thread] = known;
-        if (thread > first + next) side = minus_product(side, factors[next], known);
+      if (subgroupAll(is_ordinary(diagonal))) {
+        FIND_SPAN(quickly_solved)
+      } else {
+        FIND_SPAN(solved)
       }
+      if (thread >= first) unknowns[thread] = own;
     }
     barrier();
     if (gl_SubgroupID > first / SUBGROUP_SIZE) {
@@ -58,5 +72,5 @@ void main() {
       }
     }
   }
-  if (thread < size) store(parameters.sides, thread, column, unknowns[thread]);
+  if (thread < size) store(parameters.sides, thread, column, own);
 }
