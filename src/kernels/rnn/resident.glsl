@@ -2,30 +2,50 @@
 // steps in one launch. A workgroup takes one sample. The layer has at most UNITS units.
 //
 // A thread multiplies a slice of the last step's values by the weights of one unit. The first
-// slice's threads add those shares up, and take the step.
+// slice's threads add those shares up, and take the step. It holds HELD weights of each gate, and
+// loads any others again in each step, from the cache.
 
 #define SLICES (WORKGROUP_SIZE / UNITS)
 #define SLICE_LENGTH (UNITS / SLICES)
+#define HELD (SLICE_LENGTH < 16 ? SLICE_LENGTH : 16)
 
 // The hidden state, or the gradients of the gates.
 shared Value passed_on[BACKWARD != 0 ? GATES : 1][UNITS];
 shared Value shares[SLICES][PRODUCTS][UNITS];
 
-Value weights[GATES][SLICE_LENGTH];
+Value weights[GATES][HELD];
 uint slice;
 
 void pass_on(int part, Value value) { passed_on[part][unit] = CONVERT(COMMON, value); }
+
+Value load_weight(int gate, int next) {
+  const Index units = parameters.units.value;
+  const Index other = Index(slice * SLICE_LENGTH + next);
+  const Index read = min(other, units - 1);
+  const Index line = gate * units + (BACKWARD != 0 ? read : unit);
+  const Value weight = LOAD(COMMON, parameters.weight,
+                            line * parameters.weight_strides[0] +
+                                (BACKWARD != 0 ? unit : read) * parameters.weight_strides[1]);
+  return other < units ? weight : 0;
+}
+
+#define ADD_PRODUCTS(first, WEIGHT)                                                 \
+  FOR(gate, GATES)                                                                  \
+    FOR(next, HELD) {                                                               \
+      const Value value =                                                           \
+          passed_on[BACKWARD != 0 ? gate : 0][slice * SLICE_LENGTH + first + next]; \
+      share[gate % PRODUCTS] = fma(WEIGHT, value, share[gate % PRODUCTS]);          \
+    }
 
 bool add_shares(inout Value sums[PRODUCTS]) {
   const uint own = gl_LocalInvocationIndex % UNITS;
   Value share[PRODUCTS];
   FOR(part, PRODUCTS) share[part] = 0;
   barrier();
-  FOR(gate, GATES)
-    FOR(next, SLICE_LENGTH) {
-      const Value value = passed_on[BACKWARD != 0 ? gate : 0][slice * SLICE_LENGTH + next];
-      share[gate % PRODUCTS] = fma(weights[gate][next], value, share[gate % PRODUCTS]);
-    }
+  ADD_PRODUCTS(0, weights[gate][next])
+  [[dont_unroll]] for (int first = HELD; first < SLICE_LENGTH; first += HELD) {
+    ADD_PRODUCTS(first, load_weight(gate, first + next))
+  }
   FOR(part, PRODUCTS) shares[slice][part][own] = share[part];
   barrier();
   if (gl_LocalInvocationIndex >= parameters.units.value) return false;
@@ -43,13 +63,7 @@ void main() {
   sample_number = Index(group_index());
   row = sample_number + parameters.first_row;
   FOR(gate, GATES)
-    FOR(next, SLICE_LENGTH) {
-      const Index other = Index(slice * SLICE_LENGTH + next);
-      const Index line = gate * units + (BACKWARD != 0 ? other : unit);
-      const Index place = line * parameters.weight_strides[0] +
-                          (BACKWARD != 0 ? unit : other) * parameters.weight_strides[1];
-      weights[gate][next] = other < units ? LOAD(COMMON, parameters.weight, place) : 0;
-    }
+    FOR(next, HELD) weights[gate][next] = load_weight(gate, next);
   if (slice == 0) {
     const bool is_unit = gl_LocalInvocationIndex < units;
 #if BACKWARD

@@ -15,6 +15,9 @@
 namespace hekla::kernels {
 namespace {
 
+// A workgroup's registers hold the weight of so many units. The cache serves twice as many.
+constexpr int64_t kMostHeldUnits = 64;
+
 // A step's product has few tiles, so its depth is shared out. The step's kernel adds up the shares,
 // which saves the launch that a split gemm would need.
 int64_t share_count(const gpu::Capabilities& device, int64_t rows, int64_t columns, int64_t depth) {
@@ -82,7 +85,7 @@ class Walk {
     launch.dispatch(divide_up(count, gpu::kDefaultWorkgroupSize));
   }
 
-  // All the steps, with the weight in registers. Afterwards it stands at the last.
+  // All the steps, with the weight in registers or the cache. Afterwards it stands at the last.
   void run_resident() {
     // A step waits for two barriers and for memory, which takes as long as this much arithmetic.
     constexpr double kOperationsPerStep = 4e5;
@@ -90,17 +93,25 @@ class Walk {
     constexpr int64_t kFewestUnits = 16;
     const int64_t samples = own_.hidden.sizes[0];
     const int64_t steps = std::ssize(layer_.batch_sizes);
-    const View& weight = own_.hidden_weight;
+    const int64_t units = std::max(power_above(own_.hidden.sizes[1]), kFewestUnits);
+    const bool is_held = units <= kMostHeldUnits;
+    // Loads that are repeated must coalesce.
+    std::optional<Temporary> dense;
+    View weight = own_.hidden_weight;
+    if (!is_held && right_.strides[1] != 1) {
+      copy(dense.emplace(device_, right_.dtype, right_.sizes).view(), right_);
+      weight = is_backward_ ? dense->view() : dense->view().transpose(0, 1);
+    }
     first_row_ = 0;
     rows_ = steps * samples;
     for (int64_t done = 0; done < steps; done += kMostSteps) {
       const int64_t count = std::min(kMostSteps, steps - done);
       gpu::Launch launch(device_, "kernels/rnn/step.glsl");
-      launch.define("UNITS", std::max(power_above(own_.hidden.sizes[1]), kFewestUnits));
+      launch.define("UNITS", units);
       describe(launch.reads(weight), {count, weight.strides[0], weight.strides[1],
                                       (is_descending_ ? steps - 1 - done : done) * samples,
                                       is_descending_ ? -samples : samples, done});
-      launch.computes(count * samples, kOperationsPerStep).dispatch(samples);
+      launch.computes(count * samples, kOperationsPerStep * (is_held ? 1 : 4)).dispatch(samples);
     }
     first_row_ = is_descending_ ? 0 : rows_ - samples;
     rows_ = samples;
@@ -166,16 +177,14 @@ class Walk {
   int64_t rows_ = 0;
 };
 
-// With more samples a gemm is quicker, and with more units a thread's weights outgrow its
-// registers.
+// With more samples or more units, a gemm is quicker.
 bool can_be_resident(const Recurrence& layer) {
   constexpr int64_t kMostSamplesPerCore = 8;
-  constexpr int64_t kMostUnits = 64;
   const View& weight = layer.directions[0].hidden_weight;
-  return weight.sizes[1] <= kMostUnits && value_type(weight.dtype) == DType::Float32 &&
+  const int64_t samples_per_core = weight.sizes[1] <= kMostHeldUnits ? kMostSamplesPerCore : 1;
+  return weight.sizes[1] <= 2 * kMostHeldUnits && value_type(weight.dtype) == DType::Float32 &&
          layer.batch_sizes.size() > 1 && layer.batch_sizes.front() == layer.batch_sizes.back() &&
-         layer.batch_sizes.front() <=
-             kMostSamplesPerCore * weight.device().capabilities().core_count;
+         layer.batch_sizes.front() <= samples_per_core * weight.device().capabilities().core_count;
 }
 
 // The directions take turns, so that their kernels overlap.

@@ -36,14 +36,14 @@ def test_layers_and_their_gradients(kind, options):
 
 
 @pytest.mark.parametrize(
-    "layer", [nn.LSTM(3, 128, bidirectional=True), nn.RNN(3, 128, nonlinearity="relu")], ids=str
+    "layer", [nn.LSTM(3, 256, bidirectional=True), nn.RNN(3, 256, nonlinearity="relu")], ids=str
 )
 def test_wide_layers_share_out_their_products(layer):
     assert_layer_matches(layer, sample(3, 4, 3).requires_grad_(), state_for(layer, 4), **CLOSE)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("units", [1, 33, 64])
+@pytest.mark.parametrize("units", [1, 33, 64, 100])
 def test_narrow_layers_walk_long_sequences(kind, units):
     layer = kind(2, units, bidirectional=True)
     sequence = sample(520, 2, 2).requires_grad_()
@@ -51,7 +51,7 @@ def test_narrow_layers_walk_long_sequences(kind, units):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("units", "each"), [(6, 0), (70, 2)])
+@pytest.mark.parametrize(("units", "each"), [(6, 0), (130, 2)])
 def test_a_step_takes_two_launches_and_in_a_narrow_layer_none(kind, units, each):
     layer = kind(4, units).to(DEVICE)
 
