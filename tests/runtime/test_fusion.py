@@ -25,7 +25,7 @@ def test_random_programs_give_the_same_bits_in_fewer_launches(count):
 def launches_of(function, *operands):
     """Those of an unfused call, and of one after its kernels have been built."""
     calls = []
-    for _ in range(5):
+    for _ in range(7):
         control.finish_kernels(0)
         with torch.hekla.profile_kernels() as kernels:
             result = function(*operands)

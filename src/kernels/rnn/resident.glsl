@@ -7,7 +7,7 @@
 
 #define SLICES (WORKGROUP_SIZE / UNITS)
 #define SLICE_LENGTH (UNITS / SLICES)
-#define HELD (SLICE_LENGTH < 16 ? SLICE_LENGTH : 16)
+#define HELD (SLICE_LENGTH < MOST_HELD ? SLICE_LENGTH : MOST_HELD)
 
 // The hidden state, or the gradients of the gates.
 shared Value passed_on[BACKWARD != 0 ? GATES : 1][UNITS];

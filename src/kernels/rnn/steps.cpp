@@ -107,7 +107,9 @@ class Walk {
     for (int64_t done = 0; done < steps; done += kMostSteps) {
       const int64_t count = std::min(kMostSteps, steps - done);
       gpu::Launch launch(device_, "kernels/rnn/step.glsl");
-      launch.define("UNITS", units);
+      // Loads in flight need as many registers again.
+      launch.define("UNITS", units)
+          .define("MOST_HELD", is_held ? 16 : device_.capabilities().registers / 16);
       describe(launch.reads(weight), {count, weight.strides[0], weight.strides[1],
                                       (is_descending_ ? steps - 1 - done : done) * samples,
                                       is_descending_ ? -samples : samples, done});
